@@ -1,0 +1,54 @@
+"""The one interface behind which every provider sits."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from handrail.records.envelope import Envelope
+from handrail.records.facts import ToolUse, Usage
+from handrail.records.failures import Failure
+from handrail.records.specs import AgentSpec, McpServer, Permissions
+from handrail.system.process import Launcher
+
+
+@dataclass(frozen=True, slots=True)
+class AgentRequest:
+    envelope: Envelope
+    agent: AgentSpec
+    permissions: Permissions
+    mcp: dict[str, McpServer]  # only the servers that the role names
+    checkout: Path | None  # None for a role with no tools, and under `workspace: none`
+    env: dict[str, str]  # HANDRAIL_* and the checkout's variables; providers add their own
+    timeout: float
+    launcher: Launcher
+    import_paths: tuple[str, ...] = ()  # where the python provider looks first
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    use: ToolUse
+    input: Any = None
+    output: str | None = None
+
+
+@dataclass(slots=True)
+class AgentResult:
+    """Has the final answer's `text` or a `failure`. Nothing in it is redacted yet."""
+
+    text: str | None = None
+    failure: Failure | None = None
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+    model: str | None = None
+    version: str | None = None  # of the provider's program or library
+    exit_code: int | None = None
+    command: list[str] = field(default_factory=list)
+    prompt: str = ""  # as sent; empty where the agent gets the envelope itself
+    stdout: str = ""
+    stderr: str = ""
+
+
+class Agent(Protocol):
+    """A provider's module. `call` may raise Stopped or Failed, and leaves no process behind."""
+
+    def call(self, request: AgentRequest) -> AgentResult: ...

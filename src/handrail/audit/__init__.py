@@ -1,0 +1,1 @@
+"""The audit's scope discovery and reports."""

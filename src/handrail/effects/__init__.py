@@ -1,0 +1,1 @@
+"""One handler per effect. Handlers report facts and decide nothing."""

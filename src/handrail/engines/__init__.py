@@ -1,0 +1,1 @@
+"""Feed the core and run its effects, in this process or on Temporal."""

@@ -1,0 +1,1 @@
+"""The evals, as pure functions of an answer, a tool log and a diff."""

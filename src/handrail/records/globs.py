@@ -1,0 +1,22 @@
+"""Path globs, with the syntax of .gitignore."""
+
+import posixpath
+import re
+from functools import lru_cache
+
+from pathspec import GitIgnoreSpec
+
+
+def matches(globs: tuple[str, ...], path: str) -> bool:
+    # Normalised first, or `src/../x` would match `src/**`.
+    return _compile(globs).match_file(posixpath.normpath(path))
+
+
+def escape(path: str) -> str:
+    """The glob that matches this path and no other."""
+    return re.sub(r"([\\*?\[\]!# ])", r"\\\1", path)
+
+
+@lru_cache(maxsize=256)
+def _compile(globs: tuple[str, ...]) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(globs)

@@ -1,0 +1,24 @@
+"""Every size that Handrail refuses to go past. docs/limits.md lists them for users."""
+
+MIB = 1024 * 1024
+
+FILE_BYTES = 1 * MIB  # a contract or a schema file
+DATA_FILE_BYTES = 16 * MIB  # an inputs file or a scenario
+NESTING = 64  # of YAML and of JSON answers
+YAML_NODES = 200_000  # once aliases are expanded
+TEMPLATE_CHARS = 16 * MIB
+ITEMS = 100_000  # lanes in one step
+ANSWER_BYTES = 4 * MIB
+OUTPUT_BYTES = 256 * MIB  # what one process may print before it is stopped
+LINE_BYTES = 16 * MIB  # one line of an agent's event stream
+EVIDENCE_BYTES = 1 * MIB  # kept of each stream: its start and its end
+DIFF_BYTES = 64 * MIB
+FEEDBACK_CHARS = 8_000  # of gate output, and again of the rejected diff
+
+
+def trim(text: str, size: int) -> str:
+    """Keep the start and the end, where causes and verdicts are."""
+    if len(text) <= size:
+        return text
+    half = size // 2
+    return f"{text[:half]}\n[... {len(text) - 2 * half} characters cut ...]\n{text[-half:]}"

@@ -1,0 +1,68 @@
+"""What a contract says about agents, roles, commands and the workspace.
+
+In a loaded contract the strings may hold templates; in an effect they are rendered.
+"""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+Provider = Literal["codex", "claude", "acp", "api", "command", "python", "static"]
+
+
+class Command(Struct, frozen=True):
+    run: str | tuple[str, ...]  # a string goes to the shell; a tuple is an argv
+    env: dict[str, str] = {}
+    pass_env: tuple[str, ...] = ()
+    sandbox: bool = False
+
+    @property
+    def argv(self) -> list[str]:
+        return ["/bin/sh", "-c", self.run] if isinstance(self.run, str) else list(self.run)
+
+
+class AgentSpec(Struct, frozen=True):
+    name: str
+    provider: Provider
+    model: str | None = None
+    run: str | tuple[str, ...] | None = None  # command, acp; for codex and claude, the program
+    args: tuple[str, ...] = ()  # more arguments for the program
+    call: str | None = None  # python: module:function
+    base_url: str | None = None
+    preset: str | None = None  # acp: gemini or opencode
+    env: dict[str, str] = {}
+    pass_env: tuple[str, ...] = ()
+
+
+class McpServer(Struct, frozen=True):
+    """Either a program that speaks MCP on stdio, or a streamable HTTP address."""
+
+    command: Command | None = None
+    url: str | None = None
+
+
+class Permissions(Struct, frozen=True):
+    """A role's limits. Globs have .gitignore syntax; None means that no limit was set."""
+
+    tools: tuple[str, ...] = ("read",)  # read, write, shell, web, mcp:SERVER, mcp:SERVER/TOOL
+    read: tuple[str, ...] | None = None
+    write: tuple[str, ...] | None = None
+    create: tuple[str, ...] | None = None
+    protect: tuple[str, ...] = ()
+    commands: tuple[str, ...] | None = None
+    max_tool_calls: int | None = None
+    sandbox: bool = False
+
+
+class WorkspaceSpec(Struct, frozen=True):
+    from_: str | None = field(default=None, name="from")  # a revision; None is the working tree
+    setup: tuple[Command, ...] = ()
+    copy: tuple[str, ...] = ()
+
+
+class DeprecationRule(Struct, frozen=True):
+    use: str
+    pattern: str | None = None  # ast-grep; needs a language
+    regex: str | None = None
+    language: str | None = None
+    files: tuple[str, ...] | None = None

@@ -1,0 +1,1 @@
+"""Start, hold, recover, cancel and apply runs."""

@@ -1,0 +1,1 @@
+"""Process supervision, the sandbox, child environments and redaction."""
