@@ -1,1 +1,1 @@
-"""Process supervision, the sandbox, child environments and redaction."""
+"""What touches the operating system: processes, the sandbox, the environment and secrets."""

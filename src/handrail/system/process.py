@@ -1,0 +1,262 @@
+"""Running programs: bounded in time and output, and leaving no process behind."""
+
+import os
+import select
+import shutil
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Literal
+
+from handrail.records import limits
+from handrail.records.failures import Stopped
+from handrail.system.sandbox import Sandbox, confine
+from handrail.system.tree import END_SECONDS, Tree, end_orphans, missing_program
+
+__all__ = ["STOP_POLL_SECONDS", "Child", "Finished", "Launcher", "end_orphans"]
+
+EndedBy = Literal["exit", "timeout", "output_limit", "reader"]
+STOP_POLL_SECONDS = 0.05  # an Event cannot be waited for together with anything else
+_CHUNK = 64 * 1024
+
+
+@dataclass(frozen=True)
+class Finished:
+    """Nothing in it is redacted. Long output keeps whole lines from its start and its end."""
+
+    exit_code: int  # negative for a signal
+    stdout: str
+    stderr: str
+    stdout_cut: bool
+    ended_by: EndedBy
+
+
+@dataclass
+class Child:
+    """A running program, for two-way protocols."""
+
+    stdin: IO[bytes]
+    stdout: IO[bytes]
+    stderr: Callable[[], str]
+    exit_code: int | None = None
+
+
+@dataclass(frozen=True)
+class Launcher:
+    folder: Path  # the run's private scratch folder
+    stop: threading.Event  # when set, the process tree is ended and Stopped is raised
+    hold: tuple[int, ...] = ()  # lock fds that stay open until the last descendant is dead
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: Path | None,
+        env: Mapping[str, str],
+        timeout: float,
+        stdin: bytes = b"",
+        keep: int = limits.EVIDENCE_BYTES,
+        on_line: Callable[[bytes], bool] | None = None,
+        sandbox: Sandbox | None = None,
+    ) -> Finished:
+        """Run a program to its end, in `cwd` or else in an empty folder.
+
+        `on_line` gets each line of stdout as it comes, without its newline, and ends the program
+        by returning False.
+        """
+        with ExitStack() as stack:
+            source: IO[bytes] | int = subprocess.DEVNULL
+            if stdin:  # a file, unlike a pipe, cannot fill up and deadlock
+                source = stack.enter_context(tempfile.TemporaryFile(dir=self._scratch()))
+                source.write(stdin)
+                source.seek(0)
+            tree = self._launch(stack, argv, cwd, env, source, sandbox)
+            out, err = _Spool(self.folder, stack, on_line), _Spool(self.folder, stack)
+            assert tree.process.stdout and tree.process.stderr
+            spools = {tree.process.stdout.fileno(): out, tree.process.stderr.fileno(): err}
+            exit_code, ended_by = _watch(tree, spools, timeout, self.stop)
+            stdout, stderr = out.text(keep), err.text(limits.EVIDENCE_BYTES)
+            return Finished(exit_code, stdout, stderr, out.size > keep, ended_by)
+
+    @contextmanager
+    def start(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: Path | None,
+        env: Mapping[str, str],
+        sandbox: Sandbox | None = None,
+    ) -> Iterator[Child]:
+        """Start a program; leaving the block ends its whole tree.
+
+        A stop ends it too, so that a blocked read returns, and leaving then raises Stopped.
+        """
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ExitStack() as stack:
+            tree = self._launch(stack, argv, cwd, env, subprocess.PIPE, sandbox)
+            process, err = tree.process, _Spool(self.folder, stack)
+            assert process.stdin and process.stdout and process.stderr
+            spools = {process.stderr.fileno(): err}
+            child = Child(process.stdin, process.stdout, lambda: err.text(limits.EVIDENCE_BYTES))
+            leaving = threading.Event()
+
+            def watch() -> None:
+                child.exit_code, _ = _watch(tree, spools, float("inf"), self.stop, leaving)
+
+            watching = stack.enter_context(ThreadPoolExecutor(1)).submit(watch)
+            try:
+                yield child
+            finally:
+                leaving.set()
+                tree.hang_up()
+                watching.exception()
+                stderr = child.stderr()
+                child.stderr = lambda: stderr
+                watching.result()
+
+    @contextmanager
+    def temp_dir(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir=self._scratch(), ignore_cleanup_errors=True) as name:
+            yield Path(name).resolve()
+
+    def _scratch(self) -> Path:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return self.folder
+
+    def _launch(
+        self,
+        stack: ExitStack,
+        argv: Sequence[str],
+        cwd: Path | None,
+        env: Mapping[str, str],
+        stdin: IO[bytes] | int,
+        sandbox: Sandbox | None,
+    ) -> Tree:
+        if self.stop.is_set():
+            raise Stopped
+        cwd = cwd.absolute() if cwd else stack.enter_context(self.temp_dir())
+        env = {**env, "PWD": str(cwd)}
+        program = _find_program(argv[0], cwd, env)
+        if sandbox:
+            argv = confine(sandbox, [program, *argv[1:]], cwd, env)
+            program = argv[0]
+        folder = self._scratch()
+        tree = Tree(program, argv, cwd=cwd, env=env, stdin=stdin, folder=folder, hold=self.hold)
+        for pipe in (tree.process.stdin, tree.process.stdout, tree.process.stderr):
+            if pipe:
+                stack.callback(_close, pipe)
+        return tree
+
+
+def _close(pipe: IO[bytes]) -> None:
+    with suppress(BrokenPipeError):
+        pipe.close()
+
+
+def _find_program(name: str, cwd: Path, env: Mapping[str, str]) -> str:
+    """Look as the child would: on its PATH, from its folder."""
+    for folder in [""] if "/" in name else os.get_exec_path(env):
+        if found := shutil.which(os.path.join(cwd, folder, name)):
+            return found
+    raise missing_program(name)
+
+
+class _Spool:
+    """One output stream. Past a small size it lives in a file that has no name."""
+
+    def __init__(
+        self, folder: Path, stack: ExitStack, on_line: Callable[[bytes], bool] | None = None
+    ) -> None:
+        self._file = stack.enter_context(tempfile.SpooledTemporaryFile(_CHUNK, dir=folder))  # noqa: SIM115
+        self._lock = threading.Lock()
+        self._on_line = on_line
+        self._line = bytearray()
+        self.size = 0
+        self.verdict: EndedBy | None = None  # why the program must be ended
+
+    def add(self, chunk: bytes) -> None:
+        if self.size <= limits.OUTPUT_BYTES:
+            with self._lock:
+                self._file.seek(self.size)
+                self.size += self._file.write(chunk)
+        if self._on_line and not self.verdict:
+            *ends, rest = chunk.split(b"\n")
+            for end in ends:
+                self._line += end
+                self.end_line()
+            self._line += rest
+        if self.size > limits.OUTPUT_BYTES or len(self._line) > limits.LINE_BYTES:
+            self.verdict = self.verdict or "output_limit"
+
+    def end_line(self) -> None:
+        line, self._line = self._line, bytearray()
+        if self._on_line and line and not self.verdict and self._on_line(bytes(line)) is False:
+            self.verdict = "reader"
+
+    def text(self, keep: int) -> str:
+        with self._lock:
+            self._file.seek(0)
+            if self.size <= keep:
+                return self._file.read().decode("utf-8", "replace")
+            # Whole lines only: half a secret would get past the redactor.
+            head = self._file.read(keep // 2)
+            head = head[: head.rfind(b"\n") + 1]
+            self._file.seek(self.size - keep // 2)
+            tail = self._file.read().partition(b"\n")[2]
+            note = b"[... %d bytes cut ...]\n" % (self.size - len(head) - len(tail))
+            return (head + note + tail).decode("utf-8", "replace")
+
+
+def _watch(
+    tree: Tree,
+    spools: dict[int, _Spool],
+    timeout: float,
+    stop: threading.Event,
+    leaving: threading.Event | None = None,
+) -> tuple[int, EndedBy]:
+    """Collect output until the whole tree is dead, and end the tree when there is cause."""
+    control, poll = tree.control.fileno(), select.poll()
+    for fd in (control, *spools):
+        poll.register(fd, select.POLLIN)
+    deadline, patience = time.monotonic() + timeout, END_SECONDS
+    cause: str | None = None
+
+    def verdict() -> EndedBy | None:
+        return next((spool.verdict for spool in spools.values() if spool.verdict), None)
+
+    try:
+        while True:
+            wait = max(0.0, min(STOP_POLL_SECONDS, deadline - time.monotonic()))
+            ready = dict(poll.poll(wait * 1000))
+            if control in ready:
+                break
+            for fd in ready:
+                if chunk := os.read(fd, _CHUNK):
+                    spools[fd].add(chunk)
+                else:
+                    poll.unregister(fd)
+            late = time.monotonic() >= deadline
+            if cause and late:
+                patience = 0
+                break
+            asked = "stop" if stop.is_set() else "left" if leaving and leaving.is_set() else None
+            if not cause and (cause := asked or verdict() or ("timeout" if late else None)):
+                tree.hang_up()
+                deadline = time.monotonic() + END_SECONDS
+    finally:
+        exit_code = tree.close(patience)
+    if cause == "stop":
+        raise Stopped
+    for fd, spool in spools.items():
+        os.set_blocking(fd, False)  # a process that we could not reach may still hold the pipe
+        with suppress(BlockingIOError):
+            while not spool.verdict and (chunk := os.read(fd, _CHUNK)):
+                spool.add(chunk)
+        spool.end_line()
+    return exit_code, "timeout" if cause == "timeout" else verdict() or "exit"

@@ -1,0 +1,17 @@
+"""Making untrusted text safe to show on a terminal."""
+
+import re
+
+# Controls but tab and newline; bidi marks; line and paragraph separators; lone surrogates.
+_UNSAFE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+
+
+def printable(text: str) -> str:
+    """Show escapes and other invisible commands as Python would write them."""
+    if text.isprintable():
+        return text
+    return re.sub(_UNSAFE, lambda found: ascii(found[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")
