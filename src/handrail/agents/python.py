@@ -1,0 +1,141 @@
+"""A Python function as an agent, from the envelope as a dict to the answer.
+
+It runs in a thread of this process unless it needs a folder, variables or a sandbox of its own.
+"""
+
+import json
+import os
+import sys
+import threading
+import time
+from functools import cache
+from importlib import invalidate_caches
+from importlib.machinery import PathFinder
+from pathlib import Path
+from queue import Empty, SimpleQueue
+
+import msgspec
+
+from handrail.agents import python_host, verdicts
+from handrail.agents.base import AgentRequest, AgentResult
+from handrail.records.failures import Failure, Stopped
+from handrail.system.process import STOP_POLL_SECONDS
+
+_VERSION = sys.version.partition(" ")[0]
+_importing = threading.RLock()
+
+
+class _NameTaken(Exception):
+    """This process already has another module of that name."""
+
+
+def call(request: AgentRequest) -> AgentResult:
+    if request.checkout or request.permissions.sandbox or request.agent.env:
+        return _in_subprocess(request)
+    if request.launcher.stop.is_set():
+        raise Stopped
+    try:
+        worker = _idle.pop()
+    except IndexError:
+        worker = _Worker()
+    verdict = worker.ask(request)
+    if verdict is None:
+        return _in_subprocess(request)
+    return verdicts.conclude(AgentResult(model=request.agent.model, version=_VERSION), verdict)
+
+
+class _Worker:
+    """A thread that can be given up on. It is reused, as starting one costs more than a call."""
+
+    def __init__(self) -> None:
+        self._requests: SimpleQueue[AgentRequest | None] = SimpleQueue()
+        self._verdicts: SimpleQueue[str | Failure | None] = SimpleQueue()
+        self._thread = threading.Thread(target=self._serve, name="python-agent", daemon=True)
+        self._thread.start()
+
+    def ask(self, request: AgentRequest) -> str | Failure | None:
+        self._requests.put(request)
+        deadline = time.monotonic() + request.timeout
+        while (left := deadline - time.monotonic()) > 0 and not request.launcher.stop.is_set():
+            try:
+                verdict = self._verdicts.get(timeout=min(left, STOP_POLL_SECONDS))
+            except Empty:
+                continue
+            _idle.append(self)
+            return verdict
+        self._abandon()
+        if left > 0:
+            raise Stopped
+        return verdicts.timed_out(request.timeout)
+
+    def _serve(self) -> None:
+        while request := self._requests.get():
+            self._verdicts.put(_verdict(request))
+
+    def _abandon(self) -> None:
+        """A thread cannot be killed. This raises SystemExit in it when it next runs Python code."""
+        import ctypes
+
+        thread = ctypes.c_ulong(self._thread.ident or 0)
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(SystemExit))
+        self._requests.put(None)
+
+
+_idle: list[_Worker] = []
+os.register_at_fork(after_in_child=_idle.clear)
+
+
+def _verdict(request: AgentRequest) -> str | Failure | None:
+    """None means that only a subprocess can make this call."""
+    function = None
+    try:
+        function = _load(request.agent.call or "", request.import_paths)
+        return python_host.answer(function, msgspec.to_builtins(request.envelope))
+    except _NameTaken:
+        return None
+    except BaseException:
+        import traceback
+
+        if function is None:
+            return _cannot_import(request, traceback.format_exc())
+        return verdicts.agent_failure("crashed", traceback.format_exc())
+
+
+@cache
+def _load(target: str, folders: tuple[str, ...]) -> python_host.Function:
+    package = target.partition(":")[0].partition(".")[0]
+    with _importing:
+        invalidate_caches()
+        wanted, loaded = PathFinder.find_spec(package, folders), sys.modules.get(package)
+        if wanted and loaded and wanted.origin != getattr(loaded, "__file__", None):
+            raise _NameTaken
+        before = sys.dont_write_bytecode
+        sys.dont_write_bytecode = True  # the folders are in the user's tree
+        sys.path[:0] = folders
+        try:
+            return python_host.load(target)
+        finally:
+            sys.dont_write_bytecode = before
+            # Last from now on: the function may import more, but must not shadow our own imports.
+            for folder in folders:
+                sys.path.remove(folder)
+            sys.path += [folder for folder in folders if folder not in sys.path]
+
+
+def _in_subprocess(request: AgentRequest) -> AgentResult:
+    from handrail.agents.command import run_program
+    from handrail.system.sandbox import python_files
+
+    paths = json.dumps([request.import_paths, [path for path in sys.path if os.path.isabs(path)]])
+    argv = [sys.executable, "-B", "-P", python_host.__file__, request.agent.call or "", paths]
+    needs = (*python_files(), Path(python_host.__file__)) if request.permissions.sandbox else ()
+    result = run_program(request, argv, needs)
+    result.version = _VERSION
+    if result.exit_code == python_host.CANNOT_IMPORT:
+        result.failure = _cannot_import(request, result.stderr)
+    return result
+
+
+def _cannot_import(request: AgentRequest, detail: str) -> Failure:
+    hint = "`call` is module:function; put the module beside the contract, or install it"
+    return verdicts.agent_failure("startup_failed", detail, call=request.agent.call, hint=hint)
