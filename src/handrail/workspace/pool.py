@@ -1,0 +1,87 @@
+"""The pool of checkouts. A slot is trusted in nothing: each user resets it first."""
+
+import fcntl
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from handrail.workspace import trees
+from handrail.workspace.files import at, locked, parents, remove, walk
+from handrail.workspace.git import Git, GitError, join, split
+from handrail.workspace.store import Store
+
+_IF_FREE = fcntl.LOCK_EX | fcntl.LOCK_NB
+
+
+class Slot:
+    """A folder of files, with an index that only Handrail uses."""
+
+    def __init__(self, store: Store, git: Git, folder: Path, lock: int) -> None:
+        self.folder, self.lock = folder, lock
+        self.work, self.index = folder / "work", folder / "index"
+        self.quarantine = folder / "quarantine"
+        folder.mkdir(exist_ok=True)
+        for leftover in (self.quarantine, folder / "index.lock"):
+            remove(leftover)
+        git = store.quarantined(git.holding(lock), self.quarantine)
+        self.git = git.using(index_file=self.index, work_tree=self.work)
+
+    def reset(self, tree: str, spare: Collection[bytes] = ()) -> set[bytes]:
+        """Leave exactly the tree's files and the spared paths, and give the former."""
+        if self.work.is_symlink() or not self.work.is_dir():
+            remove(self.work)
+            self.work.mkdir()
+        remove(self.work / ".git")
+        try:
+            return self._reset(tree, spare)
+        except (GitError, OSError):  # a damaged index, or files that cannot be replaced
+            remove(self.index)
+            remove(self.work)
+            self.work.mkdir()
+            return self._reset(tree, spare)
+
+    def _reset(self, tree: str, spare: Collection[bytes]) -> set[bytes]:
+        git = self.git
+        with git.meanwhile("diff-index", "-z", "-R", tree) as differences:
+            with git.meanwhile("ls-files", "-z") as indexed:
+                found, wanted = walk(self.work), set(split(indexed()))
+            changes = trees.parse_changes(differences())
+        stale = {change.path for change in changes if change.mode != trees.ABSENT}
+        # diff-index is silent about an entry that neither the tree nor the folder has.
+        lost = wanted - found.files - stale
+        changes += [trees.Change(path, b"", trees.ABSENT, b"0" * 40) for path in lost]
+        wanted -= {change.path for change in changes}
+        wanted |= stale
+        folders = parents(wanted)
+        strays = (found.files - wanted) | (found.folders - folders) | found.others
+        for path in sorted(strays, reverse=True):
+            if path not in spare or path in folders:
+                remove(at(self.work, path))
+        if changes:
+            trees.stage(git, changes)
+        if stale:
+            git("checkout-index", "-z", "-f", "-u", "--stdin", stdin=join(sorted(stale)))
+        return wanted
+
+
+@contextmanager
+def take_slot(store: Store, git: Git, kind: str) -> Iterator[Slot]:
+    """The first free slot of a kind, which is the one most likely to be warm."""
+    (store.folder / "slots").mkdir(exist_ok=True)
+    with ExitStack() as stack:
+        for number in count():
+            folder = store.folder / "slots" / f"{kind}-{number}"
+            with suppress(BlockingIOError):
+                lock = stack.enter_context(locked(folder.with_suffix(".lock"), _IF_FREE))
+                break
+        yield Slot(store, git, folder, lock)
+
+
+def collect_garbage(home: Path) -> None:
+    """Remove idle checkouts, and the unpinned objects of each store that is not in use."""
+    for directory in home.resolve().glob("workspaces/*/git"):
+        for lock in directory.parent.glob("slots/*.lock"):
+            with suppress(BlockingIOError), locked(lock, _IF_FREE):
+                remove(lock.with_suffix(""))
+        Store(directory.parent).prune()

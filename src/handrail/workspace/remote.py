@@ -1,0 +1,60 @@
+"""Carrying a run's pins between machines, through a git remote."""
+
+import os
+from contextlib import suppress
+
+from handrail.workspace.files import locked, remove
+from handrail.workspace.git import Git, GitError
+from handrail.workspace.store import Store
+
+_TRIES = 3  # two workers may push one ref at one instant
+
+
+class Remote:
+    def __init__(self, store: Store, url: str) -> None:
+        self._store, self._url = store, url
+
+    def push(self, tree: str, commit: str) -> None:
+        self._push(f"+{commit}:{self._store.namespace}/{tree}")
+
+    def fetch(self, tree: str, local: Git) -> None:
+        """Have the tree here, and pinned."""
+        store = self._store
+        if store.pinned(tree):
+            return
+        with locked(store.folder / "fetch.lock") as lock:
+            git = self._git().holding(lock)
+            try:
+                git("fetch", "-q", "--no-tags", "--", self._where(), f"{store.namespace}/{tree}")
+            except GitError as error:
+                with suppress(GitError):  # another run's tree, as in a replay
+                    local("cat-file", "-e", tree)
+                    return
+                raise self._explained(error) from None
+            store.point(tree, git.line("rev-parse", "FETCH_HEAD"))
+            remove(store.folder / "git/FETCH_HEAD")
+
+    def forget(self) -> None:
+        self._push("--prune", f"refs/nothing/*:{self._store.namespace}/*")
+
+    def _push(self, *args: str) -> None:
+        *flags, refspec = args
+        for tries_left in reversed(range(_TRIES)):
+            try:
+                self._git()("push", "-q", "--no-signed", *flags, "--", self._where(), refspec)
+                return
+            except GitError as error:
+                if not tries_left:
+                    raise self._explained(error) from None
+
+    def _git(self) -> Git:
+        """With the user's settings, since those hold the credentials."""
+        directory = self._store.git.cwd
+        return Git.as_user(directory).using("push.followTags=false", dir=directory)
+
+    def _where(self) -> str:
+        return os.path.abspath(self._url) if os.path.exists(self._url) else self._url
+
+    def _explained(self, error: GitError) -> GitError:
+        said = error.said.replace(self._url, "the remote")  # an address may hold a password
+        return GitError(said, "check that git can reach --remote from this machine, and push to it")

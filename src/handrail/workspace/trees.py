@@ -1,0 +1,91 @@
+"""Reading, building and merging trees."""
+
+import io
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from handrail.workspace.git import Git, join, readable, split
+from handrail.workspace.store import write_commit
+
+ABSENT = b"000000"
+LINK = b"120000"
+_MANY = 200  # files: from here on, one pack and one fsync beat a loose object each
+_PACK = 10_000  # git's time to fill a pack grows with the square of its size
+
+
+class Change(NamedTuple):
+    path: bytes
+    old_mode: bytes
+    mode: bytes
+    oid: bytes
+
+
+def parse_changes(raw: bytes) -> list[Change]:
+    records = split(raw)
+    facts = (record[1:].split() for record in records[::2])
+    return [Change(path, f[0], f[1], f[3]) for f, path in zip(facts, records[1::2], strict=True)]
+
+
+def changes(git: Git, old: str, new: str, *flags: str) -> list[Change]:
+    return parse_changes(git("diff-tree", "-r", "-z", *flags, old, new))
+
+
+def stage(git: Git, changed: Iterable[Change]) -> None:
+    """Set entries of the index, without reading any file."""
+    ordered = sorted(changed, key=lambda change: change.mode != ABSENT)
+    lines = (b"%s %s\t%s" % (change.mode, change.oid, change.path) for change in ordered)
+    git("update-index", "-z", "--index-info", stdin=join(lines))
+
+
+def record(git: Git, present: Collection[bytes], gone: Collection[bytes], pack: bool) -> str:
+    """Bring these paths of the index up to date with the files, and give its tree."""
+    if gone:
+        git("update-index", "-z", "--force-remove", "--stdin", stdin=join(sorted(gone)))
+    ordered = sorted(present)
+    adder = git.using("core.bigFileThreshold=1") if pack and len(ordered) > _MANY else git
+    for start in range(0, len(ordered), _PACK):
+        batch = join(ordered[start : start + _PACK])
+        adder("update-index", "-z", "--add", "--remove", "--replace", "--stdin", stdin=batch)
+    return git.line("write-tree")
+
+
+def blobs(git: Git, ids: Collection[bytes]) -> list[bytes]:
+    if not ids:
+        return []
+    stream = io.BytesIO(git("cat-file", "--batch", stdin=b"\n".join(ids) + b"\n"))
+    return [stream.read(int(stream.readline().split()[2]) + 1)[:-1] for _ in ids]
+
+
+def names(git: Git, tree: str) -> list[bytes]:
+    return split(git("ls-tree", "-r", "-z", "--name-only", tree))
+
+
+def read(git: Git, tree: str, paths: Collection[str]) -> dict[bytes, bytes]:
+    wanted = set(paths)
+    plain = all("\\" not in p and not {"", ".", ".."} & set(p.split("/")) for p in wanted)
+    narrowed = wanted if plain and len(wanted) < _MANY and "".join(wanted).isprintable() else ()
+    ids = {}
+    for entry in split(git("ls-tree", "-r", "-z", tree, "--", *narrowed)) if wanted else ():
+        facts, _, path = entry.partition(b"\t")
+        if readable(path) in wanted:
+            ids[path] = facts.split()[2]
+    return dict(zip(ids, blobs(git, ids.values()), strict=True))
+
+
+def merge(git: Git, scratch: Path, base: str, ours: str, theirs: str) -> str | list[str]:
+    if base == ours or ours == theirs:
+        return theirs
+    if base == theirs:
+        return ours
+    root = write_commit(scratch / "commits", base)
+    sides = [write_commit(scratch / "commits", side, root) for side in (ours, theirs)]
+    flags = ("--write-tree", "-z", "--name-only", "--messages")
+    output = git.borrowing(scratch / "commits")("merge-tree", *flags, *sides, ok=(0, 1))
+    listed, _, messages = output.partition(b"\0\0")
+    tree, *conflicts = listed.rstrip(b"\0").split(b"\0")
+    if not conflicts and b"\0CONFLICT" not in messages:
+        return tree.decode()
+    for side in sides:  # a file that meets a folder is listed as NAME~COMMIT
+        conflicts = [path.removesuffix(b"~" + side.encode()) for path in conflicts]
+    return sorted({readable(path) for path in conflicts})

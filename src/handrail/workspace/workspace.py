@@ -1,0 +1,185 @@
+"""One run's view of one repository."""
+
+import hashlib
+import os
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from handrail.records.facts import Diff, Snapshot
+from handrail.records.failures import HandrailError
+from handrail.records.specs import WorkspaceSpec
+from handrail.workspace import delivery, diffs, trees
+from handrail.workspace.checkout import Checkout
+from handrail.workspace.files import remove
+from handrail.workspace.git import Git, GitError, readable
+from handrail.workspace.pool import take_slot
+from handrail.workspace.remote import Remote
+from handrail.workspace.source import Source
+from handrail.workspace.store import Store
+from handrail.workspace.supplies import Supplies
+
+if TYPE_CHECKING:
+    from handrail.system.process import Launcher
+
+
+class Workspace:
+    """Safe across threads and processes. A byte of a name that is not UTF-8 reads `\\xff`."""
+
+    def __init__(
+        self, home: Path, repo: Path, run: str, spec: WorkspaceSpec, remote: str | None = None
+    ) -> None:
+        self._home, self._repo, self._run, self._spec, self._url = home, repo, run, spec, remote
+        self._checkouts: list[Checkout] = []
+
+    def snapshot(self) -> Snapshot:
+        """The user's files, or the revision that the contract names. Pinned."""
+        source, revision = self._existing_source(), self._spec.from_
+        with self._open() as git:
+            start = source.snapshot_of(git, revision) if revision else source.snapshot(git)
+            self._keep(start.tree)
+        return start
+
+    @contextmanager
+    def checkout(
+        self,
+        tree: str,
+        launcher: "Launcher",
+        *,
+        only: tuple[str, ...] | None = None,
+        supplies: bool = True,
+    ) -> Iterator[Checkout]:
+        """Exactly `tree`, or the files in it that match `only`, plus the supplies."""
+        supplier = Supplies(self._spec, self._source.root, self._run) if supplies else None
+        kind = "whole" if only is None else "part"
+        kind += "-supplied" if supplier and supplier.any else ""
+        with self._open(tree) as git, take_slot(self._store, git, kind) as slot:
+            checkout = Checkout(slot, self._source, tree, launcher)
+            checkout._prepare(only, supplier)
+            self._checkouts.append(checkout)
+            try:
+                yield checkout
+            finally:
+                self._checkouts.remove(checkout)
+                if not all(map(self._store.pinned, checkout._frozen)):
+                    checkout.scrub()
+                remove(slot.quarantine)
+                if not slot.work.is_symlink():
+                    remove(slot.work / ".git")
+
+    def pin(self, tree: str) -> None:
+        """Keep a tree, durably, until `forget`. A candidate's checkout must still be open."""
+        with self._open(tree) as git:
+            holders = self._holders(tree)
+            if holders:
+                changes = trees.changes(git, holders[0]._tree, tree, "-t")
+                # Children first: git takes it that a tree which it has is whole.
+                ids = [*(change.oid.decode() for change in reversed(changes)), tree]
+                for checkout in holders:
+                    self._store.admit(checkout._slot.quarantine, ids)
+            else:
+                git("cat-file", "-e", tree + "^{tree}")
+            self._keep(tree)
+
+    def diff(self, old: str, new: str) -> tuple[Diff, str]:
+        if old == new:
+            return Diff(), ""
+        with self._open(old, new) as git:
+            return diffs.diff(git, old, new)
+
+    def binary_patch(self, old: str, new: str) -> bytes:
+        with self._open(old, new) as git:
+            return git("diff-tree", "-r", "--patch", "--binary", old, new)
+
+    def added_lines(self, old: str, new: str) -> dict[str, list[tuple[int, str]]]:
+        if old == new:
+            return {}
+        with self._open(old, new) as git:
+            return diffs.added_lines(git, old, new)
+
+    def files(self, tree: str) -> list[str]:
+        with self._open(tree) as git:
+            return [readable(path) for path in trees.names(git, tree)]
+
+    def read(self, tree: str, paths: Collection[str]) -> dict[str, bytes]:
+        """Missing paths are left out. A link reads as the path that it holds."""
+        with self._open(tree) as git:
+            return {readable(path): data for path, data in trees.read(git, tree, paths).items()}
+
+    def merge(self, base: str, ours: str, theirs: str) -> str | list[str]:
+        """The merged tree, or the paths that conflict."""
+        with self._open(base, ours, theirs) as git, self._store.scratch() as scratch:
+            merged = trees.merge(git, scratch, base, ours, theirs)
+            if isinstance(merged, str) and merged not in (ours, theirs):
+                self._store.keep(merged)  # or a gc could take it before it is gated
+            return merged
+
+    def patched(self, tree: str, patch: str | bytes) -> str:
+        data = patch.encode() if isinstance(patch, str) else patch
+        if not data.strip():
+            return tree
+        with self._open(tree) as git, self._store.scratch() as scratch:
+            git = git.using(index_file=scratch / "index", work_tree=scratch)
+            git("read-tree", tree)
+            try:
+                git("apply", "--cached", "--whitespace=nowarn", stdin=data)
+            except GitError as error:
+                raise HandrailError(f"the patch does not apply: {error.said.strip()}") from None
+            result = git.line("write-tree")
+            self._store.keep(result)
+            return result
+
+    def apply(self, old: str, new: str) -> None:
+        """Bring this diff into the user's working tree, whole or not at all."""
+        with self._open(old, new) as git:
+            delivery.apply(self._existing_source(), git, old, new)
+
+    def apply_to_branch(self, start: Snapshot, new: str, branch: str, message: str) -> str:
+        """Commit the run's own diff onto the commit that it started from."""
+        with self._open(start.tree, new) as git:
+            source = self._existing_source()
+            return delivery.apply_to_branch(source, git, start, new, branch, message)
+
+    def forget(self) -> None:
+        with self._open():
+            if self._url:
+                Remote(self._store, self._url).forget()
+            remove(self._store.pins)
+
+    @cached_property
+    def _source(self) -> Source:
+        root = self._repo.resolve()
+        name = hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+        return Source(root, Store(self._home.resolve() / "workspaces" / name, self._run))
+
+    @property
+    def _store(self) -> Store:
+        return self._source.store
+
+    def _existing_source(self) -> Source:
+        if not self._repo.is_dir():
+            raise HandrailError(f"{self._repo} is not a folder")
+        return self._source
+
+    @contextmanager
+    def _open(self, *needed: str) -> Iterator[Git]:
+        """A git that can read these trees, be they in the store, in quarantine or on the remote."""
+        with self._store.open() as git:
+            for tree in needed:
+                if holders := self._holders(tree):
+                    git = git.borrowing(*(checkout._slot.quarantine for checkout in holders))
+                elif self._url:
+                    Remote(self._store, self._url).fetch(tree, git)
+            yield git
+
+    def _holders(self, tree: str) -> list[Checkout]:
+        if self._store.pinned(tree):
+            return []
+        return [checkout for checkout in self._checkouts.copy() if tree in checkout._frozen]
+
+    def _keep(self, tree: str) -> None:
+        commit = self._store.keep(tree)
+        if self._url:
+            Remote(self._store, self._url).push(tree, commit)
