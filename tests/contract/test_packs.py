@@ -1,0 +1,58 @@
+import pytest
+
+from handrail.contract.packs import PACKS
+from handrail.gates.deprecations import find_deprecated, rule_problem
+
+# A use, and code that looks like it.
+CASES = {
+    "python": [
+        ("datetime.utcnow()", "arrow.utcnow()"),
+        ("Field(default_factory=dt.datetime.utcnow)", "dt.datetime.now(UTC)"),
+        ("datetime.utcfromtimestamp(0)", "datetime.fromtimestamp(0, UTC)"),
+        ("threading.currentThread()", "QThread.currentThread()"),
+        ("threading.activeCount()", "threading.active_count()"),
+        *[
+            (f"isinstance(x, collections.{name})", f"isinstance(x, collections.abc.{name})")
+            for name in ("Callable", "Iterable", "Mapping", "MutableMapping", "Sequence")
+        ],
+        ("@asyncio.coroutine\ndef f(): pass", "asyncio.coroutines"),
+        ("inspect.getargspec(f)", "inspect.getfullargspec(f)"),
+        ("configparser.SafeConfigParser()", "configparser.RawConfigParser()"),
+        ("ssl.wrap_socket(s)", "context.wrap_socket(s)"),
+        ("self.assertEquals(a, b)", "self.assertEqual(a, b)"),
+        ("self.assertNotEquals(a, b)", "self.assertNotEqual(a, b)"),
+        ("self.assertRegexpMatches(a, b)", "self.assertRegex(a, b)"),
+        ("self.assertRaisesRegexp(E, b)", "self.assertRaisesRegex(E, b)"),
+        ("import os, asyncore as loop", "'''\nimport asyncore\n'''"),
+        ("from distutils.core import setup", "from setuptools import distutils"),
+        ("import imp", "import importlib"),
+        ("from pipes import quote", "from .pipes import quote\nimport app.pipes"),
+    ],
+    "node": [
+        ("new Buffer('a', 'hex')", "new ArrayBuffer(8)"),
+        ("Buffer(8)", "Buffer.alloc(8)"),
+        ("os.tmpDir()", "os.tmpdir()"),
+        ("fs.exists(path, (found) => {})", "fs.existsSync(path); fs.exists(path)"),
+        ("util.isArray(a)", "Array.isArray(a)"),
+        ("util._extend(a, b)", "util.extend(a, b)"),
+        ("crypto.createCipher('aes', key)", "crypto.createCipheriv('aes', key, iv)"),
+        ("crypto.createDecipher('aes', key)", "crypto.createDecipheriv('aes', key, iv)"),
+        ("process.mainModule.filename", "require.main.filename"),
+        ("url.parse(address, true)", "URL.parse(address)"),
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("pack", "paths"), [("python", ["a.py"]), ("node", ["a.js", "a.mjs", "a.ts", "a.tsx"])]
+)
+def test_every_rule_has_a_hit_and_a_near_miss(pack, paths):
+    assert not any(map(rule_problem, PACKS[pack]))
+    fired = set()
+    for path in paths:
+        for use, near_miss in CASES[pack]:
+            rules = [r for r in PACKS[pack] if find_deprecated([r], path, use.encode(), None)]
+            assert len(rules) == 1, use
+            fired.update(rules)
+            assert not find_deprecated(PACKS[pack], path, near_miss.encode(), None)
+    assert fired == set(PACKS[pack])
