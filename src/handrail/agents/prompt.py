@@ -16,7 +16,8 @@ Set its `status` to:
 - `failed` when you could not do it, with the reason in `summary`;
 - `needs_input` when only a person can decide, with \
 `clarification_request: {"question": "...", "options": ["..."]}` (options are optional).
-Your answer and your work are both checked. The object must be valid against this JSON Schema:"""
+With `failed` or `needs_input`, leave out the other fields; never invent them.
+Your answer and your work are both checked. Otherwise the object must fit this JSON Schema:"""
 
 
 def render_prompt(envelope: Envelope, permissions: Permissions) -> str:

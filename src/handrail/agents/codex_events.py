@@ -1,0 +1,124 @@
+"""Reading what `codex exec --json` prints."""
+
+import json
+import re
+import shlex
+from contextlib import suppress
+from datetime import datetime, timedelta
+from typing import Any
+
+from msgspec import convert
+
+from handrail.agents import verdicts
+from handrail.agents.base import AgentRequest, ToolCall
+from handrail.agents.stream import EventReader, classify
+from handrail.gates.shell import is_read_only
+from handrail.records.facts import ToolUse, Usage
+from handrail.records.failures import Failure
+from handrail.system.process import Finished
+
+MCP_PREFIX = "handrail_"  # keeps the role's servers apart from the user's own of the same name
+
+# Every API failure exits 1 and differs only in its text. The first match wins.
+_FAILURES = (
+    ("quota", r"quota exceeded|insufficient_quota|usage limit|out of credits|status:? 402"),
+    ("context_full", r"ran out of room|context_length_exceeded|context window"),
+    ("refused", r"content_filter|invalid_prompt|flagged"),
+    ("truncated", r"incomplete response"),
+    ("no_login", r"status:? 40[13]|missing environment variable|(log|sign) in again"),
+    ("unknown_model", r"model_not_found|status:? 404|model\b.{0,99}(not exist|not supported)"),
+    ("rate_limited", r"status:? 429|rate limit"),
+    ("unavailable", r"status:? (5\d\d|408)|high demand|at capacity"),
+    ("unavailable", r"stream disconnected|connection failed|error sending request|timed out"),
+    ("request_rejected", r"invalid_request_error|status:? 4\d\d"),
+)
+_NOT_TOOLS = ("reasoning", "todo_list", "error")  # an `error` item is only a warning
+_LOGIN_HINT = "run `codex login`, or set CODEX_API_KEY; name any other key in `pass_env`"
+
+
+class CodexReader(EventReader):
+    def __init__(self, request: AgentRequest) -> None:
+        super().__init__(request)
+        self._answer: str | None = None
+        self._completed = False
+        self._error: str | None = None
+
+    def on_event(self, event: dict[str, Any]) -> None:
+        match event.get("type"):
+            case "item.started" | "item.updated" | "item.completed":
+                self._on_item(event["item"])
+            case "error":  # usually "Reconnecting": an answer before it came from a cut stream
+                self._answer = self._answer if self._completed else None
+            case "turn.failed":
+                self._error = convert(event["error"]["message"], str)
+            case "turn.completed":
+                self._completed = True
+                used = convert(event.get("usage") or {}, dict[str, Any]).get
+                counts = used("input_tokens"), used("output_tokens"), used("cached_input_tokens")
+                if any(counts):  # Codex reports zeros for a server that reports nothing
+                    self.usage = Usage(*(convert(count, int | None) for count in counts))
+
+    def verdict(self, finished: Finished) -> str | Failure | None:
+        if self._error is not None:
+            code = classify(self._error, _FAILURES)
+            extra: dict[str, Any] = {"hint": _LOGIN_HINT} if code == "no_login" else {}
+            retry_at = reset_time(self._error, datetime.now())
+            return verdicts.agent_failure(code, self._error, retry_at=retry_at, **extra)
+        if finished.exit_code or not self._completed:
+            return verdicts.crashed(finished)
+        return self._answer
+
+    def _on_item(self, item: dict[str, Any]) -> None:
+        if item["type"] == "agent_message":
+            if item.get("phase") in ("final_answer", None):
+                self._answer = convert(item["text"], str)
+        elif item["type"] not in _NOT_TOOLS:
+            key = convert(item["id"], str)
+            if key not in self.tool_calls:
+                self._answer = None  # what came before more work was a progress note
+            self.tool_calls[key] = self._tool_call(convert(item["type"], str), item)
+
+    def _tool_call(self, name: str, item: dict[str, Any]) -> ToolCall:
+        tools, denied = self.request.permissions.tools, item.get("status") == "declined"
+        match name:
+            case "command_execution":
+                script = _unwrapped(convert(item["command"], str))
+                # Codex reads through its shell. With neither tool, its sandbox lets a command do
+                # nothing else; with `write` alone it could, so it must be known to only read.
+                reads = ("write" not in tools and "shell" not in tools) or is_read_only(script)
+                use = ToolUse("read" if reads else "shell", name, script, denied=denied)
+                return ToolCall(use, script, convert(item.get("aggregated_output"), str | None))
+            case "file_change":
+                paths = tuple(self.relative(change["path"]) for change in item["changes"])
+                use = ToolUse("write", name, paths=paths, denied=item.get("status") == "failed")
+                return ToolCall(use, item["changes"])
+            case "mcp_tool_call":
+                server = item["server"].removeprefix(MCP_PREFIX)
+                output = json.dumps(item.get("error") or item.get("result"), ensure_ascii=False)
+                use = ToolUse("mcp", f"{server}/{item['tool']}", denied=denied)
+                return ToolCall(use, item.get("arguments"), output)
+            case "web_search":
+                return ToolCall(ToolUse("web", name), item.get("action") or item.get("query"))
+            case "collab_tool_call":
+                return ToolCall(ToolUse("subagent", str(item["tool"])), item.get("prompt"))
+        return ToolCall(ToolUse("other", name), item)
+
+
+def _unwrapped(command: str) -> str:
+    with suppress(ValueError):
+        shell, flag, script = shlex.split(command)
+        if re.fullmatch(r"(/[\w/-]*/)?(ba|z|da)?sh", shell) and flag in ("-c", "-lc"):
+            return script
+    return command
+
+
+def reset_time(message: str, now: datetime) -> float | None:
+    """Codex gives local time to the minute, with the date only if it is not today's."""
+    found = re.search(r"again at (?:(\w+ \d+)\w*(, \d+) )?(\d+:\d\d [AP]M)", message)
+    if not found:
+        return None
+    day = found[1] + found[2] if found[1] else f"{now:%b %d, %Y}"
+    with suppress(ValueError, OverflowError):
+        moment = datetime.strptime(f"{day} {found[3]}", "%b %d, %Y %I:%M %p")
+        return (moment + timedelta(minutes=1)).timestamp()
+    return None

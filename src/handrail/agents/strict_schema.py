@@ -1,0 +1,129 @@
+"""An answer's schema in the subset that OpenAI's strict mode accepts, and the way back.
+
+Strict mode has no optional fields, so they become nullable, and the nulls are dropped again.
+Only the shape is kept: the prompt shows the real schema, and the core validates against it.
+"""
+
+import json
+from functools import reduce
+from typing import Any
+
+Schema = dict[str, Any]
+
+_DEPTH = 10  # the API's limit on nesting, which also ends a recursive $ref
+_SIZE = 1000  # schemas and enum values; the API allows at least this many of each
+_RESHAPING = {"allOf", "if", "patternProperties", "prefixItems", "dependentSchemas", "$dynamicRef"}
+_SCALARS = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
+
+
+class _Inexpressible(Exception):
+    """Strict mode would forbid answers that the real schema wants."""
+
+
+class StrictSchema:
+    """`schema` is None for a root union, a free-form object and the like: send none then."""
+
+    def __init__(self, real: Schema) -> None:
+        self._real, self._size = real, 0
+        self._absent: list[Schema] = []  # the fields whose null means "left out"
+        self.schema: Schema | None
+        try:
+            # An agent that failed, or asks a question, must not have to invent the other fields.
+            self.schema = self._convert({**real, "required": ["status"]}, 0)
+        except (_Inexpressible, LookupError, TypeError):
+            self.schema = None
+        if self.schema and self.schema.get("type") != "object":
+            self.schema = None
+
+    def restore(self, text: str) -> str:
+        """Drop the nulls that stand for absent fields. Other text is left for the core to judge."""
+        if not self.schema:
+            return text
+        try:
+            value = json.loads(text, object_pairs_hook=_without_duplicates)
+        except (ValueError, RecursionError):
+            return text
+        if not self._drop_nulls(value, self.schema):
+            return text
+        return json.dumps(value, ensure_ascii=False).encode("utf-8", "backslashreplace").decode()
+
+    def _convert(self, node: Any, depth: int) -> Schema:
+        if not isinstance(node, dict) or depth > _DEPTH or _RESHAPING & node.keys():
+            raise _Inexpressible
+        self._size += 1 + len(node.get("enum", ()))
+        if self._size > _SIZE:
+            raise _Inexpressible
+        variants = node.get("anyOf") or node.get("oneOf")
+        if (variants or "$ref" in node) and node.keys() & {"properties", "items"}:
+            raise _Inexpressible
+        if "$ref" in node:
+            start, *path = node["$ref"].split("/")
+            target = reduce(dict.__getitem__, path, self._real if start == "#" else {})
+            return self._convert(target, depth + 1)
+        if variants:
+            return _any_of([self._convert(variant, depth + 1) for variant in variants])
+        if "enum" in node or "const" in node:
+            values = node.get("enum") or [node["const"]]
+            kinds = dict.fromkeys(map(type, values))
+            groups = {_SCALARS[kind]: [v for v in values if type(v) is kind] for kind in kinds}
+            return _any_of([{"type": name, "enum": group} for name, group in groups.items()])
+        names = node["type"] if isinstance(node["type"], list) else [node["type"]]
+        return _any_of([self._of_type(name, node, depth + 1) for name in names])
+
+    def _of_type(self, name: str, node: Schema, depth: int) -> Schema:
+        if name == "array":
+            return {"type": name, "items": self._convert(node["items"], depth)}
+        if name != "object":
+            return {"type": name}
+        fields, required = node["properties"], node.get("required", ())
+        is_open = node.get("additionalProperties", not fields) is not False
+        if is_open or not fields.keys() >= set(required):
+            raise _Inexpressible
+        properties = {key: self._convert(field, depth) for key, field in fields.items()}
+        for key, field in properties.items():
+            if key not in required and all(v["type"] != "null" for v in _variants(field)):
+                properties[key] = _any_of([field, {"type": "null"}])
+                self._absent.append(properties[key])
+        shape = {"type": name, "properties": properties, "required": list(properties)}
+        return {**shape, "additionalProperties": False}
+
+    def _drop_nulls(self, value: Any, node: Schema) -> int:
+        """In place; gives the number dropped."""
+        fitting = [variant for variant in _variants(node) if _fits(value, variant)]
+        if not fitting:
+            return 0
+        if isinstance(value, list):
+            return sum(self._drop_nulls(item, fitting[0]["items"]) for item in value)
+        dropped = 0
+        for key, field in min((v["properties"] for v in fitting), key=len).items():
+            if value.get(key, "") is None and any(field is absent for absent in self._absent):
+                del value[key]
+                dropped += 1
+            else:
+                dropped += self._drop_nulls(value.get(key), field)
+        return dropped
+
+
+def _fits(value: Any, variant: Schema) -> bool:
+    """Whether the value is a list or object of this variant, going by its keys and its tags."""
+    if not isinstance(value, dict) or variant["type"] != "object":
+        return isinstance(value, list) and variant["type"] == "array"
+    fields = variant["properties"]
+    return all(
+        key in fields and item in fields[key].get("enum", [item]) for key, item in value.items()
+    )
+
+
+def _variants(node: Schema) -> list[Schema]:
+    return list(node.get("anyOf", [node]))
+
+
+def _any_of(nodes: list[Schema]) -> Schema:
+    variants = [variant for node in nodes for variant in _variants(node)]
+    return variants[0] if len(variants) == 1 else {"anyOf": variants}
+
+
+def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(value := dict(pairs)) < len(pairs):
+        raise ValueError("a key is repeated")
+    return value
