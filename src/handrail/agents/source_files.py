@@ -13,7 +13,7 @@ MEASURED = re.compile(
 )
 _UNMEASURED = re.compile(r".+\.(sh|exs?|hs|ml|clj[cs]?|elm|jl|nim|ps1|sql|tf)")
 _INSTALLED = {"node_modules", "bower_components", "site-packages", "dist-packages", "__pycache__"}
-_COPIED = re.compile(r"(^|/)(_?vendor(ed)?|third[_-]?party|dist|target)/|^(build|coverage)/")
+_COPIED = re.compile(r"(^|/)(_?vendor(ed)?|third[_-]?party|dist)/|^(build|coverage|target)/")
 _SUPPORTING = re.compile(
     r"(^|/)(tests?|__tests__|\w+_tests?|testdata|e2e|fixtures|__mocks__|docs?|examples?"
     r"|bench(es|marks?)?)/|^(spec|scripts)/|(^|/)(test_[^/]*|conftest\.py|noxfile\.py)$"

@@ -54,7 +54,7 @@ def _ignored(root: Path) -> set[str]:
         except OSError as error:
             raise HandrailError(f"cannot run git in {root}: {error.strerror}") from None
 
-    listing = ("ls-files", "-zoi", "--exclude-standard", "--directory")
+    listing = ("ls-files", "-zoi", "--exclude-standard", "--directory", "-x", "node_modules")
     if git("check-ignore", "-q", ".").returncode == 1:  # in a repository that does not ignore it
         names = git(*listing).stdout
     else:

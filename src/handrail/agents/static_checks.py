@@ -1,0 +1,203 @@
+"""What the static agent looks for. A weight of 1 is just worth a maintainer's time."""
+
+import ast
+import re
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+import lizard  # type: ignore[import-untyped]
+
+COMPLEXITY = 20  # cognitive: a branch costs more the deeper it is nested
+FUNCTION_LINES = 80
+FILE_LINES = 1000
+PARAMETERS = 8
+CLONE_LINES = 8
+CLONE_TOKENS = 60
+_NOTE = re.compile(r"(?:#|//|/\*|--)[ \t]*(FIXME\b[^\n]{12,})")
+_EMPTY_CATCH = re.compile(r"(?m)^[ \t}]*(?:try \{.*\} )?catch ?(?:\([^()\n]*\))?\s*\{\s*\}")
+
+
+class Finding(NamedTuple):
+    kind: Literal["risk", "quick_win"]
+    check: str
+    weight: float
+    path: str
+    line: int
+    about: int  # the first line of its function, or else its own
+    text: str
+
+
+class _Line(NamedTuple):
+    number: int
+    function: tuple[str, int]  # its path and first line
+    code: int  # a hash of its tokens
+    tokens: int
+
+
+class Checker:
+    """Takes files one by one, and keeps only what the checks across files need."""
+
+    def __init__(self) -> None:
+        self.lines = self.functions = 0
+        self._found: list[Finding] = []
+        self._bodies: list[_Line] = []
+
+    def add(self, path: str, text: str) -> None:
+        tokens_at: dict[int, list[str]] = defaultdict(list)
+
+        def record(tokens: Iterator[str], reader: Any) -> Iterator[str]:
+            for token in tokens:
+                tokens_at[reader.context.current_line].append(token)
+                yield token
+
+        analyser = lizard.FileAnalyzer([*lizard.get_extensions(["cognitive"]), record])
+        file = analyser.analyze_source_code(re.sub(r"\.[cm]ts$", ".ts", path), text)
+        functions = sorted(file.function_list, key=lambda function: function.start_line)
+        owner = {n: f.start_line for f in functions for n in range(f.start_line, f.end_line + 1)}
+        found = [finding for function in functions for finding in _measure(path, function)]
+        for check, weight, line, advice in _slips(path, text):
+            about = owner.get(line, line)
+            found.append(Finding("quick_win", check, weight, path, line, about, advice))
+        if file.nloc > FILE_LINES and len(functions) > 30:
+            advice = (
+                f"This file holds {file.nloc} lines of code in {len(functions)} functions."
+                " Split it by responsibility."
+            )
+            found.append(Finding("risk", "file", file.nloc / FILE_LINES, path, 1, 0, advice))
+        self._found += found
+        self._bodies += [
+            _Line(number, (path, owner[number]), hash(tuple(tokens)), len(tokens))
+            for number, tokens in tokens_at.items()
+            if owner.get(number, number) != number and any(token[-1:].isalnum() for token in tokens)
+        ]
+        self.lines += file.nloc
+        self.functions += len(functions)
+
+    def findings(self) -> list[Finding]:
+        return [*self._found, *_clones(self._bodies)]
+
+
+def _measure(path: str, function: Any) -> Iterator[Finding]:
+    name = "This function" if "(anonymous)" in function.name else f"`{function.name[:80]}`"
+    complexity, lines = function.cognitive_complexity, function.nloc
+    place = (path, function.start_line, function.start_line)
+    if complexity > COMPLEXITY:
+        text = (
+            f"{name} is hard to follow: cognitive complexity {complexity} (over {COMPLEXITY}),"
+            f" with {function.cyclomatic_complexity} paths to test in {lines} lines."
+            " Move its nested branches into named functions."
+        )
+        yield Finding("risk", "complexity", complexity / COMPLEXITY, *place, text)
+    elif lines > FUNCTION_LINES and complexity > 3:  # else it is a table
+        text = f"{name} has {lines} lines of code. Split it into named steps."
+        yield Finding("risk", "length", lines / FUNCTION_LINES, *place, text)
+    # One with a default, or after Python's `*`, is passed by name.
+    positional = re.split(r"[(,] *\* *\w* *[,:]", function.long_name)[0].count(",") + 1
+    required = [p for p in function.full_parameters[:positional] if not re.search("=|^self$", p)]
+    if len(function.parameters) >= len(required) >= PARAMETERS and "{" not in function.long_name:
+        text = f"{name} needs {len(required)} arguments in order. Group them, or pass them by name."
+        yield Finding("quick_win", "parameters", len(required) / PARAMETERS, *place, text)
+
+
+def _clones(lines: list[_Line]) -> Iterator[Finding]:
+    """Runs of lines in one function that have the same tokens as an earlier run."""
+    first_at: dict[int, int] = {}
+    at = 0
+    while at + CLONE_LINES <= len(lines):
+        window = hash(tuple(line.code for line in lines[at : at + CLONE_LINES]))
+        first, size = first_at.setdefault(window, at), 0
+        original, copy = lines[first], lines[at]
+        functions = (original.function, copy.function)
+        while first + size < at < len(lines) - size:
+            old, new = lines[first + size], lines[at + size]
+            if old.code != new.code or (old.function, new.function) != functions:
+                break
+            size += 1
+        run = lines[at : at + size]
+        is_varied = len({line.code for line in run}) >= CLONE_LINES
+        if is_varied and sum(line.tokens for line in run) >= CLONE_TOKENS:
+            (source, _), (path, function) = functions
+            text = (
+                f"Lines {copy.number}-{run[-1].number} repeat {source}:{original.number}."
+                " Share one copy, so that a fix reaches both."
+            )
+            place = (path, copy.number, function)
+            yield Finding("quick_win", "clone", size / CLONE_LINES, *place, text)
+            at += size
+        else:
+            at += 1
+
+
+_Slip = tuple[str, float, int, str]  # check, weight, line, advice
+
+
+def _slips(path: str, text: str) -> Iterator[_Slip]:
+    if note := _NOTE.search(text):
+        advice = f'Settle or track this note: "{note[1][:100].strip()}"'
+        yield "note", 1, _line_of(note), advice
+    for catch in list(_EMPTY_CATCH.finditer(text))[:3]:
+        advice = "This empty catch block hides errors. Handle them, or say why they do not matter."
+        yield "swallowed", 2, _line_of(catch), advice
+    if path.endswith(".py"):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                module = ast.parse(text)
+        except SyntaxError:  # it may be for a newer Python than ours
+            return
+        yield from _python_slips(module, text.split("\n"))
+        if not path.endswith("__init__.py"):
+            yield from _unused_imports(module, text)
+
+
+def _line_of(match: re.Match[str]) -> int:
+    return match.string.count("\n", 0, match.start()) + 1
+
+
+def _python_slips(module: ast.Module, lines: list[str]) -> Iterator[_Slip]:
+    for node in ast.walk(module):
+        if isinstance(node, ast.ExceptHandler):
+            has_reason = "#" in "".join(lines[node.lineno - 1 : node.body[0].lineno])
+            yield from () if has_reason else _broad_handler(node)
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            yield from _shared_defaults(node)
+
+
+def _broad_handler(handler: ast.ExceptHandler) -> Iterator[_Slip]:
+    caught = ast.unparse(handler.type) if handler.type else None
+    is_silent = all(isinstance(step, ast.Pass) for step in handler.body)
+    if is_silent and caught in (None, "Exception", "BaseException"):
+        advice = "This handler discards every error. Catch only the one that is expected."
+        yield "swallowed", 2 if caught else 3, handler.lineno, advice
+    elif not caught and not any(isinstance(node, ast.Raise) for node in ast.walk(handler)):
+        advice = "A bare `except:` also stops Ctrl-C and sys.exit(). Name the exception."
+        yield "swallowed", 1.5, handler.lineno, advice
+
+
+def _shared_defaults(function: ast.FunctionDef | ast.AsyncFunctionDef) -> Iterator[_Slip]:
+    args = function.args
+    pairs = [
+        *zip(reversed(args.posonlyargs + args.args), reversed(args.defaults), strict=False),
+        *zip(args.kwonlyargs, args.kw_defaults, strict=True),
+    ]
+    for arg, default in pairs:
+        if isinstance(default, ast.List | ast.Dict) and not re.search("^_|cache|memo", arg.arg):
+            change = r"(\.(append|extend|add|update|insert|setdefault)\(|\[.*\] = | \+= )"
+            kept = rf"(?<![\w.]){arg.arg}{change}|self\.\w+ = {arg.arg}\n"
+            if re.search(kept, ast.unparse(function) + "\n"):
+                advice = (
+                    f"`{function.name}` changes or keeps the default of `{arg.arg}`, which all"
+                    " calls share. Default to None."
+                )
+                yield "default", 2.5, arg.lineno, advice
+
+
+def _unused_imports(module: ast.Module, text: str) -> Iterator[_Slip]:
+    """Only `import x`: a name from `from x import y` may be there for other modules to take."""
+    words, lines = Counter(re.findall(r"\w+", text)), text.split("\n")
+    for node in module.body:
+        if isinstance(node, ast.Import) and "#" not in lines[node.lineno - 1]:
+            for alias in node.names:
+                if words[name := alias.asname or alias.name] == 1:
+                    yield "import", 1, node.lineno, f"`{name}` is imported and never used."

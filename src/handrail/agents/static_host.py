@@ -1,0 +1,117 @@
+"""The static agent's process: choose files within bounds, check them, and rank what is found."""
+
+import json
+import re
+import signal
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from handrail.agents.source_files import MEASURED, is_source, is_supporting, join, walk
+from handrail.agents.static_checks import Checker, Finding
+from handrail.records.limits import MIB
+
+FILE_BYTES = MIB // 2
+FILE_CPU_SECONDS = 10
+SCOPE_BYTES = 16 * MIB
+SCOPE_FILES = 5_000
+_UNMEASURED = "in a language that is not analysed"
+_GENERATED = re.compile(
+    r"@generated|DO NOT EDIT|\A(?:.*\n){0,5}.*(?i:auto-?generated|automatically generated"
+    r"|generated (?:automatically|by|from))"
+)
+
+
+def analyse(checkout: Path, scope: str, other_scopes: list[str]) -> dict[str, Any]:
+    root = checkout / scope
+    if not root.is_dir() or not root.resolve().is_relative_to(checkout.resolve()):
+        return _answer("failed", f"{scope} is not a folder in the checkout.", [], [])
+    prefix = "" if scope == "." else f"{scope}/"
+    nested = {other.removeprefix(prefix) for other in other_scopes if other.startswith(prefix)}
+    names = [name for _, files in walk(root, nested) for name in files if is_source(name)]
+    names = [name for name in names if not (root / name).is_symlink() and (root / name).is_file()]
+    own = [name for name in names if not is_supporting(name)] or names
+    left_out = Counter({"tests, examples or build settings": len(names) - len(own)})
+    missed: Counter[str] = Counter()
+    checker, read, size = Checker(), list[str](), 0
+    for name in own:
+        with (root / name).open("rb") as file:
+            content = file.read(FILE_BYTES + 1)
+        text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        if not MEASURED.fullmatch(name):
+            left_out[_UNMEASURED] += 1
+        elif _is_machine_made(text):
+            left_out["generated, minified or binary"] += 1
+        elif len(content) > FILE_BYTES:
+            missed[f"over {FILE_BYTES // 1024} KiB"] += 1
+        elif size > SCOPE_BYTES or len(read) >= SCOPE_FILES:
+            missed["past the limit for one scope"] += 1
+        elif _checked(checker, join(scope, name), text):
+            read.append(join(scope, name))
+            size += len(content)
+        else:
+            missed["not parsed"] += 1
+    found = checker.findings()
+    shown = _best(found)
+    summary = (
+        f"Static analysis, with no model. Files: {len(read)}; lines of code: {checker.lines};"
+        f" functions: {checker.functions}; findings: {len(found)}; shown: {len(shown)}."
+    )
+    if skipped := [f"{count} {why}" for why, count in (missed + left_out).items()]:
+        summary += f" Files left out: {'; '.join(skipped)}."
+    is_whole = len(read) > left_out[_UNMEASURED] and not missed
+    return _answer("success" if is_whole else "partial", summary, shown, read)
+
+
+def _is_machine_made(text: str) -> bool:
+    is_minified = len(text) > 300 * (text.count("\n") + 3)
+    return is_minified or "\0" in text or bool(_GENERATED.search(text[:1500]))
+
+
+def _checked(checker: Checker, path: str, text: str) -> bool:
+    def give_up(*_: object) -> None:
+        raise TimeoutError
+
+    signal.signal(signal.SIGVTALRM, give_up)
+    signal.setitimer(signal.ITIMER_VIRTUAL, FILE_CPU_SECONDS)
+    try:
+        checker.add(path, text)
+    except Exception as error:  # lizard's readers raise whatever odd input leads them to
+        print(f"{path!r}: {error!r}", file=sys.stderr)
+        return False
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    return True
+
+
+def _best(found: list[Finding]) -> list[Finding]:
+    """Three of each kind. A check that was heard counts for half, and a function speaks once."""
+    shown: list[Finding] = []
+    for kind in ("risk", "quick_win"):
+        for _ in range(3):
+            heard = Counter(finding.check for finding in shown)
+            taken = {(finding.path, finding.about) for finding in shown}
+            rest = [f for f in found if f.kind == kind and (f.path, f.about) not in taken]
+            if rest:
+                shown.append(max(rest, key=lambda f: f.weight / 2 ** heard[f.check]))
+    return shown
+
+
+def _answer(status: str, summary: str, shown: list[Finding], read: list[str]) -> dict[str, Any]:
+    findings = [{"kind": f.kind, "text": f.text, "path": f.path, "line": f.line} for f in shown]
+    answer = {"status": status, "summary": summary, "findings": findings}
+    return answer | {"files_read": read, "files_modified": []}
+
+
+def main() -> None:
+    envelope = json.load(sys.stdin.buffer)
+    item, scopes = envelope["item"], envelope["input"].get("scopes")
+    scope = join(".", item) if isinstance(item, str) else "."
+    others = [str(other) for other in scopes] if isinstance(scopes, list) else []
+    answer = json.dumps(analyse(Path.cwd(), scope, others), ensure_ascii=False)
+    sys.stdout.buffer.write(answer.encode("utf-8", "replace"))
+
+
+if __name__ == "__main__":
+    main()
