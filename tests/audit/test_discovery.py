@@ -1,5 +1,6 @@
 import os
 import subprocess
+import sys
 import unicodedata
 
 import pytest
@@ -143,3 +144,11 @@ def test_scope_globs(tmp_path):
 def test_no_scope_is_an_error_that_says_what_to_do(tmp_path):
     assert "--scope GLOB" in refusal(make(tmp_path, "notes/a.md"))
     assert "is not a folder" in refusal(tmp_path / "gone")
+
+
+def test_a_non_ascii_member_is_found_in_an_ascii_locale(tmp_path):
+    make(tmp_path, "é/package.json", **{"package.json": '{"workspaces": ["é"]}'})
+    code = "from handrail.audit.discovery import *; print(*find_scopes(Path(), []))"
+    env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=env)
+    assert printed.decode() == "é\n"

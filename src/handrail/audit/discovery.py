@@ -66,7 +66,7 @@ def _ignored(root: Path) -> set[str]:
 
 def _chosen(root: Path, tree: Iterable[str], glob: str) -> set[str]:
     relative = os.path.relpath(glob, root) if os.path.isabs(glob) else glob
-    if glob and (scopes := _matching(tree, [relative])):
+    if glob and (scopes := _matching(tree, [_as_utf8(relative)])):
         return scopes
     raise HandrailError(
         f"--scope {glob!r} matches no folder in {root}."
@@ -94,8 +94,8 @@ def _matching(folders: Iterable[str], globs: list[str]) -> set[str]:
     return {
         folder
         for folder in folders
-        if any(_matches(glob, _parts(folder)) for glob in wanted)
-        and not any(_matches(glob, _parts(folder)) for glob in excluded)
+        if any(_matches(glob, _parts(_as_utf8(folder))) for glob in wanted)
+        and not any(_matches(glob, _parts(_as_utf8(folder))) for glob in excluded)
     }
 
 
@@ -106,6 +106,11 @@ def _spellings(glob: str) -> list[list[str]]:
         return [_parts(glob)]
     before, after = glob[: braces.start()], glob[braces.end() :]
     return [parts for word in braces[1].split(",") for parts in _spellings(before + word + after)]
+
+
+def _as_utf8(name: str) -> str:
+    """Manifests spell names in UTF-8, whatever the locale."""
+    return os.fsencode(name).decode("utf-8", "replace")
 
 
 def _parts(path: str) -> list[str]:
