@@ -31,7 +31,7 @@ class Bench:
     def commit(
         self, script="mkdir src; seq 9 > src/a.txt; echo b > b.txt; echo '*.log' >.gitignore"
     ):
-        self.sh(f"git init -q --template= -b main; {script}; git add -A; git commit -qm start")
+        self.sh(f"git init -q --template= -b main; {script}\n git add -A; git commit -qm start")
 
     def workspace(self, run="r1", repo=None, home=None, remote=None, **spec):
         return Workspace(home or self.home, repo or self.repo, run, WorkspaceSpec(**spec), remote)

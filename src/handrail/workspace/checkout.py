@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from handrail.workspace import trees
 from handrail.workspace.files import locked, parents, remove, walk, write_all
-from handrail.workspace.git import join, readable, split
+from handrail.workspace.git import disk_errors, join, readable, split
 from handrail.workspace.pool import Slot
 from handrail.workspace.source import Source
 from handrail.workspace.store import SKELETON, write_commit
@@ -32,9 +32,11 @@ class Checkout:
         self._supplied: set[bytes] = set()
         self._frozen: set[str] = set()  # candidates whose objects are in the slot's quarantine
 
+    @disk_errors()
     def freeze(self) -> str:
         """The files as they are now, as a tree. It lasts beyond the checkout only if pinned."""
         git = self._slot.git
+        self._slot.mend()
         with git.meanwhile("diff-files", "-z", "--name-only") as touched:
             with git.meanwhile("ls-files", "-z") as indexed:
                 found, before = walk(self.path).files, set(split(indexed()))
@@ -52,20 +54,19 @@ class Checkout:
         self._frozen.add(tree)
         return tree
 
+    @disk_errors()
     def scrub(self) -> None:
         """Undo the attempt now, and destroy every candidate that was not pinned."""
         if not Supplies.intact(self._slot):
             self._supplied = set()
         self._files = self._slot.reset(self._view, self._supplied)
         self._frozen = set()
-        if self._view == self._tree:
-            remove(self._slot.quarantine)
-            self._slot.quarantine.mkdir()
-        else:
-            for entry in self._slot.quarantine.iterdir():
-                remove(entry)
-            self._view = self._slot.git.line("write-tree")
+        remove(self._slot.quarantine)
+        self._slot.quarantine.mkdir()
+        if self._view != self._tree:
+            self._slot.git("write-tree")  # the view's own objects were in there too
 
+    @disk_errors()
     def _prepare(self, only: tuple[str, ...] | None, supplies: Supplies | None) -> None:
         if supplies:
             self._supplied = supplies.provide(self._slot, self._tree, self.launcher)

@@ -9,7 +9,7 @@ from pathlib import Path
 from handrail.records.facts import Snapshot
 from handrail.records.failures import HandrailError
 from handrail.workspace import trees
-from handrail.workspace.files import at, is_file, locked, mode_of, parents, remove, walk
+from handrail.workspace.files import at, is_file, locked, mode_of, parents, remove
 from handrail.workspace.git import Git, GitError, join, readable
 from handrail.workspace.source import Source
 from handrail.workspace.trees import ABSENT, LINK, Change
@@ -24,7 +24,8 @@ def apply(source: Source, git: Git, old: str, new: str) -> None:
         paths = {change.path for change in trees.changes(git, old, new)}
         current, merged = _merge_onto(git, scratch, root, paths, old, new, "your working tree")
         forward = trees.changes(git, current, merged)
-        _refuse(_obstacles(root, forward), "your working tree")
+        if obstacles := _obstacles(root, forward):
+            raise _conflict(sorted(map(readable, obstacles)), "your working tree")
         try:
             _write(git, root, forward)
         except BaseException as error:
@@ -94,11 +95,6 @@ def _conflict(paths: Collection[str], place: str) -> HandrailError:
     return HandrailError(f"nothing was applied: conflicts with {place}: {', '.join(paths)}")
 
 
-def _refuse(paths: set[bytes], place: str) -> None:
-    if paths:
-        raise _conflict(sorted(map(readable, paths)), place)
-
-
 def _obstacles(root: Path, changes: list[Change]) -> set[bytes]:
     """What stands where a file or a folder must go, and is not itself to be deleted."""
     gone = {change.path for change in changes if change.mode == ABSENT}
@@ -106,9 +102,8 @@ def _obstacles(root: Path, changes: list[Change]) -> set[bytes]:
     found = {p for p in parents(written) if (mode := mode_of(root, p)) and not stat.S_ISDIR(mode)}
     for path in written:
         if stat.S_ISDIR(mode_of(root, path)):
-            inside = walk(at(root, path))
-            found |= {path + b"/" + name for name in inside.files | inside.others}
-            found |= {path} if (at(root, path) / ".git").exists() else set()
+            inside = (e for e in at(root, path).rglob("*") if e.is_symlink() or not e.is_dir())
+            found |= {bytes(entry.relative_to(root)) for entry in inside}
     return found - gone
 
 

@@ -3,34 +3,86 @@
 import os
 import re
 import shlex
+import shutil
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from handrail.workspace.files import write_all
 
 _POINTERS = ("*.pth", "*.egg-link", "_*editable*.py", "*.dist-info/direct_url.json")
-_SHEBANG_BYTES = 127
+_SHIELD = ".handrail-venv"
+_SHEBANG_BYTES = 125
 
 
 def pointed_at(work: Path, repo: Path, copied: Iterable[str]) -> dict[str, str]:
     """The variables for programs that run in `work`."""
     hook = work / ".git/handrail"
-    code = Path(__file__).with_name("redirect.py").read_bytes()
-    call = f"\n_redirect({str(repo)!a}, {str(work)!a})\n".encode()
-    write_all(hook, {"redirect.py": code + call, "sitecustomize.py": code + call + b"_chain()\n"})
+    write_all(hook, {"sitecustomize.py": _redirection(work, repo) + b"_chain()\n"})
     env = {"PYTHONPATH": str(hook)}
     move = mover(repo, work)
-    path = []
-    for folder in os.get_exec_path():
-        moved = os.fsdecode(move(os.fsencode(folder)))
-        path.append(moved if os.path.isdir(moved) else folder)
-    venvs = [work / name for name in (*copied, ".venv", "venv")]
-    if venv := next((folder for folder in venvs if (folder / "pyvenv.cfg").exists()), None):
+    moved = ((os.fsdecode(move(os.fsencode(folder))), folder) for folder in os.get_exec_path())
+    path = [new if os.path.isdir(new) else old for new, old in moved]
+    own = [work / name for name in (*copied, ".venv", "venv", _SHIELD)]
+    venv = next((folder for folder in own if (folder / "pyvenv.cfg").exists()), None)
+    if not venv and (active := _active_venv()) and _mentions(active, repo):
+        # PYTHONPATH alone is lost to `python -I`, and to a command that sets its own.
+        _overlay(active, venv := hook / "venv", _redirection(work, repo))
+    if venv:
         env["VIRTUAL_ENV"] = str(venv)
         path.insert(0, str(venv / "bin"))
     if (work / "node_modules/.bin").is_dir():
         path.insert(0, str(work / "node_modules/.bin"))
     return env | {"PATH": os.pathsep.join(path)}
+
+
+def shield(work: Path, repo: Path) -> None:
+    """So that a `pip install` in setup lands in the checkout, and not in the user's virtualenv."""
+    if (active := _active_venv()) and not os.path.lexists(work / _SHIELD):
+        _overlay(active, work / _SHIELD, _redirection(work, repo))
+
+
+def _active_venv() -> Path | None:
+    python = shutil.which("python") or shutil.which("python3")
+    prefix = Path(python).absolute().parent.parent if python else None
+    return prefix if prefix and (prefix / "pyvenv.cfg").exists() else None
+
+
+def _pointers(venv: Path) -> list[Path]:
+    return [path for name in _POINTERS for path in venv.glob(f"lib/*/site-packages/{name}")]
+
+
+def _mentions(venv: Path, repo: Path) -> bool:
+    texts = (path.read_bytes() for path in _pointers(venv) if path.is_file())
+    named = (path for text in texts for path in re.findall(rb"/[^\n\0'\"]+", text))
+    return any(Path(os.fsdecode(os.path.realpath(path))).is_relative_to(repo) for path in named)
+
+
+def _redirection(work: Path, repo: Path) -> bytes:
+    code = Path(__file__).with_name("redirect.py").read_bytes()
+    return code + f"_redirect({str(repo)!a}, {str(work)!a})\n".encode()
+
+
+def _overlay(original: Path, venv: Path, redirection: bytes) -> None:
+    """A virtualenv that borrows the packages of another, and runs `redirection` as it starts."""
+    write_all(venv, {"pyvenv.cfg": (original / "pyvenv.cfg").read_bytes(), ".gitignore": b"*\n"})
+    for packages in original.glob("lib/*/site-packages"):
+        start = f"import site; site.addsitedir({str(packages)!a}); import _handrail\n"
+        contents = {"~handrail.pth": start.encode(), "_handrail.py": redirection}
+        write_all(venv / packages.relative_to(original), contents)
+    (venv / "bin").mkdir()
+    for program in (original / "bin").iterdir():
+        if _is_script(program):
+            shutil.copy(program, venv / "bin")
+        else:
+            (venv / "bin" / program.name).symlink_to(program.resolve())
+    relocate(venv, original, lambda text: text)
+
+
+def _is_script(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b"\0" not in file.read(512)
 
 
 def mover(old: Path, new: Path) -> Callable[[bytes], bytes]:
@@ -41,21 +93,21 @@ def mover(old: Path, new: Path) -> Callable[[bytes], bytes]:
 
 def relocate(venv: Path, original: Path, move: Callable[[bytes], bytes]) -> None:
     """Point a copied virtualenv's scripts and editable installs at its new place."""
-    pointers = (path for name in _POINTERS for path in venv.glob(f"lib/*/site-packages/{name}"))
     itself = mover(original, venv)
-    for path in (*venv.glob("bin/*"), *pointers):
-        if path.is_file() and not path.is_symlink() and b"\0" not in (text := path.read_bytes()):
-            moved = itself(text) if path.parent.name == "bin" else move(text)
-            if moved != text:
-                path.write_bytes(_runnable(moved, venv))
+    for path in filter(_is_script, (*venv.glob("bin/*"), *_pointers(venv))):
+        text = path.read_bytes()
+        moved = _runnable(itself(text), venv) if path.parent.name == "bin" else move(text)
+        if moved != text:
+            path.write_bytes(moved)
 
 
 def _runnable(script: bytes, venv: Path) -> bytes:
-    """A first line holds neither a space nor a long path, so those go through the shell."""
+    """A script for this virtualenv's Python, by whatever name it knew the original's."""
     first, _, rest = script.partition(b"\n")
-    if not first.startswith(b"#!" + bytes(venv)):
+    if not re.fullmatch(rb"#!/.+/bin/python[\d.]*", first):
         return script
-    if len(first) <= _SHEBANG_BYTES and b" " not in bytes(venv):
-        return script
-    python = os.fsencode(shlex.quote(str(venv / "bin/python")))
-    return b"#!/bin/sh\n'''exec' %s \"$0\" \"$@\"\n' '''\n%s" % (python, rest)
+    python = bytes(venv / "bin/python")
+    if len(python) <= _SHEBANG_BYTES and b" " not in python:
+        return b"#!%s\n%s" % (python, rest)
+    quoted = os.fsencode(shlex.quote(os.fsdecode(python)))  # a first line cannot hold this path
+    return b"#!/bin/sh\n'''exec' %s \"$0\" \"$@\"\n' '''\n%s" % (quoted, rest)

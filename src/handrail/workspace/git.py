@@ -29,6 +29,14 @@ class GitError(Failed, HandrailError):
         self.said = said
 
 
+@contextmanager
+def disk_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise GitError(str(error), "check the disk's free space, and the permissions") from error
+
+
 @dataclass(frozen=True)
 class Git:
     env: dict[str, str]

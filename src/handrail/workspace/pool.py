@@ -24,14 +24,19 @@ class Slot:
         folder.mkdir(exist_ok=True)
         for leftover in (self.quarantine, folder / "index.lock"):
             remove(leftover)
+        self.mend()
         git = store.quarantined(git.holding(lock), self.quarantine)
         self.git = git.using(index_file=self.index, work_tree=self.work)
 
-    def reset(self, tree: str, spare: Collection[bytes] = ()) -> set[bytes]:
-        """Leave exactly the tree's files and the spared paths, and give the former."""
+    def mend(self) -> None:
+        """An attempt may delete even the folder, or leave a link in its place."""
         if self.work.is_symlink() or not self.work.is_dir():
             remove(self.work)
             self.work.mkdir()
+
+    def reset(self, tree: str, spare: Collection[bytes] = ()) -> set[bytes]:
+        """Leave exactly the tree's files and the spared paths, and give the former."""
+        self.mend()
         remove(self.work / ".git")
         try:
             return self._reset(tree, spare)

@@ -12,12 +12,16 @@ if TYPE_CHECKING:
 
 
 def _redirect(repo: str, checkout: str) -> None:
+    pool = os.path.dirname(os.path.dirname(checkout)) + "/"
+
     def moved(path: str) -> str:
         real = os.path.realpath(path) + "/"
         installed = "/site-packages/" in real or real.startswith(sys.base_prefix + "/lib")
-        if installed or real.startswith(checkout + "/") or not real.startswith(repo + "/"):
+        if installed or real.startswith(checkout + "/"):
             return path
-        return checkout + real[len(repo) : -1]
+        if real.startswith(pool):  # another checkout, which a setup command installed
+            return checkout + real.partition(pool)[2].partition("/work")[2][:-1]
+        return checkout + real[len(repo) : -1] if real.startswith(repo + "/") else path
 
     def guarded(find_spec: "Any") -> "Any":
         def find(name: str, *args: "Any", **kwargs: "Any") -> "Any":
@@ -29,7 +33,7 @@ def _redirect(repo: str, checkout: str) -> None:
                 )
             return spec
 
-        return staticmethod(find)
+        return find
 
     sys.path[:] = [moved(entry) for entry in sys.path]
     for name, module in list(sys.modules.items()):
@@ -40,8 +44,7 @@ def _redirect(repo: str, checkout: str) -> None:
                 paths[:] = map(moved, paths)
     for finder in sys.meta_path:  # any other import hook is stopped if it leads to the user's tree
         if hasattr(finder, "find_spec") and not finder.__module__.startswith("_frozen"):
-            wrapper = guarded(finder.find_spec)
-            finder.find_spec = wrapper if isinstance(finder, type) else wrapper.__func__  # type: ignore[method-assign]
+            finder.find_spec = guarded(finder.find_spec)  # type: ignore[method-assign]
 
 
 def _chain() -> None:

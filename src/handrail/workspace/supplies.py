@@ -39,6 +39,8 @@ class Supplies:
         remove(slot.folder / "supplies")
         tracked = slot.reset(tree)
         self._copy_all(slot.work)
+        if self._spec.setup:
+            environments.shield(slot.work, self._repo)
         for command in self._spec.setup:
             self._set_up(command, slot, launcher)
         found = walk(slot.work)

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +14,7 @@ from handrail.records.specs import WorkspaceSpec
 from handrail.workspace import delivery, diffs, trees
 from handrail.workspace.checkout import Checkout
 from handrail.workspace.files import remove
-from handrail.workspace.git import Git, GitError, readable
+from handrail.workspace.git import Git, GitError, disk_errors, readable
 from handrail.workspace.pool import take_slot
 from handrail.workspace.remote import Remote
 from handrail.workspace.source import Source
@@ -51,11 +51,19 @@ class Workspace:
         only: tuple[str, ...] | None = None,
         supplies: bool = True,
     ) -> Iterator[Checkout]:
-        """Exactly `tree`, or the files in it that match `only`, plus the supplies."""
+        """Exactly `tree`, or the files in it that match `only`, plus the supplies.
+
+        To check out a candidate is to pin it.
+        """
+        if self._holders(tree):
+            self.pin(tree)  # or what is built on it would lose objects with its quarantine
         supplier = Supplies(self._spec, self._source.root, self._run) if supplies else None
         kind = "whole" if only is None else "part"
         kind += "-supplied" if supplier and supplier.any else ""
-        with self._open(tree) as git, take_slot(self._store, git, kind) as slot:
+        with ExitStack() as stack:
+            with disk_errors():
+                git = self._reading(stack.enter_context(self._store.open()), tree)
+                slot = stack.enter_context(take_slot(self._store, git, kind))
             checkout = Checkout(slot, self._source, tree, launcher)
             checkout._prepare(only, supplier)
             self._checkouts.append(checkout)
@@ -165,14 +173,17 @@ class Workspace:
 
     @contextmanager
     def _open(self, *needed: str) -> Iterator[Git]:
+        with disk_errors(), self._store.open() as git:
+            yield self._reading(git, *needed)
+
+    def _reading(self, git: Git, *needed: str) -> Git:
         """A git that can read these trees, be they in the store, in quarantine or on the remote."""
-        with self._store.open() as git:
-            for tree in needed:
-                if holders := self._holders(tree):
-                    git = git.borrowing(*(checkout._slot.quarantine for checkout in holders))
-                elif self._url:
-                    Remote(self._store, self._url).fetch(tree, git)
-            yield git
+        for tree in needed:
+            if holders := self._holders(tree):
+                git = git.borrowing(*(checkout._slot.quarantine for checkout in holders))
+            elif self._url:
+                Remote(self._store, self._url).fetch(tree, git)
+        return git
 
     def _holders(self, tree: str) -> list[Checkout]:
         if self._store.pinned(tree):
