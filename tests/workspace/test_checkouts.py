@@ -154,3 +154,16 @@ def test_merging_and_patching(bench):
     assert workspace.patched(top, patch) == merged
     with pytest.raises(HandrailError, match="does not apply"):
         workspace.patched(gone, patch)
+
+
+def test_folders_that_were_remembered_still_show_their_changes(bench, monkeypatch):
+    monkeypatch.setattr("handrail.workspace.files._SETTLE_NS", 0)
+    bench.commit()
+    workspace = bench.workspace()
+    tree = workspace.snapshot().tree
+    assert bench.attempt(workspace, tree, "sleep 0.02") == tree
+    new = bench.attempt(
+        workspace, tree, "cp -pr src t; touch src/n src/x.log; touch -r t src; rm -r t"
+    )
+    assert workspace.diff(tree, new)[0].paths == ("src/n",)
+    bench.attempt(workspace, tree, "test $(ls src) = a.txt")

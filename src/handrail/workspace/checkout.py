@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from handrail.workspace import trees
-from handrail.workspace.files import locked, parents, remove, walk, write_all
+from handrail.workspace.files import locked, parents, remove, write_all
 from handrail.workspace.git import disk_errors, join, readable, split
 from handrail.workspace.pool import Slot
 from handrail.workspace.source import Source
@@ -39,7 +39,7 @@ class Checkout:
         self._slot.mend()
         with git.meanwhile("diff-files", "-z", "--name-only") as touched:
             with git.meanwhile("ls-files", "-z") as indexed:
-                found, before = walk(self.path).files, set(split(indexed()))
+                found, before = self._slot.survey().files, set(split(indexed()))
             present = found.intersection(split(touched()))
         present |= self._not_ignored(found - before)
         if not present and not self._frozen and before <= found:

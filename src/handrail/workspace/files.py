@@ -4,10 +4,17 @@ import fcntl
 import os
 import shutil
 import stat
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
+
+import msgspec
+
+from handrail.workspace.git import join, split
+
+_SETTLE_NS = 3 * 10**9  # a change within one tick of the file system's clock moves no ctime
 
 
 @contextmanager
@@ -75,27 +82,55 @@ def parents(paths: Iterable[bytes]) -> set[bytes]:
 
 class Listing(NamedTuple):
     files: set[bytes]  # links too
-    folders: set[bytes]
+    folders: dict[bytes, list[bytes]]  # the files directly in each, the top included
     others: set[bytes]  # sockets, pipes, and every .git below the top
 
 
-def walk(root: Path) -> Listing:
-    found, top, waiting = Listing(set(), set(), set()), bytes(root) + b"/", [b""]
+class _Folder(msgspec.Struct, array_like=True):
+    stamp: tuple[int, int]
+    files: bytes  # NUL-terminated, which loads faster than a list
+    folders: list[bytes]
+    others: list[bytes]
+
+
+def walk(root: Path, memo: Path | None = None) -> Listing:
+    """All that is below `root`. With a `memo`, a folder whose ctime stands is not read again."""
+    known: dict[bytes, _Folder] = {}
+    if memo:
+        with suppress(OSError, msgspec.DecodeError):
+            known = msgspec.msgpack.decode(memo.read_bytes(), type=dict[bytes, _Folder])
+    found, top, waiting = Listing(set(), {}, set()), bytes(root) + b"/", [b""]
+    settled, long_ago = {}, time.time_ns() - _SETTLE_NS
     while waiting:
-        prefix = waiting.pop()
-        if not os.access(top + prefix, os.R_OK | os.W_OK | os.X_OK):
-            os.chmod(top + prefix, 0o755)
-        with os.scandir(top + prefix) as entries:
-            for entry in entries:
-                name = entry.name
-                if name == b".git":
-                    found.others.add(prefix + name)
-                elif entry.is_file(follow_symlinks=False) or entry.is_symlink():
-                    found.files.add(prefix + name)
-                elif entry.is_dir():
-                    found.folders.add(prefix + name)
-                    waiting.append(prefix + name + b"/")
-                else:
-                    found.others.add(prefix + name)
+        path = waiting.pop()
+        facts = os.lstat(top + path)
+        if facts.st_mode & 0o700 != 0o700:
+            os.chmod(top + path, 0o755)
+        stamp, folder = (facts.st_ino, facts.st_ctime_ns), known.get(path)
+        if not folder or folder.stamp != stamp:
+            folder = _Folder(stamp, *_read_folder(top, path))
+        if facts.st_ctime_ns < long_ago:
+            settled[path] = folder
+        found.folders[path] = split(folder.files)
+        found.files.update(found.folders[path])
+        found.others.update(folder.others)
+        waiting += folder.folders
+    if memo and settled != known:
+        memo.write_bytes(msgspec.msgpack.encode(settled))
     found.others.discard(b".git")
     return found
+
+
+def _read_folder(top: bytes, path: bytes) -> tuple[bytes, list[bytes], list[bytes]]:
+    prefix, files, folders, others = path and path + b"/", [], [], []
+    with os.scandir(top + path) as entries:
+        for entry in entries:
+            if entry.name == b".git":
+                others.append(prefix + entry.name)
+            elif entry.is_file(follow_symlinks=False) or entry.is_symlink():
+                files.append(prefix + entry.name)
+            elif entry.is_dir():
+                folders.append(prefix + entry.name)
+            else:
+                others.append(prefix + entry.name)
+    return join(files), folders, others

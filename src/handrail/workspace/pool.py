@@ -1,13 +1,14 @@
 """The pool of checkouts. A slot is trusted in nothing: each user resets it first."""
 
 import fcntl
+import os
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
 from handrail.workspace import trees
-from handrail.workspace.files import at, locked, parents, remove, walk
+from handrail.workspace.files import Listing, at, locked, parents, remove, walk
 from handrail.workspace.git import Git, GitError, join, split
 from handrail.workspace.store import Store
 
@@ -34,6 +35,9 @@ class Slot:
             remove(self.work)
             self.work.mkdir()
 
+    def survey(self) -> Listing:
+        return walk(self.work, self.folder / "folders")
+
     def reset(self, tree: str, spare: Collection[bytes] = ()) -> set[bytes]:
         """Leave exactly the tree's files and the spared paths, and give the former."""
         self.mend()
@@ -50,17 +54,20 @@ class Slot:
         git = self.git
         with git.meanwhile("diff-index", "-z", "-R", tree) as differences:
             with git.meanwhile("ls-files", "-z") as indexed:
-                found, wanted = walk(self.work), set(split(indexed()))
+                found, wanted = self.survey(), set(split(indexed()))
             changes = trees.parse_changes(differences())
         stale = {change.path for change in changes if change.mode != trees.ABSENT}
         # diff-index is silent about an entry that neither the tree nor the folder has.
-        lost = wanted - found.files - stale
+        lost = wanted - found.files - {change.path for change in changes}
         changes += [trees.Change(path, b"", trees.ABSENT, b"0" * 40) for path in lost]
         wanted -= {change.path for change in changes}
         wanted |= stale
-        folders = parents(wanted)
-        strays = (found.files - wanted) | (found.folders - folders) | found.others
-        for path in sorted(strays, reverse=True):
+        one_of_each = (next(filter(wanted.__contains__, f), b"") for f in found.folders.values())
+        folders = parents([*one_of_each, *stale]) | {b""}
+        for path in found.files - wanted:
+            if path not in spare or path in folders:
+                os.unlink(bytes(self.work) + b"/" + path)
+        for path in sorted((found.folders.keys() - folders) | found.others, reverse=True):
             if path not in spare or path in folders:
                 remove(at(self.work, path))
         if changes:

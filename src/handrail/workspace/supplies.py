@@ -15,7 +15,7 @@ from handrail.records.failures import Failed, failure
 from handrail.records.specs import Command, WorkspaceSpec
 from handrail.system.environment import child_environment
 from handrail.workspace import environments
-from handrail.workspace.files import parents, remove, walk
+from handrail.workspace.files import parents, remove
 from handrail.workspace.pool import Slot
 
 if TYPE_CHECKING:
@@ -43,8 +43,12 @@ class Supplies:
             environments.shield(slot.work, self._repo)
         for command in self._spec.setup:
             self._set_up(command, slot, launcher)
-        found = walk(slot.work)
-        supplied = (found.files | found.folders | found.others) - tracked - parents(tracked)
+        found = slot.survey()
+        supplied = {*found.files, *found.folders, *found.others} - {
+            b"",
+            *tracked,
+            *parents(tracked),
+        }
         record = (self._run, _stamps(slot.work, supplied))
         (slot.folder / "supplies").write_bytes(msgspec.msgpack.encode(record))
         return supplied
