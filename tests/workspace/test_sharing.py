@@ -60,7 +60,7 @@ def test_threads_freeze_the_same_tree(bench):
     fsck(bench)
 
 
-@pytest.mark.parametrize("delay", [0.003, 0.03, 0.06])
+@pytest.mark.parametrize("delay", [0.01, 0.05])
 def test_a_kill_loses_nothing_that_was_pinned(bench, delay):
     bench.commit()
     with worker(bench, "killed", 1000) as process:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import threading
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from handrail.system.process import Launcher
 
 _CONFIG = b"[user]\nname = Handrail\nemail = handrail@localhost\n[gc]\nauto = 0\n"
+# Lanes that all share the cores all start late, and then all end together and do it again.
+_TURNS = threading.Semaphore(os.cpu_count() or 1)
 
 
 class Checkout:
@@ -70,9 +73,10 @@ class Checkout:
     def _prepare(self, only: tuple[str, ...] | None, supplies: Supplies | None) -> None:
         if supplies:
             self._supplied = supplies.provide(self._slot, self._tree, self.launcher)
-        if only is not None:
-            self._view = self._narrowed(only)
-        self._files = self._slot.reset(self._view, self._supplied)
+        with _TURNS:
+            if only is not None:
+                self._view = self._narrowed(only)
+            self._files = self._slot.reset(self._view, self._supplied)
         self._make_git_directory()
         if supplies:
             self.env |= supplies.environment(self.path)

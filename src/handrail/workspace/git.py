@@ -106,7 +106,7 @@ class Git:
                 cwd=self.cwd,
                 env=self.env,
                 pass_fds=self.hold,
-                process_group=0,  # or Ctrl-C would turn into a failure of git
+                start_new_session=True,  # Ctrl-C is no failure of git, and ssh must not prompt
             )
         except OSError as error:
             raise GitError(str(error), "Handrail needs git 2.38 or later on PATH") from error

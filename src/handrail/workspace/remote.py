@@ -8,6 +8,7 @@ from handrail.workspace.git import Git, GitError
 from handrail.workspace.store import Store
 
 _TRIES = 3  # two workers may push one ref at one instant
+_SETTINGS = ("push.followTags=false", "http.lowSpeedLimit=1", "http.lowSpeedTime=120")
 
 
 class Remote:
@@ -50,7 +51,7 @@ class Remote:
     def _git(self) -> Git:
         """With the user's settings, since those hold the credentials."""
         directory = self._store.git.cwd
-        return Git.as_user(directory).using("push.followTags=false", dir=directory)
+        return Git.as_user(directory).using(*_SETTINGS, dir=directory)
 
     def _where(self) -> str:
         return os.path.abspath(self._url) if os.path.exists(self._url) else self._url
