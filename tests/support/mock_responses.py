@@ -98,6 +98,9 @@ def output_items(step, body):
         elif key == "shell":
             args = {"cmd": value, "login": False} if isinstance(value, str) else value
             yield _tool_call("exec_command", args, direct)
+        elif key == "patch" and direct:  # a model that Codex does not know patches by shell
+            args = {"cmd": f"apply_patch <<'END'\n{value}END\n", "login": False}
+            yield _tool_call("exec_command", args, direct)
         elif key == "patch":
             yield _tool_call("apply_patch", value, direct)
         elif key == "items":

@@ -13,7 +13,7 @@ from typing import Any
 
 from handrail.agents import verdicts
 from handrail.agents.base import AgentRequest, AgentResult
-from handrail.agents.codex_events import MCP_PREFIX, CodexReader
+from handrail.agents.codex_events import LOG_FILTER, MCP_PREFIX, CodexReader
 from handrail.agents.prompt import render_prompt
 from handrail.agents.stream import program_version, run_cli
 from handrail.agents.strict_schema import StrictSchema
@@ -35,7 +35,7 @@ _FEATURES_OFF = """
 def call(request: AgentRequest) -> AgentResult:
     agent = request.agent
     names = (*_OWN_VARIABLES, *_KEYRING_VARIABLES, *agent.pass_env)
-    env = child_environment({**request.env, **agent.env}, names)
+    env = child_environment({**request.env, **agent.env, "RUST_LOG": LOG_FILTER}, names)
     program, config = _program(agent, env), _user_config(env)
     strict = StrictSchema(request.envelope.output_schema)
     prompt = render_prompt(request.envelope, request.permissions)

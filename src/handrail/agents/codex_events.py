@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from collections import Counter
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
@@ -32,7 +33,18 @@ _FAILURES = (
     ("unavailable", r"stream disconnected|connection failed|error sending request|timed out"),
     ("request_rejected", r"invalid_request_error|status:? 4\d\d"),
 )
+# A command that its sandbox refuses at once has run, perhaps in part, but gives no event
+# (https://github.com/openai/codex/issues/47433). With this filter it is in the log on stderr.
+LOG_FILTER = "error,codex_otel.log_only[{arguments}]=info"
+_LOG_ENTRY = (
+    r"(?ms)^\S+ +INFO codex_otel\.log_only: (.*?) mcp_server=\S* mcp_server_origin=[^\n]*\n"
+)
+_FAILED_COMMAND = (
+    r"(?s)[^\n]*? tool_name=exec_command [^\n]*? arguments=(\{.*?\})\s* output=Chunk ID: \w*\n"
+    r"Wall time: [^\n]*\nProcess exited with code [^0]\d*\n[^\n]*\nOutput:\n(.*)"
+)
 _NOT_TOOLS = ("reasoning", "todo_list", "error")  # an `error` item is only a warning
+_SANDBOX_HINT = "Codex's sandbox needs user namespaces; check it with `codex sandbox -- true`"
 _LOGIN_HINT = "run `codex login`, or set CODEX_API_KEY; name any other key in `pass_env`"
 
 
@@ -66,7 +78,22 @@ class CodexReader(EventReader):
             return verdicts.agent_failure(code, self._error, retry_at=retry_at, **extra)
         if finished.exit_code or not self._completed:
             return verdicts.crashed(finished)
+        shown = [call.output or "" for call in self.tool_calls.values() if call.use.command]
+        if shown and all(output.startswith("bwrap: ") for output in shown):
+            # It could read nothing, whatever it says that it found.
+            return verdicts.agent_failure("startup_failed", shown[0], hint=_SANDBOX_HINT)
         return self._answer
+
+    def read_stderr(self, text: str) -> str:
+        seen = Counter(call.use.command for call in self.tool_calls.values())
+        for number, entry in enumerate(re.findall(_LOG_ENTRY, text)):
+            if failed := re.match(_FAILED_COMMAND, entry):
+                with suppress(ValueError, KeyError):
+                    script = convert(json.loads(failed[1])["cmd"], str)
+                    seen[script] -= 1
+                    if seen[script] < 0:
+                        self.tool_calls[f"log_{number}"] = self._command(script, failed[2])
+        return re.sub(_LOG_ENTRY, "", text)  # the entries name the user's account
 
     def _on_item(self, item: dict[str, Any]) -> None:
         if item["type"] == "agent_message":
@@ -79,15 +106,11 @@ class CodexReader(EventReader):
             self.tool_calls[key] = self._tool_call(convert(item["type"], str), item)
 
     def _tool_call(self, name: str, item: dict[str, Any]) -> ToolCall:
-        tools, denied = self.request.permissions.tools, item.get("status") == "declined"
+        denied = item.get("status") == "declined"
         match name:
             case "command_execution":
-                script = _unwrapped(convert(item["command"], str))
-                # Codex reads through its shell. With neither tool, its sandbox lets a command do
-                # nothing else; with `write` alone it could, so it must be known to only read.
-                reads = ("write" not in tools and "shell" not in tools) or is_read_only(script)
-                use = ToolUse("read" if reads else "shell", name, script, denied=denied)
-                return ToolCall(use, script, convert(item.get("aggregated_output"), str | None))
+                output = convert(item.get("aggregated_output"), str | None)
+                return self._command(_unwrapped(convert(item["command"], str)), output, denied)
             case "file_change":
                 paths = tuple(self.relative(change["path"]) for change in item["changes"])
                 use = ToolUse("write", name, paths=paths, denied=item.get("status") == "failed")
@@ -102,6 +125,15 @@ class CodexReader(EventReader):
             case "collab_tool_call":
                 return ToolCall(ToolUse("subagent", str(item["tool"])), item.get("prompt"))
         return ToolCall(ToolUse("other", name), item)
+
+    def _command(self, script: str, output: str | None, denied: bool = False) -> ToolCall:
+        # Codex reads through its shell. With neither tool, its sandbox lets a command do nothing
+        # else; with `write` alone it could, so the command must be known to only read.
+        reads = {"write", "shell"}.isdisjoint(self.request.permissions.tools) or is_read_only(
+            script
+        )
+        use = ToolUse("read" if reads else "shell", "command_execution", script, denied=denied)
+        return ToolCall(use, script, output)
 
 
 def _unwrapped(command: str) -> str:

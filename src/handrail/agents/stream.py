@@ -5,6 +5,7 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,10 @@ class EventReader(ABC):
     @abstractmethod
     def verdict(self, finished: Finished) -> str | Failure | None:
         """The final answer or the failure, of a program that ended by itself."""
+
+    def read_stderr(self, text: str) -> str:
+        """Take what the events left out, once the program has ended. Gives the text to keep."""
+        return text
 
     def read_line(self, line: bytes) -> bool:
         """Whether the agent may go on."""
@@ -81,6 +86,7 @@ def run_cli(
         stdin=prompt.encode("utf-8"),
         on_line=reader.read_line,
     )
+    finished = replace(finished, stderr=reader.read_stderr(finished.stderr))
     verdict: str | Failure | None
     verdict = reader.stopped_for or verdicts.cut_short(finished, request.timeout)
     if not verdict and not reader.started and finished.exit_code >= 0:

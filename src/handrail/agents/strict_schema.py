@@ -5,6 +5,7 @@ Only the shape is kept: the prompt shows the real schema, and the core validates
 """
 
 import json
+from contextlib import suppress
 from functools import reduce
 from typing import Any
 
@@ -26,14 +27,12 @@ class StrictSchema:
     def __init__(self, real: Schema) -> None:
         self._real, self._size = real, 0
         self._absent: list[Schema] = []  # the fields whose null means "left out"
-        self.schema: Schema | None
-        try:
-            # An agent that failed, or asks a question, must not have to invent the other fields.
-            self.schema = self._convert({**real, "required": ["status"]}, 0)
-        except (_Inexpressible, LookupError, TypeError):
-            self.schema = None
-        if self.schema and self.schema.get("type") != "object":
-            self.schema = None
+        self.schema: Schema | None = None
+        # An agent that failed, or asks a question, must not have to invent the other fields.
+        root = {**real, "type": "object", "required": ["status"]}
+        if "properties" in root:
+            with suppress(_Inexpressible, LookupError, TypeError):
+                self.schema = self._convert(root, 0)
 
     def restore(self, text: str) -> str:
         """Drop the nulls that stand for absent fields. Other text is left for the core to judge."""

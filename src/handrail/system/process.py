@@ -173,7 +173,8 @@ class _Spool:
     def __init__(
         self, folder: Path, stack: ExitStack, on_line: Callable[[bytes], bool] | None = None
     ) -> None:
-        self._file = stack.enter_context(tempfile.SpooledTemporaryFile(_CHUNK, dir=folder))  # noqa: SIM115
+        file = tempfile.SpooledTemporaryFile(_CHUNK, dir=str(folder))  # noqa: SIM115
+        self._file = stack.enter_context(file)
         self._lock = threading.Lock()
         self._on_line = on_line
         self._line = bytearray()

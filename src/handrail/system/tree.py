@@ -90,7 +90,7 @@ class Tree:
 def end_orphans(folder: Path) -> None:
     """Return once nothing started under `folder` is alive, and empty the folder."""
     for path in list(folder.glob(f"*{_RECORD}")):
-        with suppress(FileNotFoundError), path.open(encoding="utf-8") as record:
+        with suppress(FileNotFoundError), path.open(encoding="ascii", errors="replace") as record:
             ids = record.read().split("\n")  # the supervisor, then its program
             alive = [line for line in ids if line and supervisor.identity(_pid(line)) == line]
             # While either lives, the session's id cannot have passed to a stranger.
