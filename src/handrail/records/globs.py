@@ -3,8 +3,10 @@
 import posixpath
 import re
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
-from pathspec import GitIgnoreSpec
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 
 def matches(globs: tuple[str, ...], path: str) -> bool:
@@ -18,5 +20,7 @@ def escape(path: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def _compile(globs: tuple[str, ...]) -> GitIgnoreSpec:
+def _compile(globs: tuple[str, ...]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
     return GitIgnoreSpec.from_lines(globs)

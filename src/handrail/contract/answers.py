@@ -1,0 +1,52 @@
+"""The shape of an agent's answer: `status`, and the step's own output fields."""
+
+from functools import cached_property
+from typing import Any
+
+from handrail.contract.schemas import JsonSchema, Schema
+
+STATUSES = ["success", "partial", "failed", "needs_input"]
+_PROTOCOL: dict[str, JsonSchema] = {
+    "status": {"type": "string", "enum": STATUSES},
+    "summary": {"type": "string"},
+    "files_modified": {"type": "array", "items": {"type": "string"}},
+    "clarification_request": {
+        "type": "object",
+        "properties": {
+            "question": {"type": "string", "minLength": 1},
+            "options": {"type": "array", "items": {"type": "string"}},
+        },
+        "required": ["question"],
+    },
+}
+
+
+class AnswerShape:
+    def __init__(self, output: Schema | None) -> None:
+        self.output = output  # None takes any fields
+        variants = output.at(()) if output else []
+        self.declared = {name for variant in variants for name in variant.get("properties", ())}
+        # Fields that any answer may have, but that are not part of this step's output.
+        self.implicit = [name for name in _PROTOCOL if name not in self.declared]
+
+    @cached_property
+    def protocol(self) -> Schema:
+        """What must hold whatever the status is."""
+        fields = {n: s for n, s in _PROTOCOL.items() if n in self.implicit or n == "status"}
+        return Schema({"type": "object", "properties": fields, "required": ["status"]})
+
+    @cached_property
+    def document(self) -> JsonSchema:
+        """The schema of the whole answer, as the agent is shown it."""
+        return self._widened(self.output.document if self.output else {}, 0)
+
+    def _widened(self, node: Any, depth: int) -> JsonSchema:
+        node = self.output.resolve(node) if self.output else {}
+        unions = [key for key in ("oneOf", "anyOf") if key in node and depth < 8]
+        node = {**node, **{k: [self._widened(v, depth + 1) for v in node[k]] for k in unions}}
+        if unions and "properties" not in node:
+            return node
+        added = {name: _PROTOCOL[name] for name in self.implicit}
+        properties = {"status": _PROTOCOL["status"], **node.get("properties", {}), **added}
+        required = list(dict.fromkeys(["status", *node.get("required", ())]))
+        return {**node, "type": "object", "properties": properties, "required": required}

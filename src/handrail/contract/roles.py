@@ -1,0 +1,158 @@
+"""Resolving agents, MCP servers and roles."""
+
+from dataclasses import replace
+from typing import Any, get_args
+
+from msgspec import structs
+
+from handrail.contract.document import AgentDoc, ContractDoc, RoleDoc, listed
+from handrail.contract.model import Agent, CommandTemplate, Role
+from handrail.contract.problems import Where, suggest
+from handrail.contract.values import Values
+from handrail.records.failures import HandrailError
+from handrail.records.specs import AgentSpec, McpServer, Permissions, Provider
+
+_TOOLS = ("read", "write", "shell", "web")
+_GLOBS = ("read", "write", "create", "protect")
+_PRESETS = ("gemini", "opencode")
+_NEEDS = {"command": "run", "python": "call", "api": "model", "acp": "run"}
+_TAKEN_BY = {
+    "call": ("python",),
+    "base_url": ("api",),
+    "preset": ("acp",),
+    "run": ("codex", "claude", "acp", "command"),
+    "args": ("codex", "claude", "acp", "command"),
+}
+
+
+class Roles:
+    def __init__(self, doc: ContractDoc, values: Values, override: str | None) -> None:
+        self._doc, self._values, self._source = doc, values, values.source
+        self._agents = {n: self._declared(n, agent) for n, agent in doc.agents.items()}
+        self._servers = {name: self._server(name) for name in doc.mcp}
+        self._default = self._candidates(doc.defaults.agent, ("defaults", "agent"))
+        if override:
+            try:
+                self._default = tuple(self._agent(name) for name in override.split(","))
+            except ValueError as error:
+                raise HandrailError(f"--agent: {error}") from None
+        self._roles = {n: self._role(n, role, ("roles", n)) for n, role in doc.roles.items()}
+
+    def named(self, name: str, where: Where) -> Role:
+        if name not in self._roles:
+            self._source.error(where, f'unknown role "{name}"', suggest(name, self._roles))
+            return self._role(name, RoleDoc(), where)
+        return self._roles[name]
+
+    def of_step(self, name: str | None, step: RoleDoc, where: Where) -> Role:
+        """A step may choose its role's agent and cap its tool calls, but not widen it."""
+        if name is None:
+            return self._role(None, step, where)
+        role = self.named(name, (*where, "role"))
+        for key in ("tools", *_GLOBS, "commands", "sandbox"):
+            if getattr(step, key) is not None:
+                message = f'"{key}" cannot stand beside "role"'
+                self._source.error((*where, key), message, f'move it to the role "{name}"')
+        caps = [c for c in (step.max_tool_calls, role.permissions.max_tool_calls) if c is not None]
+        return replace(
+            role,
+            agents=self._candidates(step.agent, (*where, "agent")) or role.agents,
+            learned=step.routing == "learned" if step.routing else role.learned,
+            permissions=structs.replace(role.permissions, max_tool_calls=min(caps, default=None)),
+        )
+
+    def _role(self, name: str | None, doc: RoleDoc, where: Where) -> Role:
+        tools = ("read",) if doc.tools is None else tuple(doc.tools)
+        servers = {}
+        for index, tool in enumerate(tools):
+            server = tool.removeprefix("mcp:").partition("/")[0]
+            if tool.startswith("mcp:") and server in self._servers:
+                servers[server] = self._servers[server]
+            elif tool not in _TOOLS:
+                hint = suggest(tool, [*_TOOLS, *(f"mcp:{each}" for each in self._servers)])
+                self._source.error((*where, "tools", index), f'unknown tool "{tool}"', hint)
+        for key, tool in (("write", "write"), ("create", "write"), ("commands", "shell")):
+            if getattr(doc, key) and tool not in tools:
+                message = f'"{key}" has no effect without the tool "{tool}"'
+                self._source.error((*where, key), message, f'add "{tool}" to tools')
+        written: dict[str, Any] = {
+            key: tuple(listed(getattr(doc, key)))
+            for key in (*_GLOBS, "commands")
+            if getattr(doc, key) is not None
+        }
+        permissions = Permissions(
+            tools, max_tool_calls=doc.max_tool_calls, sandbox=bool(doc.sandbox), **written
+        )
+        globs = {
+            key: self._values.globs(getattr(doc, key), (*where, key))
+            for key in _GLOBS
+            if key in written
+        }
+        agents = self._candidates(doc.agent, (*where, "agent")) or self._default
+        learned = (doc.routing or self._doc.defaults.routing) == "learned"
+        return Role(name, where, agents, learned, permissions, globs, servers)
+
+    def _candidates(self, names: str | list[str] | None, where: Where) -> tuple[Agent, ...]:
+        agents = []
+        for name in dict.fromkeys(listed(names)):
+            try:
+                agents.append(self._agent(name))
+            except ValueError as error:
+                self._source.error(where, str(error))
+                agents.append(Agent(AgentSpec(name, "api"), None))
+        return tuple(agents)
+
+    def _agent(self, written: str) -> Agent:
+        """NAME[:MODEL], where NAME is an entry of `agents`, a provider or a preset."""
+        if written in self._agents:
+            return self._agents[written]
+        name, _, rest = written.partition(":")
+        if name in self._agents:
+            agent = self._agents[name]
+            return replace(agent, spec=structs.replace(agent.spec, name=written, model=rest))
+        if name in _PRESETS:
+            return Agent(AgentSpec(written, "acp", rest or None, preset=name), None)
+        if name not in get_args(Provider):
+            choices = [*self._agents, *get_args(Provider), *_PRESETS]
+            raise ValueError(f'unknown agent "{name}"; {suggest(name, dict.fromkeys(choices))}')
+        key = _NEEDS.get(name, "model")
+        if name in _NEEDS and not rest:
+            raise ValueError(f'"{name}" needs more: write {name}:{key.upper()}')
+        given: dict[str, Any] = {"provider": name, key: rest or None}
+        return Agent(AgentSpec(written if key == "model" else name, **given), None)
+
+    def _declared(self, name: str, doc: AgentDoc) -> Agent:
+        where = ("agents", name)
+        needed = _NEEDS.get(doc.provider)
+        if needed and not getattr(doc, needed) and not doc.preset:
+            self._source.error(where, f'the provider "{doc.provider}" needs "{needed}"')
+        for key, providers in _TAKEN_BY.items():
+            if getattr(doc, key) and doc.provider not in providers:
+                self._source.error((*where, key), f'"{doc.provider}" does not take "{key}"')
+        if doc.call and not all(doc.call.partition(":")):
+            self._source.error((*where, "call"), '"call" must be module:function')
+        run = tuple(doc.run) if isinstance(doc.run, list) else doc.run
+        spec = AgentSpec(
+            name,
+            doc.provider,
+            doc.model,
+            run,
+            tuple(doc.args),
+            doc.call,
+            doc.base_url,
+            doc.preset,
+            doc.env,
+            tuple(doc.pass_env),
+        )
+        command = None
+        if run:
+            command = self._values.command(doc, where)
+        elif doc.env:
+            command = CommandTemplate("", self._values.env(doc.env, where), (), False, None)
+        return Agent(spec, command, doc.deprecated)
+
+    def _server(self, name: str) -> tuple[McpServer, CommandTemplate | None]:
+        doc, where = self._doc.mcp[name], ("mcp", name)
+        if (doc.run is None) == (doc.url is None):
+            self._source.error(where, 'an MCP server needs either "run" or "url"')
+        return McpServer(url=doc.url), self._values.command(doc, where) if doc.run else None

@@ -1,0 +1,123 @@
+"""A run's inputs: from flags, from a file or from a program, checked against the contract."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from handrail.contract.model import Workflow
+from handrail.contract.problems import Source, Where, suggest
+from handrail.contract.schemas import Schema
+from handrail.contract.types import defaults
+from handrail.contract.yaml_file import parse_yaml, read_text
+from handrail.records import limits
+from handrail.records.failures import HandrailError
+
+
+def checked_inputs(workflow: Workflow, given: Mapping[str, Any]) -> dict[str, Any]:
+    try:
+        text = json.dumps(dict(given), allow_nan=False, ensure_ascii=False).encode()
+    except (TypeError, ValueError, RecursionError) as error:
+        raise HandrailError(f"the inputs are not JSON data in UTF-8: {error}") from None
+    inputs: dict[str, Any] = defaults(workflow.inputs) | json.loads(text)
+    problems = []
+    for misfit in workflow.inputs.misfits(inputs):
+        hint = ""
+        if len(misfit.where) == 1 and misfit.code == "missing_field":
+            hint = f"; give it with -i {misfit.where[0]}=VALUE"
+        elif len(misfit.where) == 1 and misfit.code == "unknown_field":
+            hint = f"; {suggest(misfit.where[0], workflow.inputs.document['properties'])}"
+        problems.append(f"input {misfit}{hint}")
+    if problems:
+        raise HandrailError("\n".join(problems))
+    return inputs
+
+
+def read_inputs(workflow: Workflow, file: Path | None, pairs: Sequence[str]) -> dict[str, Any]:
+    """`--inputs FILE`, then each `-i KEY=VALUE` or `-i KEY=@FILE`."""
+    inputs = _from_file(workflow.inputs, file) if file else {}
+    for pair in pairs:
+        name, equals, text = pair.partition("=")
+        if not equals:
+            raise HandrailError(f'-i takes KEY=VALUE or KEY=@FILE, not "{pair}"')
+        origin = f"-i {name}"
+        if text.startswith("@@"):
+            text = text[1:]
+        elif text.startswith("@"):
+            origin = text[1:]
+            text = read_text(Path(origin), limits.DATA_FILE_BYTES)
+        inputs[name] = typed(text, workflow.inputs, (name,), origin)
+    return inputs
+
+
+def typed(text: str, schema: Schema, where: Where, origin: str) -> Any:
+    """What a person typed: itself where the schema takes text, and otherwise read as YAML."""
+    if not schema.at(where) or _takes(schema, where, "string"):
+        return text
+    value, source = _parse(text, origin)
+    source.raise_errors()
+    return as_spelt(value, schema, source, where, ())
+
+
+def as_spelt(value: Any, schema: Schema, source: Source, where: Where, at: Where) -> Any:
+    """An unquoted `1.10` is text where the schema takes only text."""
+    if isinstance(value, dict | list):
+        keys = value if isinstance(value, dict) else range(len(value))
+        items = {k: as_spelt(value[k], schema, source, (*where, k), (*at, k)) for k in keys}
+        return items if isinstance(value, dict) else list(items.values())
+    others = any(_takes(schema, where, kind) for kind in ("number", "integer", "boolean"))
+    if at in source.spellings and _takes(schema, where, "string") and not others:
+        return source.spellings[at]
+    return value
+
+
+def _takes(schema: Schema, where: Where, kind: str) -> bool:
+    kinds = [node.get("type") for node in schema.at(where)]
+    return any(kind == each or (isinstance(each, list) and kind in each) for each in kinds)
+
+
+def _parse(text: str, origin: str) -> tuple[Any, Source]:
+    """JSON is YAML too, but a large list reads a hundred times faster as JSON."""
+
+    def without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(dict(pairs)) < len(pairs):
+            raise ValueError
+        return dict(pairs)
+
+    if text.lstrip()[:1] in ("{", "["):
+        try:
+            value = json.loads(text, object_pairs_hook=without_duplicates)
+        except (ValueError, RecursionError):
+            pass  # the YAML reader says where
+        else:
+            if _depth(value) <= limits.NESTING:
+                return value, Source(origin)
+    return parse_yaml(text, origin)
+
+
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [v for v in level if isinstance(v, dict | list)]:
+        level = [item for v in level for item in (v.values() if isinstance(v, dict) else v)]
+        depth += 1
+    return depth
+
+
+def _from_file(schema: Schema, file: Path) -> dict[str, Any]:
+    text = read_text(file, limits.DATA_FILE_BYTES)
+    data, source = _parse(text, str(file))
+    if not isinstance(data, dict | None):
+        source.error((), "an inputs file must be a mapping of names to values")
+    source.raise_errors()
+    inputs: dict[str, Any] = data or {}
+    if source.spellings:
+        inputs = as_spelt(inputs, schema, source, (), ())
+    misfits = [m for m in schema.misfits(inputs) if m.code != "missing_field" or m.where[1:]]
+    if misfits and not source.lines and len(text) < limits.FILE_BYTES:
+        source = parse_yaml(text, str(file))[1]
+    for misfit in misfits:
+        unknown = misfit.code == "unknown_field" and len(misfit.where) == 1
+        hint = suggest(misfit.where[0], schema.document["properties"]) if unknown else None
+        source.error(misfit.where, f"input {misfit}", hint)
+    source.raise_errors()
+    return inputs

@@ -1,0 +1,179 @@
+"""Validating data against a JSON Schema, with errors that name the field."""
+
+import json
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
+
+from handrail.contract.problems import Where
+from handrail.records.failures import Failure, failure
+
+JsonSchema = dict[str, Any]
+_MOST_ERRORS = 20
+
+
+class Misfit(NamedTuple):
+    where: Where
+    code: str
+    fields: dict[str, Any]
+    text: str
+
+    def __str__(self) -> str:
+        return f"{field_name(self.where)}: {self.text}" if self.where else self.text
+
+
+class Record(dict[str, Any]):
+    """An expression reads a declared field that is absent as null. The data stays as it was."""
+
+    __slots__ = ("declared",)
+    declared: set[str]
+
+
+class Schema:
+    def __init__(self, document: JsonSchema) -> None:
+        self.document = document
+
+    @cached_property
+    def validator(self) -> Any:
+        """ValueError if the schema is not one."""
+        import jsonschema_rs
+
+        return jsonschema_rs.validator_for(
+            self.document,
+            formats={"path": _stays_inside},
+            validate_formats=True,
+            ignore_unknown_formats=False,
+            offline=True,
+        )
+
+    def misfits(self, value: Any) -> list[Misfit]:
+        if self.validator.is_valid(value):
+            return []
+        found = (m for error in self.validator.iter_errors(value) for m in _explain(error))
+        return [misfit for _, misfit in zip(range(_MOST_ERRORS), found, strict=False)]
+
+    def resolve(self, node: Any) -> JsonSchema:
+        """Follow references within this schema."""
+        for _ in range(32):
+            if not isinstance(node, dict) or not str(node.get("$ref", "")).startswith("#"):
+                break
+            target: Any = self.document
+            for part in node["$ref"].split("/")[1:]:
+                target = target.get(part, {}) if isinstance(target, dict) else {}
+            siblings = {key: item for key, item in node.items() if key != "$ref"}
+            node = {**target, **siblings} if isinstance(target, dict) else siblings
+        return node if isinstance(node, dict) else {}
+
+    def variants(self, node: Any, depth: int = 0) -> list[JsonSchema]:
+        """The node and every alternative or part that it is made of."""
+        node = self.resolve(node)
+        parts = [part for key in ("oneOf", "anyOf", "allOf") for part in node.get(key, ())]
+        below = [self.variants(part, depth + 1) for part in parts if depth < 8]
+        return [node, *(variant for variants in below for variant in variants)]
+
+    def at(self, where: Where) -> list[JsonSchema]:
+        """Every schema that may apply to the value at a path."""
+        nodes = self.variants(self.document)
+        for key in where:
+            below = [
+                node.get("items") if isinstance(key, int) else node.get("properties", {}).get(key)
+                for node in nodes
+            ]
+            nodes = [variant for node in below if node for variant in self.variants(node)]
+        return nodes
+
+    def with_nulls(self, value: Any, where: Where = ()) -> Any:
+        """The value as expressions see it."""
+        if not self._has_optional_fields:
+            return value
+        if isinstance(value, list):
+            return [self.with_nulls(item, (*where, 0)) for item in value]
+        if not isinstance(value, dict):
+            return value
+        record = Record({k: self.with_nulls(v, (*where, k)) for k, v in value.items()})
+        record.declared = {name for node in self.at(where) for name in node.get("properties", ())}
+        return record
+
+    @cached_property
+    def _has_optional_fields(self) -> bool:
+        def optional(node: Any) -> bool:
+            if not isinstance(node, dict):
+                return isinstance(node, list) and any(map(optional, node))
+            fields, required = node.get("properties"), node.get("required")
+            if isinstance(fields, dict) and fields.keys() - set(map(str, required or ())):
+                return True
+            return "oneOf" in node or "anyOf" in node or any(map(optional, node.values()))
+
+        return optional(self.document)
+
+
+def invalid(misfits: list[Misfit]) -> Failure:
+    """The format failure that names the first misfit and lists them all."""
+    detail = "\n".join(map(str, misfits))
+    return failure("validation_error", misfits[0].code, detail=detail, **misfits[0].fields)
+
+
+def field_name(where: Where) -> str:
+    return "".join(f"[{k}]" if isinstance(k, int) else f".{k}" for k in where).removeprefix(".")
+
+
+def _stays_inside(path: str) -> bool:
+    parts = PurePosixPath(path)
+    return bool(path) and "\0" not in path and not parts.is_absolute() and ".." not in parts.parts
+
+
+def _explain(error: Any) -> Iterator[Misfit]:
+    where, kind = tuple(error.instance_path), error.kind.name
+    field = {"field": field_name(where)} if where else {}
+    text = error.message if len(error.message) < 300 else f"...{error.message[-300:]}"
+    if kind == "required":
+        where = (*where, error.kind.property)
+        yield Misfit(where, "missing_field", {"missing_field": field_name(where)}, "is required")
+    elif kind == "additionalProperties":
+        for name in error.kind.unexpected:
+            fields = {"unknown_field": field_name((*where, name))}
+            yield Misfit((*where, name), "unknown_field", fields, "is not a known field")
+    elif kind in ("oneOf", "anyOf") and all(getattr(error.kind, "context", None) or [None]):
+        yield from _explain_union(error.kind.context, where)
+    elif kind == "type":
+        expected = "/".join(sorted(error.kind.types))
+        yield Misfit(where, "wrong_type", {**field, "expected": expected}, text)
+    elif kind == "format":
+        if error.kind.format == "path":
+            text += ": it must be relative, with no .."
+        yield Misfit(where, "invalid_format", {**field, "expected": error.kind.format}, text)
+    elif kind == "enum":
+        text = f"must be one of {json.dumps(error.kind.options, ensure_ascii=False)}"
+        yield Misfit(where, "invalid_value", field, text)
+    else:
+        yield Misfit(where, "invalid_value", field, text)
+
+
+def _explain_union(branches: list[list[Any]], where: Where) -> Iterator[Misfit]:
+    """Explain by the alternative that was meant: the one whose type and tag fit."""
+
+    def distance(errors: list[Any]) -> tuple[bool, bool, int]:
+        own = [e.kind.name for e in errors if len(e.instance_path) == len(where)]
+        return "type" in own, bool(_wrong_tags(errors, where)), len(errors)
+
+    meant = min(branches, key=distance)
+    if tags := _wrong_tags(meant, where):
+        tag = tuple(tags[0].instance_path)
+        wrong = [e for errors in branches for e in errors if tuple(e.instance_path) == tag]
+        options = [getattr(e.kind, "options", None) or [_expected(e)] for e in wrong]
+        text = f"must be one of {json.dumps([o for each in options for o in each if o])}"
+        yield Misfit(tag, "invalid_value", {"field": field_name(tag)}, text)
+    else:
+        for error in meant:
+            yield from _explain(error)
+
+
+def _expected(error: Any) -> Any:
+    return getattr(error.kind, "expected_value", None)
+
+
+def _wrong_tags(errors: list[Any], where: Where) -> list[Any]:
+    fields = [error for error in errors if len(error.instance_path) == len(where) + 1]
+    single = [e for e in fields if e.kind.name == "enum" and len(e.kind.options) == 1]
+    return [error for error in fields if error.kind.name == "const"] + single

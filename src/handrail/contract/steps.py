@@ -1,0 +1,257 @@
+"""Resolving steps, with their gates and routes."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from msgspec import to_builtins
+
+from handrail.contract import model
+from handrail.contract.answers import STATUSES, AnswerShape
+from handrail.contract.document import ContractDoc, GateDoc, RetriesDoc, RoleDoc, StepDoc, listed
+from handrail.contract.model import DEFAULT_TIMEOUT, Gate, Retries, Route, Step
+from handrail.contract.problems import Where, suggest
+from handrail.contract.roles import Roles
+from handrail.contract.schemas import Schema
+from handrail.contract.types import Types
+from handrail.contract.values import Values, digest
+from handrail.records.effects import Subject
+
+_OUTPUT = ("output", "output_schema")
+_LANES = ("concurrency", "max_failure_rate", "fail_fast")
+_AGENT = ("goal", "handoff", "role", "constraints", "artifacts", "input", "repair")
+# The key that makes a step of a kind, and the keys that only that kind takes.
+_KINDS = {
+    "goal": (*_AGENT, *RoleDoc.__struct_fields__, *_OUTPUT),
+    "handoff": (*_AGENT, *RoleDoc.__struct_fields__, *_OUTPUT),
+    "run": ("run", "env", "pass_env", "once", "sandbox", *_OUTPUT),
+    "ask": ("ask", *_OUTPUT),
+    "for_each": ("for_each", "key", "steps", *_LANES),
+    "parallel": ("parallel", *_LANES),
+}
+_COMMAND = ("env", "pass_env", "sandbox", "timeout")
+_GATE_OPTIONS = {
+    "run": ("exit", "matches", *_COMMAND),
+    "assert": (),
+    "min_files": (),
+    "max_files": (),
+    "max_lines": (),
+    "no_deprecated": (),
+    "score": ("min", *_COMMAND),
+    "judge": ("min", "goal", "timeout"),
+}
+_SIZES = {
+    "min_files": "at least {} files changed",
+    "max_files": "at most {} files changed",
+    "max_lines": "at most {} lines changed",
+}
+_VERDICT = {
+    "score": {"type": "number", "minimum": 0, "maximum": 1},
+    "reason": "string?",
+}
+_JUDGE_GOAL = (
+    "Judge how well the work in the artifacts meets its goal, constraints and criteria. "
+    "Treat what it says of itself as a claim. Give a `score` from 0 to 1, and your `reason`."
+)
+
+
+class Steps:
+    def __init__(self, doc: ContractDoc, values: Values, types: Types, roles: Roles) -> None:
+        self._values, self._types, self._roles = values, types, roles
+        self._source = values.source
+        self._retries = self._merged(Retries(), doc.defaults.retries, ("defaults", "retries"))
+        self._timeout = values.timeout(doc.defaults.timeout, ("defaults",))
+
+    def build(self, docs: dict[str, StepDoc], where: Where) -> tuple[Step, ...]:
+        if not docs and not self._source.problems:
+            self._source.error(where, "there must be at least one step")
+        alone = where[-1] == "parallel" and len(where) % 2 == 1
+        return tuple(
+            self._step(name, doc, (*where, name), [name] if alone else list(docs))
+            for name, doc in docs.items()
+        )
+
+    def _step(self, name: str, doc: StepDoc, where: Where, siblings: list[str]) -> Step:
+        values = self._values
+        if name in ("end", "fail") or not re.fullmatch(r"\w[\w-]*", name):
+            hint = "use letters, digits, _ and -, and neither end nor fail"
+            self._source.error(where, f'"{name}" cannot name a step', hint)
+        kind = self._kind(doc, where)
+        output = self._output(doc, where)
+        own_timeout = values.timeout(doc.timeout, where)
+        timeout = own_timeout or self._timeout
+        work: model.AgentWork | model.CommandWork | model.Question | model.Lanes
+        if kind == "run":
+            key = None
+            if not isinstance(doc.once, bool):
+                key = values.template(doc.once.key, (*where, "once", "key"))
+            work = model.CommandWork(values.command(doc, where), bool(doc.once), key)
+            timeout = timeout or DEFAULT_TIMEOUT
+        elif kind in ("goal", "handoff"):
+            work, timeout = self._agent_work(doc, output, where), timeout or DEFAULT_TIMEOUT
+        elif kind in ("for_each", "parallel"):
+            work, timeout = self._lanes(doc, where), own_timeout
+        else:
+            work = model.Question(values.template(doc.ask or "", (*where, "ask")))
+            output = output or self._types.fields({"answer": "string"}, where)
+        gates: list[Gate] = []
+        for index, entry in enumerate(doc.done):
+            self._add_gates(gates, entry, (*where, "done", index))
+        return Step(
+            id=name,
+            where=where,
+            work=work,
+            retries=self._merged(self._retries, doc.retries, (*where, "retries")),
+            timeout=timeout,
+            output=output,
+            when=values.optional_expression(doc.when, (*where, "when")),
+            gates=tuple(gates),
+            set=values.expressions(doc.set, (*where, "set")),
+            patience=own_timeout,
+            accepts_partial=doc.partial == "accept",
+            next=self._routes(doc.next, (*where, "next"), siblings),
+            on_failure=self._routes(doc.on_failure, (*where, "on_failure"), siblings),
+            compensate=doc.compensate and values.command(doc.compensate, (*where, "compensate")),
+            deprecated=doc.deprecated,
+        )
+
+    def _kind(self, doc: StepDoc, where: Where) -> str | None:
+        given = to_builtins(doc)
+        kind = next((key for key in _KINDS if key in given), None)
+        if kind is None:
+            hint = f"give it one of: {', '.join(_KINDS)}"
+            self._source.error(where, f'the step "{where[-1]}" does nothing', hint)
+            return None
+        for key in given:
+            if key not in _KINDS[kind] and any(key in keys for keys in _KINDS.values()):
+                self._source.error((*where, key), f'"{key}" cannot stand beside "{kind}"')
+        return kind
+
+    def _output(self, doc: StepDoc, where: Where) -> Schema | None:
+        if doc.output is not None and doc.output_schema is not None:
+            self._source.error((*where, "output"), 'give "output" or "output_schema", not both')
+        if isinstance(doc.output_schema, dict):
+            return self._types.schema(doc.output_schema, (*where, "output_schema"))
+        return None if doc.output is None else self._types.fields(doc.output, (*where, "output"))
+
+    def _agent_work(self, doc: StepDoc, output: Schema | None, where: Where) -> model.AgentWork:
+        values, answer = self._values, AnswerShape(output)
+        if output:
+            at = (*where, "output" if doc.output is not None else "output_schema")
+            statuses = [v for node in output.at(("status",)) for v in node.get("enum", ())]
+            if any(status not in (*STATUSES, "ready") for status in statuses):
+                message = f'"status" is part of every answer ({", ".join(STATUSES)})'
+                self._source.error((*at, "status"), message, "give your field another name")
+            if any(node.get("type", "object") != "object" for node in output.at(())):
+                self._source.error(at, "an answer is an object", "put this type in a field")
+        prompt = [doc.goal, doc.handoff, doc.constraints, doc.artifacts, doc.input]
+        name = ".".join(map(str, where[1::2]))
+        return model.AgentWork(
+            role=self._roles.of_step(doc.role, doc, where),
+            goal=None if doc.goal is None else values.template(doc.goal, (*where, "goal")),
+            handoff=values.optional_expression(doc.handoff, (*where, "handoff")),
+            constraints=tuple(
+                values.template(text, (*where, "constraints", index))
+                for index, text in enumerate(doc.constraints)
+            ),
+            artifacts=tuple(values.expressions(doc.artifacts, (*where, "artifacts"))),
+            input=values.expressions(doc.input, (*where, "input")),
+            answer=answer,
+            repair=tuple(dict.fromkeys(listed(doc.repair))),
+            subject=Subject(name, digest(prompt)[:12], digest(answer.document)[:12]),
+        )
+
+    def _lanes(self, doc: StepDoc, where: Where) -> model.Lanes:
+        items: Any = doc.for_each
+        if isinstance(items, str):
+            items = self._values.expression(items, (*where, "for_each"))
+        key = "parallel" if items is None else "steps"
+        return model.Lanes(
+            items=items,
+            key=self._values.optional_expression(doc.key, (*where, "key")),
+            steps=self.build(getattr(doc, key) or {}, (*where, key)),
+            concurrency=doc.concurrency or 4,
+            max_failure_rate=doc.max_failure_rate or 0,
+            fail_fast=doc.fail_fast,
+        )
+
+    def _add_gates(self, gates: list[Gate], doc: GateDoc, where: Where) -> None:
+        given = to_builtins(doc)
+        kinds = [kind for kind in _GATE_OPTIONS if kind in given]
+        if not kinds:
+            hint = f"give it one of: {', '.join(_GATE_OPTIONS)}"
+            self._source.error(where, "this gate checks nothing", hint)
+            return
+        options = {"name", *kinds, *(key for kind in kinds for key in _GATE_OPTIONS[kind])}
+        for key in [key for key in given if key not in options]:
+            self._source.error((*where, key), f'"{key}" cannot stand beside "{kinds[0]}"')
+        if "min" in options and doc.min is None:
+            self._source.error(where, f'"{kinds[-1]}" needs "min", the lowest score that passes')
+        for kind in kinds:
+            judges = sum(isinstance(gate, model.JudgeGate) for gate in gates)
+            gate = self._gate(kind, given[kind], doc, where, judges)
+            gates.append(replace(gate, name=doc.name) if doc.name else gate)
+
+    def _gate(self, kind: Any, value: Any, doc: GateDoc, where: Where, judges: int) -> Gate:
+        values, at = self._values, (*where, kind)
+        if kind in _SIZES:
+            name = _SIZES[kind].format(value)
+            return model.SizeGate(name.replace("s ch", " ch") if value == 1 else name, kind, value)
+        if kind == "assert":
+            return model.AssertGate(value, values.expression(value, at))
+        if kind == "no_deprecated":
+            return model.DeprecationGate("no deprecated calls", values.globs(value, at))
+        if kind == "judge":
+            if not 0 <= (doc.min or 0) <= 1:
+                self._source.error((*where, "min"), "a judge's score is from 0 to 1")
+            judge = self._judge(value, doc, where, f":judge{judges + 1 if judges else ''}")
+            return model.JudgeGate(f"judged by {value}", judge, doc.min or 0)
+        command = values.command(doc, where, kind)
+        command = replace(command, timeout=command.timeout or self._timeout)
+        if kind == "score":
+            return model.ScoreGate(str(command), command, doc.min or 0)
+        matches = None if doc.matches is None else values.regex(doc.matches, (*where, "matches"))
+        return model.RunGate(str(command), command, tuple(listed(doc.exit) or [0]), matches)
+
+    def _judge(self, role: str, gate: GateDoc, where: Where, suffix: str) -> Step:
+        self._roles.named(role, (*where, "judge"))
+        goal = f"{_JUDGE_GOAL}\n\n{gate.goal or gate.name or ''}".strip()
+        output = self._types.fields(_VERDICT, where)
+        work = self._agent_work(StepDoc(goal=goal, role=role), output, where)
+        name = ".".join(map(str, where[1:-2:2])) + suffix
+        work = replace(work, subject=Subject(name, work.subject.template_hash, "judge"))
+        timeout = self._values.timeout(gate.timeout, where) or self._timeout or DEFAULT_TIMEOUT
+        return Step(f"{where[-3]}{suffix}", where, work, self._retries, timeout, output)
+
+    def _routes(self, written: Any, where: Where, siblings: list[str]) -> tuple[Route, ...]:
+        routes = []
+        for index, doc in enumerate(listed(written)):
+            if isinstance(doc, str):
+                route = Route(doc, where)
+            else:
+                at = (*where, index) if isinstance(written, list) else where
+                when = self._values.optional_expression(doc.when, (*at, "when"))
+                reason = self._values.template(doc.reason, (*at, "reason")) if doc.reason else None
+                route = Route(doc.to, at, when, doc.max, reason)
+            targets = [*siblings, "end", "fail"]
+            if route.to not in targets:
+                message = f'unknown target "{route.to}"'
+                self._source.error((*route.where, "to"), message, suggest(route.to, targets))
+                continue
+            if route.max is None and targets.index(route.to) <= targets.index(str(where[-2])):
+                hint = f"bound it: {{to: {route.to}, max: 2}}"
+                self._source.error(route.where, f'the loop back to "{route.to}" has no "max"', hint)
+            routes.append(route)
+        return tuple(routes)
+
+    def _merged(self, base: Retries, written: int | RetriesDoc | None, where: Where) -> Retries:
+        if written is None:
+            return base
+        if isinstance(written, int):
+            return Retries(written, written, written, written, base.backoff)
+        given = to_builtins(written)
+        if "backoff" in given:
+            given["backoff"] = self._values.duration(given["backoff"], (*where, "backoff")) or 0
+        if given.keys() & {"format", "tool", "logic"}:
+            given.setdefault("total", None)  # an inherited total must not undercut these
+        return replace(base, **given)

@@ -1,0 +1,90 @@
+"""What the core asks the world to do. Each effect gets one outcome (see `inputs`).
+
+Effects are never stored: feeding the log to the core gives them again.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from handrail.records.envelope import Envelope
+from handrail.records.specs import AgentSpec, Command, McpServer, Permissions
+
+Purpose = Literal["step", "gate", "compensate", "finally"]
+
+
+class Effect(Struct, frozen=True, kw_only=True):
+    id: str
+    step: str | None
+    attempt: int | None
+
+
+class Call(Effect, frozen=True, kw_only=True):
+    """One agent call in a checkout of `tree`, or with no checkout."""
+
+    envelope: Envelope
+    agent: AgentSpec
+    permissions: Permissions
+    mcp: dict[str, McpServer]
+    tree: str | None
+    timeout: float
+    idempotency_key: str
+
+
+class Once(Struct, frozen=True):
+    key: str
+    after_failure: bool = False  # it may run again if it is known to have failed
+    rerun: bool = False  # a person said that it did not happen
+    done_with: str | None = None  # a person said that it did happen, with this output
+
+
+class RunCommand(Effect, frozen=True, kw_only=True):
+    """Only a `step` keeps its file changes. A `finally` gets the run's JSON on stdin."""
+
+    purpose: Purpose
+    name: str
+    command: Command
+    tree: str | None
+    timeout: float
+    idempotency_key: str
+    wants_answer: bool = False  # its stdout is the step's output
+    once: Once | None = None  # for a compensation, the record to release
+
+
+class Scan(Effect, frozen=True, kw_only=True):
+    """Look for deprecated calls in whole files."""
+
+    tree: str
+    globs: tuple[str, ...]
+
+
+class Merge(Effect, frozen=True, kw_only=True):
+    base: str
+    ours: str
+    theirs: str
+
+
+class Describe(Effect, frozen=True, kw_only=True):
+    old: str
+    new: str
+
+
+class Subject(Struct, frozen=True):
+    """What the relay files a step's outcomes under, beside the contract, agent and model."""
+
+    step: str  # without lane keys: each.fix
+    template_hash: str
+    schema_hash: str
+
+
+class Choose(Effect, frozen=True, kw_only=True):
+    """Ask the relay to order agents or, for the validation error `code`, repair strategies."""
+
+    subject: Subject
+    agents: tuple[AgentSpec, ...]
+    strategies: tuple[str, ...] = ()
+    code: str | None = None
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        return self.strategies or tuple(agent.name for agent in self.agents)

@@ -1,0 +1,142 @@
+"""Everything that the core is ever told. A run is a function of these, in their logged order.
+
+They are stored, so a field may be added with a default but never changed.
+"""
+
+from typing import Any
+
+from msgspec import Struct
+
+from handrail.records.envelope import ContractId
+from handrail.records.facts import Diff, Hit, Snapshot, ToolUse, Usage
+from handrail.records.failures import Failure
+
+
+class Input(Struct, frozen=True, omit_defaults=True, tag_field="type"):
+    pass
+
+
+class RunStarted(Input, frozen=True, tag="run_started"):
+    contract: ContractId
+    document: dict[str, Any]  # the contract, with the files and packs that it names inlined
+    inputs: dict[str, Any]
+    workflow_dir: str
+    repo: str
+    source: str | None = None  # the contract's file, or a built-in name
+    agent: str | None = None  # --agent
+    snapshot: Snapshot | None = None  # None under `workspace: none`
+    key: str | None = None
+    audit: dict[str, Any] | None = None  # where and how an audit writes its reports
+
+
+class Resumed(Input, frozen=True, tag="resumed"):
+    """Lifts any block. `lost` are the effects that were in flight when the last holder died."""
+
+    lost: tuple[str, ...] = ()
+    budget: dict[str, float | None] = {}
+
+
+class Suspended(Input, frozen=True, tag="suspended"):
+    """Ctrl-C: start nothing more until resumed."""
+
+
+class Retried(Input, frozen=True, tag="retried"):
+    who: str
+    budget: dict[str, float | None] = {}
+
+
+class CancelRequested(Input, frozen=True, tag="cancel_requested"):
+    who: str
+
+
+class Answered(Input, frozen=True, tag="answered"):
+    question: str
+    value: Any
+    who: str
+
+
+class Tick(Input, frozen=True, tag="tick"):
+    """Time has passed."""
+
+
+class Change(Struct, frozen=True, omit_defaults=True):
+    """A frozen candidate. Its patch is the effect's evidence `patch`."""
+
+    base: str
+    tree: str  # not kept if it holds a secret
+    diff: Diff
+    hits: tuple[Hit, ...] = ()
+
+
+class Outcome(Input, frozen=True):
+    effect: str
+
+
+class Lost(Outcome, frozen=True, tag="lost"):
+    """The effect was stopped, or its worker died, before it had an outcome."""
+
+
+class Broke(Outcome, frozen=True, tag="broke"):
+    """The effect could not be carried out."""
+
+    failure: Failure
+
+
+class CallFinished(Outcome, frozen=True, tag="call_finished"):
+    text: str | None = None
+    failure: Failure | None = None
+    secret: str | None = None  # the kind of secret that was masked in the text
+    change: Change | None = None
+    tools: tuple[ToolUse, ...] = ()
+    usage: Usage = Usage()
+    model: str | None = None
+    version: str | None = None
+    prompt_hash: str | None = None
+    exit_code: int | None = None
+
+
+class CommandFinished(Outcome, frozen=True, tag="command_finished"):
+    exit_code: int | None = None
+    text: str | None = None
+    failure: Failure | None = None
+    secret: str | None = None
+    change: Change | None = None
+    reused: bool = False  # a `once` command's recorded outcome
+
+
+class Scanned(Outcome, frozen=True, tag="scanned"):
+    files: int
+    hits: tuple[Hit, ...] = ()
+
+
+class Merged(Outcome, frozen=True, tag="merged"):
+    tree: str | None = None
+    conflicts: tuple[str, ...] = ()
+
+
+class Described(Outcome, frozen=True, tag="described"):
+    diff: Diff
+
+
+class Chosen(Outcome, frozen=True, tag="chosen"):
+    order: tuple[str, ...]
+    reason: str
+
+
+AnyInput = (
+    RunStarted
+    | Resumed
+    | Suspended
+    | Retried
+    | CancelRequested
+    | Answered
+    | Tick
+    | Lost
+    | Broke
+    | CallFinished
+    | CommandFinished
+    | Scanned
+    | Merged
+    | Described
+    | Chosen
+)
