@@ -1,0 +1,66 @@
+"""Waiting for a person. A question parks only its own lane."""
+
+from typing import Any
+
+from handrail.contract.model import Question
+from handrail.contract.schemas import Schema
+from handrail.core.evals import Judge, task_eval
+from handrail.core.kernel import Signal, Task, Wait
+from handrail.core.retries import Tries
+from handrail.core.run import OpenQuestion
+from handrail.core.visit import Candidate, Visit
+from handrail.records import events
+from handrail.records.failures import Failed, failure
+
+ANY_TEXT = Schema({"type": "string", "minLength": 1})
+
+
+def question_step(visit: Visit, work: Question, judge: Judge) -> Task[Candidate]:
+    text, schema, tries = work.text.text(visit.scope()), visit.step.output, Tries(visit)
+    assert schema
+    fields = list(schema.resolve(schema.document).get("properties", ()))
+    enums = [node.get("enum", ()) for node in schema.at((fields[0],))] if len(fields) == 1 else []
+    options = [str(option) for enum in enums for option in enum]
+    again = ""
+    while True:
+        visit.begin_attempt()
+        reply = yield from ask(visit, text + again, options, schema, visit.step.timeout)
+        candidate = visit.candidate = Candidate(visit.tree, reply)
+        try:
+            yield from task_eval(visit, candidate, visit.step.gates, judge)
+        except Failed as failed:
+            visit.end_attempt(failed.failure)
+            tries.spend(failed.failure)
+            again = f"\n(The last reply was refused: {failed.failure.message})"
+        else:
+            visit.end_attempt()
+            return candidate
+
+
+def ask(
+    visit: Visit, text: str, options: list[str], schema: Schema, timeout: float | None
+) -> Task[Any]:
+    run, lane, group = visit.run, visit.lane, visit.lane.group
+    id, expires = run.next_id(visit.address), timeout and run.kernel.now + timeout
+    question = OpenQuestion(visit.address, visit.attempt, schema, expires, Signal())
+    run.questions[id] = question
+    run.questions_asked += 1
+    visit.emit(events.QuestionAsked(id, text, options, schema.document, expires))
+    if group:
+        lane.holds_slot, group.slots_taken = False, group.slots_taken - 1
+        run.kernel.fire(group.changed)
+    while not (question.reply or run.cancelling or (expires and run.kernel.now >= expires)):
+        yield Wait(question.replied, expires)
+    del run.questions[id]
+    visit.emit(events.QuestionClosed(id, question.reply is not None))
+    run.stop_if_cancelled()
+    if group:
+        group.returning += 1
+        while group.slots_taken >= group.concurrency and not run.cancelling:
+            yield Wait(group.changed)
+        group.returning -= 1
+        lane.holds_slot, group.slots_taken = True, group.slots_taken + 1
+        run.stop_if_cancelled()
+    if question.reply is None:
+        raise Failed(failure("contract_error", "question_expired", step=visit.address))
+    return question.reply.value
