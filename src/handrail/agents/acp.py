@@ -1,0 +1,138 @@
+"""Any agent that speaks the Agent Client Protocol: one session and one prompt for each call."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec import ValidationError
+
+from handrail.agents import verdicts
+from handrail.agents.acp_events import AcpReader
+from handrail.agents.acp_presets import PRESETS
+from handrail.agents.base import AgentRequest, AgentResult
+from handrail.agents.deadline import within_timeout
+from handrail.agents.prices import priced
+from handrail.agents.prompt import render_prompt
+from handrail.agents.supplies import mcp_launch
+from handrail.records import limits
+from handrail.records.facts import Usage
+from handrail.records.failures import Failed, Failure
+from handrail.records.specs import Command
+from handrail.system.environment import child_environment
+from handrail.system.process import Child
+
+_VERSION = 1
+
+
+def call(request: AgentRequest) -> AgentResult:
+    agent = request.agent
+    result = AgentResult(prompt=render_prompt(request.envelope, request.permissions))
+    with request.launcher.temp_dir() as scratch, request.launcher.temp_dir() as empty:
+        root = (request.checkout or empty).resolve()
+        program = Command(agent.run or (agent.preset or "",)).argv
+        extra: dict[str, str] = {}
+        flags: list[str] = []
+        own: tuple[str, ...] = ()
+        if preset := PRESETS.get(agent.preset or ""):
+            program = [agent.run] if isinstance(agent.run, str) else program
+            (flags, extra), own = preset.settings(request, scratch), preset.variables
+        result.command = [*program, *flags, *agent.args]
+        env = child_environment({**extra, **request.env, **agent.env}, (*own, *agent.pass_env))
+        reader = AcpReader(request, root)
+        children: list[Child] = []
+
+        def work(timed: AgentRequest) -> str | Failure | None:
+            with timed.launcher.start(result.command, cwd=root, env=env) as child:
+                children.append(child)
+                return _Session(child, reader, result).run(root)
+
+        verdict = within_timeout(request, work)
+    for child in children:
+        result.stderr, result.exit_code = child.stderr(), child.exit_code
+    if verdict is None:  # it left without a word
+        code = "crashed" if reader.started else "startup_failed"
+        verdict = verdicts.agent_failure(code, result.stderr, exit=result.exit_code)
+    result.tool_calls, result.model = list(reader.tool_calls.values()), reader.model
+    if preset and not preset.counts_every_turn and reader.tool_calls:
+        reader.usage = Usage(usd=reader.usage.usd)
+    result.usage = priced(reader.usage, (reader.model or "").rpartition("/")[2], agent)
+    return verdicts.conclude(result, verdict)
+
+
+class _Session:
+    def __init__(self, child: Child, reader: AcpReader, result: AgentResult) -> None:
+        self._child, self._reader, self._result = child, reader, result
+        self._lines: list[str] = []
+        self._size = self._asked = 0
+
+    def run(self, root: Path) -> str | Failure | None:
+        try:
+            return self._converse(root)
+        except EOFError:
+            return None
+        except (LookupError, TypeError, AttributeError, ValidationError) as error:
+            return verdicts.agent_failure("crashed", f"a reply could not be read: {error!r}")
+        finally:
+            self._result.stdout = limits.trim("".join(self._lines), limits.EVIDENCE_BYTES)
+
+    def _converse(self, root: Path) -> str | Failure:
+        reader, agent = self._reader, self._reader.request.agent
+        hello = self._ask("initialize", protocolVersion=_VERSION, clientCapabilities={})
+        if hello["protocolVersion"] != _VERSION:
+            detail = f"it speaks version {hello['protocolVersion']} of the protocol, not {_VERSION}"
+            return verdicts.agent_failure("startup_failed", detail)
+        if version := (hello.get("agentInfo") or {}).get("version"):
+            self._result.version = str(version)
+        session = self._ask("session/new", cwd=str(root), mcpServers=_servers(reader.request, root))
+        ours = {"sessionId": session["sessionId"]}
+        options = [o for o in session.get("configOptions") or () if o.get("category") == "model"]
+        if agent.model and not agent.preset and options:
+            chosen = {"configId": options[0]["id"], "value": agent.model}
+            self._ask("session/set_config_option", **ours, **chosen)
+        elif agent.model and not agent.preset:
+            self._ask("session/set_model", **ours, modelId=agent.model)
+        elif not agent.model and options:
+            reader.model = str(options[0]["currentValue"])
+        text = {"type": "text", "text": self._result.prompt}
+        return reader.outcome(self._ask("session/prompt", **ours, prompt=[text]))
+
+    def _ask(self, method: str, **params: Any) -> Any:
+        """Send a request, and serve the agent until its reply comes."""
+        reader = self._reader
+        self._asked += 1
+        self._send({"id": self._asked, "method": method, "params": params})
+        while self._asked not in reader.replies:
+            line = self._child.stdout.readline(limits.LINE_BYTES + 1)
+            self._size += len(line)
+            if len(line) > limits.LINE_BYTES or self._size > limits.OUTPUT_BYTES:
+                raise Failed(verdicts.agent_failure("output_limit"))
+            if not line:
+                raise EOFError
+            self._lines.append(line.decode("utf-8", "replace"))
+            reader.read_line(line)
+            if reader.stopped_for:
+                raise Failed(reader.stopped_for)
+            while reader.outbox:
+                self._send(reader.outbox.pop(0))
+        reply = reader.replies.pop(self._asked)
+        if reply.get("error") is not None:
+            raise Failed(reader.failure(method, reply["error"]))
+        return reply["result"]
+
+    def _send(self, message: dict[str, Any]) -> None:
+        with suppress(BrokenPipeError):  # the next read finds that it has gone
+            self._child.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+            self._child.stdin.flush()
+
+
+def _servers(request: AgentRequest, root: Path) -> list[dict[str, Any]]:
+    servers: list[dict[str, Any]] = []
+    for name, server in request.mcp.items():
+        if server.command:
+            argv, env = mcp_launch(request, server.command, root)
+            pairs = [{"name": key, "value": value} for key, value in env.items()]
+            servers.append({"name": name, "command": argv[0], "args": argv[1:], "env": pairs})
+        else:
+            servers.append({"name": name, "type": "http", "url": server.url, "headers": []})
+    return servers

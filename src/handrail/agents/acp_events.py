@@ -1,0 +1,153 @@
+"""What an ACP agent tells us, read into a tool log, and what we answer when it asks."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+from typing import Any
+
+from msgspec import convert
+from msgspec.structs import replace
+
+from handrail.agents import verdicts
+from handrail.agents.base import AgentRequest, ToolCall
+from handrail.agents.permit import Permit
+from handrail.agents.stream import EventReader, classify
+from handrail.records.facts import ToolKind, ToolUse, Usage
+from handrail.records.failures import Failure
+from handrail.system.process import Finished
+
+_KINDS: dict[str, ToolKind] = {
+    **dict.fromkeys(("read", "search"), "read"),
+    **dict.fromkeys(("edit", "delete", "move"), "write"),
+    "execute": "shell",
+    "fetch": "web",
+}
+_STOPS = {"refusal": "refused", "max_tokens": "truncated", "max_turn_requests": "output_limit"}
+# The protocol gives a code only to a missing login; each agent words the rest in its own way.
+_SIGNS = (
+    ("quota", r"insufficient.quota|credit balance|usage limit|daily quota|billing"),
+    ("rate_limited", r"\b429\b|rate.?limit|too many requests|resource.exhausted"),
+    ("no_login", r"\b40[13]\b|authenticat|unauthorized|api.?key|log ?in"),
+    ("context_full", r"context.?(length|window|overflow)|too long"),
+    ("unknown_model", r"\b404\b|model.?not.?found"),
+    ("request_rejected", r"\b400\b"),
+    ("unavailable", r"\b5\d\d\b|overloaded|unavailable|fetch failed|connect"),
+)
+_AUTH_REQUIRED, _NO_SUCH_METHOD = -32000, -32601
+
+
+class AcpReader(EventReader):
+    def __init__(self, request: AgentRequest, root: Path) -> None:
+        super().__init__(request)
+        self.replies: dict[Any, dict[str, Any]] = {}
+        self.outbox: list[dict[str, Any]] = []
+        self._permit = Permit(request.permissions, root)
+        self._known: dict[str, dict[str, Any]] = {}  # a tool call comes a few fields at a time
+        self._text: list[str] = []
+
+    def on_event(self, event: dict[str, Any]) -> None:
+        match event.get("method"):
+            case None:
+                self.replies[event.get("id")] = event
+            case "session/update":
+                self._on_update(event["params"]["update"])
+            case "session/request_permission":
+                outcome = self._decide(event["params"])
+                self.outbox.append({"id": event["id"], "result": {"outcome": outcome}})
+            case _ if "id" in event:
+                error = {"code": _NO_SUCH_METHOD, "message": "Method not found"}
+                self.outbox.append({"id": event["id"], "error": error})
+
+    def verdict(self, finished: Finished) -> Failure:
+        return verdicts.crashed(finished)  # it is never meant to end by itself
+
+    def outcome(self, reply: dict[str, Any]) -> str | Failure:
+        """Of the reply to our prompt."""
+        used = convert(reply.get("usage") or {}, dict[str, Any])
+        counts = {key: value for key, value in used.items() if type(value) is int}
+        if counts.get("inputTokens"):
+            # Agents differ on whether input includes the cache, and output the thoughts.
+            written = counts.get("outputTokens", 0) + counts.get("thoughtTokens", 0)
+            read = max(counts["inputTokens"], counts.get("totalTokens", 0) - written)
+            self.usage = Usage(read, written, counts.get("cachedReadTokens", 0), self.usage.usd)
+        text, reason = "".join(self._text), reply["stopReason"]
+        if reason == "end_turn":
+            return text
+        return verdicts.agent_failure(_STOPS.get(reason, "crashed"), f"{reason}\n{text}".strip())
+
+    def failure(self, method: str, error: Any) -> Failure:
+        detail = json.dumps(error, ensure_ascii=False)
+        default = "crashed" if method == "session/prompt" else "startup_failed"
+        if method.startswith("session/set_"):
+            code = "unknown_model"
+        elif isinstance(error, dict) and error.get("code") == _AUTH_REQUIRED:
+            code = "no_login"
+        else:
+            code = classify(detail, _SIGNS, default)
+        return verdicts.agent_failure(code, detail)
+
+    def _on_update(self, update: dict[str, Any]) -> None:
+        match update["sessionUpdate"]:
+            case "agent_message_chunk" if update["content"]["type"] == "text":
+                if (update.get("_meta") or {}).get("reset"):  # Gemini starts a cut reply again
+                    self._text.clear()
+                self._text.append(convert(update["content"]["text"], str))
+            case "tool_call" | "tool_call_update":
+                self._note(update)
+            case "usage_update" if (cost := update.get("cost")) and cost["currency"] == "USD":
+                # Zero is what an agent says of a model whose price it does not know.
+                self.usage = replace(self.usage, usd=convert(cost["amount"], float) or None)
+
+    def _decide(self, params: dict[str, Any]) -> dict[str, str]:
+        key = params["toolCall"]["toolCallId"]
+        use = self._note(params["toolCall"])
+        allowed = self._permit.allows(use) or self._known[key].get("kind") == "think"
+        if not allowed:
+            self._note({"toolCallId": key}, denied=True)
+        # Never "always": it would be saved in the user's settings, and we would not be asked again.
+        wanted = "allow_once" if allowed else "reject_once"
+        for option in params["options"]:
+            if option["kind"] == wanted:
+                return {"outcome": "selected", "optionId": option["optionId"]}
+        return {"outcome": "cancelled"}
+
+    def _note(self, update: dict[str, Any], denied: bool = False) -> ToolUse:
+        key = update["toolCallId"]
+        if key not in self._known:
+            self._text.clear()  # the answer is what follows the last tool call
+        known = self._known.setdefault(key, {"name": update.get("title")})
+        known |= {field: value for field, value in update.items() if value and field != "name"}
+        use = self._use(known)
+        if earlier := self.tool_calls.get(key):
+            paths = tuple(dict.fromkeys((*earlier.use.paths, *use.paths)))
+            use, denied = replace(use, paths=paths), denied or earlier.use.denied
+        output = known.get("rawOutput") or known.get("content")
+        self.tool_calls[key] = ToolCall(
+            replace(use, denied=denied),
+            known.get("rawInput") or known.get("title"),
+            output and json.dumps(output, ensure_ascii=False),
+        )
+        return use
+
+    def _use(self, call: dict[str, Any]) -> ToolUse:
+        kind, name = _KINDS.get(call.get("kind", ""), "other"), str(call["name"] or "tool")
+        if named := call.get("_meta", {}).get("gemini-cli", {}).get("mcp"):
+            return ToolUse("mcp", f"{named['server_name']}/{named['tool_name']}")
+        if kind == "other" and (tool := self._mcp_tool(name)):
+            return ToolUse("mcp", tool)
+        given = call["rawInput"] if isinstance(call.get("rawInput"), dict) else {}
+        if kind == "shell":
+            command = given.get("command") or call.get("title", "")
+            script = shlex.join(command) if isinstance(command, list) else convert(command, str)
+            return ToolUse(kind, name, script)
+        places = [*call.get("locations", ()), *call.get("content", ())]
+        paths = [self._permit.locate(place["path"]) for place in places if "path" in place]
+        return ToolUse(kind, name, paths=tuple(dict.fromkeys(paths)))
+
+    def _mcp_tool(self, title: str) -> str | None:
+        """SERVER/TOOL. The protocol has no field for it, so it is read from the title."""
+        for server in sorted(self.request.mcp, key=len, reverse=True):
+            if found := re.fullmatch(rf"(?:mcp_+)?{re.escape(server)}(?:__?|[./])([\w.-]+)", title):
+                return f"{server}/{found[1]}"
+        return None

@@ -1,0 +1,22 @@
+"""A model API: OpenAI, Anthropic, or any server that speaks OpenAI's chat completions."""
+
+from importlib.util import find_spec
+
+from handrail.agents import verdicts
+from handrail.agents.base import AgentRequest, AgentResult
+from handrail.agents.deadline import within_timeout
+from handrail.agents.prompt import render_prompt
+from handrail.records.failures import failure, missing_extra
+
+MODULES = ("pydantic_ai", "openai", "anthropic", "mcp")  # what the extra installs
+
+
+def call(request: AgentRequest) -> AgentResult:
+    result = AgentResult(prompt=render_prompt(request.envelope, request.permissions))
+    if not all(map(find_spec, MODULES)):
+        hint = missing_extra("api")
+        result.failure = failure("environment_error", "missing_extra", extra="api", hint=hint)
+        return result
+    from handrail.agents.api_loop import converse
+
+    return verdicts.conclude(result, within_timeout(request, lambda timed: converse(timed, result)))

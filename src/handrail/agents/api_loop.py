@@ -1,0 +1,175 @@
+"""The tool loop of the `api` provider: ask the model, run what it asks for, and ask again."""
+
+import asyncio
+import time
+from contextlib import AsyncExitStack
+from typing import Any
+
+import pydantic_ai
+from msgspec.structs import astuple, replace
+from pydantic_ai import exceptions as errors
+from pydantic_ai.direct import model_request
+from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, ToolReturnPart
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.tools import ToolDefinition
+
+from handrail.agents.api_tools import Toolbox
+from handrail.agents.base import AgentRequest, AgentResult
+from handrail.agents.prices import priced
+from handrail.agents.verdicts import agent_failure, too_many_tool_calls
+from handrail.records.facts import Usage
+from handrail.records.failures import Failed, Failure, Stopped
+from handrail.records.specs import AgentSpec
+from handrail.system.environment import child_environment
+from handrail.system.process import STOP_POLL_SECONDS
+
+MAX_TURNS = 500
+_CODES = (
+    (errors.ModelQuotaExceededError, "quota"),
+    (errors.ModelRateLimitError, "rate_limited"),
+    (errors.ModelContextWindowExceededError, "context_full"),
+    (errors.ModelAuthenticationError, "no_login"),
+    (errors.ModelNotFoundError, "unknown_model"),
+    (errors.ModelRequestRejectedError, "request_rejected"),
+    (errors.ModelTimeoutError, "provider_timeout"),
+    (errors.ModelEmptyResponseError, "no_answer"),
+    (errors.ContentFilterError, "refused"),
+    (errors.OutputTokenLimitExceeded, "truncated"),
+    (errors.ModelAPIError, "unavailable"),
+    (errors.UserError, "request_rejected"),
+)
+_STATUS_CODES = {401: "no_login", 402: "quota", 403: "no_login", 404: "unknown_model"}
+
+
+def converse(request: AgentRequest, result: AgentResult) -> str | Failure | None:
+    """Fills in `result` as it goes, so that a failure keeps its tool log and its usage."""
+    result.version = f"pydantic-ai {pydantic_ai.__version__}"
+
+    async def until_stopped() -> str | Failure | None:
+        task = asyncio.create_task(_session(request, result))
+        while not task.done() and not request.launcher.stop.is_set():
+            await asyncio.wait([task], timeout=STOP_POLL_SECONDS)
+        if task.cancel():
+            await asyncio.gather(task, return_exceptions=True)
+            raise Stopped
+        return task.result()
+
+    verdict = asyncio.run(until_stopped())
+    if isinstance(verdict, Failure) and request.launcher.stop.is_set():
+        raise Stopped  # ending its MCP servers is what made the call fail
+    return verdict
+
+
+async def _session(request: AgentRequest, result: AgentResult) -> str | Failure | None:
+    async with AsyncExitStack() as stack:
+        # Nothing may be raised through the stack: the MCP client would wrap it in a group.
+        try:
+            model, agent = await _model(request.agent, stack)
+            root = request.checkout or stack.enter_context(request.launcher.temp_dir())
+            toolbox = Toolbox(request, root, result.tool_calls)
+            if request.mcp:
+                from handrail.agents.api_mcp import connect
+
+                toolbox.tools |= await connect(request, root, stack)
+            return await _loop(model, agent, toolbox, request.permissions.max_tool_calls, result)
+        except Failed as error:
+            return error.failure
+        except Exception as error:  # a server can answer with anything at all
+            return _failure(error)
+
+
+async def _loop(
+    model: Model, agent: AgentSpec, toolbox: Toolbox, limit: int | None, result: AgentResult
+) -> str | Failure | None:
+    tools = [
+        ToolDefinition(name=name, description=tool.description, parameters_json_schema=tool.schema)
+        for name, tool in toolbox.offered().items()
+    ]
+    parameters = ModelRequestParameters(function_tools=tools)
+    messages: list[ModelMessage] = [ModelRequest.user_text_prompt(result.prompt)]
+    result.model = model.model_name
+    for turn in range(MAX_TURNS):
+        response = await model_request(
+            model, messages, model_request_parameters=parameters, instrument=False
+        )
+        usage = _usage(response, f"{model.system}:{model.model_name}", agent)
+        result.usage = _sum(result.usage, usage) if turn else usage
+        result.stdout += f"{response.text}\n" if response.text else ""
+        refusal = (response.provider_details or {}).get("refusal")
+        if refusal or response.finish_reason == "content_filter":
+            return agent_failure("refused", str(refusal or response.text or ""))
+        if response.finish_reason in ("length", "error"):
+            code = "truncated" if response.finish_reason == "length" else "unavailable"
+            return agent_failure(code, response.text)
+        if not response.tool_calls:
+            return response.text
+        returns = []
+        for asked in response.tool_calls:
+            if limit is not None and len(result.tool_calls) >= limit:
+                return too_many_tool_calls(limit)
+            output = await toolbox.call(asked.tool_name, asked.args_as_json_str())
+            returns.append(ToolReturnPart(asked.tool_name, output, asked.tool_call_id))
+        messages += [response, ModelRequest(returns)]
+    return agent_failure("output_limit", turns=MAX_TURNS, hint="give the step less to do")
+
+
+async def _model(agent: AgentSpec, stack: AsyncExitStack) -> tuple[Model, AgentSpec]:
+    """The model, and the agent with the address that it really uses."""
+    if not agent.model:
+        hint = "name a model: `model:` in the contract, or --agent api:MODEL"
+        raise Failed(agent_failure("unknown_model", hint=hint))
+    vendor, _, name = agent.model.partition(":")
+    named = vendor in ("openai", "anthropic")
+    if not named:  # the colon of `llama3:8b` is part of its name
+        name = agent.model
+        vendor = "anthropic" if name.startswith("claude") and not agent.base_url else "openai"
+    key_name, url_name = f"{vendor.upper()}_API_KEY", f"{vendor.upper()}_BASE_URL"
+    # A vendor's key goes to another server only when the contract says so.
+    own = (key_name, url_name) if named or not agent.base_url else ()
+    env = child_environment(agent.env, (*own, *agent.pass_env))
+    url, key = agent.base_url or env.get(url_name), env.get(key_name)
+    if not key and not url:
+        raise Failed(agent_failure("no_login", hint=f"set {key_name}, or give a `base_url`"))
+    # The core counts retries, and the step's timeout is the only one.
+    options: dict[str, Any] = {"api_key": key or "none", "base_url": url, "max_retries": 0}
+    options["timeout"] = None
+    agent = replace(agent, base_url=url)
+    if vendor == "anthropic":
+        from anthropic import AsyncAnthropic
+        from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
+        from pydantic_ai.providers.anthropic import AnthropicProvider
+
+        claude = await stack.enter_async_context(AsyncAnthropic(**options))
+        provider = AnthropicProvider(anthropic_client=claude)
+        cached = AnthropicModelSettings(anthropic_cache_messages=True)
+        return AnthropicModel(name, provider=provider, settings=cached), agent
+    from openai import AsyncOpenAI
+    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    client = await stack.enter_async_context(AsyncOpenAI(**options))
+    protocol = OpenAIChatModel if url else OpenAIResponsesModel
+    return protocol(name, provider=OpenAIProvider(openai_client=client)), agent
+
+
+def _usage(response: ModelResponse, model: str, agent: AgentSpec) -> Usage:
+    used = response.usage
+    if not used.input_tokens:  # the library's word for a server that does not count
+        return Usage()
+    usage = Usage(used.input_tokens, used.output_tokens, used.cache_read_tokens)
+    return priced(usage, model, agent, used.cache_write_tokens)
+
+
+def _sum(first: Usage, second: Usage) -> Usage:
+    pairs = zip(astuple(first), astuple(second), strict=True)
+    return Usage(*(None if a is None or b is None else a + b for a, b in pairs))
+
+
+def _failure(error: Exception) -> Failure:
+    code = next((code for kind, code in _CODES if isinstance(error, kind)), "crashed")
+    status = getattr(error, "status_code", 0)
+    if code in ("unavailable", "request_rejected") and 400 <= status < 500 and status != 408:
+        code = _STATUS_CODES.get(status, "request_rejected")
+    wait = getattr(error, "retry_after", None)
+    detail = f"{type(error).__name__}: {error}"
+    return agent_failure(code, detail, retry_at=time.time() + wait if wait else None)

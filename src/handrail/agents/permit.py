@@ -1,0 +1,52 @@
+"""Whether a tool call may run, for the providers that ask before they run one.
+
+This only prevents. What did happen is judged afterwards, from the tool log and the diff.
+"""
+
+import os
+from pathlib import Path
+
+from handrail.gates.shell import disallowed_command, is_read_only
+from handrail.records.facts import ToolUse
+from handrail.records.globs import matches
+from handrail.records.specs import Permissions
+
+
+class Permit:
+    def __init__(self, role: Permissions, root: Path) -> None:
+        self.role = role
+        self.root = root.resolve()
+        self._created: set[str] = set()  # may be written again under `create`
+
+    def locate(self, path: str) -> str:
+        """Where a path really leads: relative to the checkout, or absolute outside it."""
+        real = Path(os.path.realpath(self.root / path))
+        return str(real.relative_to(self.root) if real.is_relative_to(self.root) else real)
+
+    def allows(self, use: ToolUse) -> bool:
+        """The use's paths must come from `locate`."""
+        tools = self.role.tools
+        inside = not any(os.path.isabs(p) or ".git" in p.lower().split("/") for p in use.paths)
+        match use.kind:
+            case "read":
+                return "read" in tools and inside
+            case "write":
+                return "write" in tools and inside and all(map(self._writable, use.paths))
+            case "shell" if "shell" in tools:
+                limit = self.role.commands
+                return limit is None or not disallowed_command(use.command or "?", limit)
+            case "shell":
+                return "read" in tools and bool(use.command and is_read_only(use.command))
+            case "mcp":
+                return f"mcp:{use.name}" in tools or f"mcp:{use.name.partition('/')[0]}" in tools
+        return use.kind == "web" and "web" in tools
+
+    def _writable(self, path: str) -> bool:
+        role = self.role
+        if matches(role.protect, path):
+            return False
+        if (role.write is None and role.create is None) or matches(role.write or (), path):
+            return True
+        if matches(role.create or (), path) and not os.path.lexists(self.root / path):
+            self._created.add(path)
+        return path in self._created

@@ -1,0 +1,126 @@
+"""The protocol's corners, against a scripted agent. The real agents are in tests/conformance."""
+
+import json
+import sys
+import threading
+
+import pytest
+from support.agent_calls import request
+
+from handrail.agents import acp
+from handrail.records.facts import Usage
+from handrail.records.failures import Stopped
+from handrail.records.specs import AgentSpec, Permissions
+
+# It logs what it is sent, and answers the prompt with the messages in its first argument.
+AGENT = """
+import json, sys
+log = open(sys.argv[2], "a", buffering=1)
+def take():
+    log.write(line := sys.stdin.readline())
+    return json.loads(line)
+def say(message):
+    print(json.dumps(message), flush=True)
+print("a banner")
+while (asked := take())["method"] != "session/prompt":
+    say({"id": asked["id"], "result": {"protocolVersion": 1, "sessionId": "s"}})
+for message in json.loads(sys.argv[1]):
+    if message == "wait":
+        take()
+    say({"id": asked["id"], **message} if "method" not in message else message)
+    if "method" in message and "id" in message:
+        take()
+"""
+END = {"result": {"stopReason": "end_turn"}}
+
+
+def update(kind, **fields):
+    return {"method": "session/update", "params": {"update": {"sessionUpdate": kind, **fields}}}
+
+
+def text(words):
+    return update("agent_message_chunk", content={"type": "text", "text": words})
+
+
+def ask(kind, **fields):
+    kinds = ("allow_always", "allow_once", "reject_once")
+    options = [{"kind": each, "optionId": f"id-{each}"} for each in kinds]
+    call = {"toolCallId": "t", "kind": kind, "title": "title", **fields}
+    params = {"toolCall": call, "options": options}
+    return {"id": 1, "method": "session/request_permission", "params": params}
+
+
+def converse(folder, script, model=None, **changes):
+    run = (sys.executable, "-IS", "-c", AGENT, json.dumps(script), str(folder / "log"))
+    agent = AgentSpec("a", "acp", model, run)
+    result = acp.call(request(folder, agent, checkout=folder, **changes))
+    log = (folder / "log").read_text(encoding="utf-8") if (folder / "log").exists() else ""
+    return result, [json.loads(line) for line in log.splitlines()]
+
+
+def test_the_answer_is_what_follows_the_last_tool_call(tmp_path):
+    used = {"inputTokens": 10, "cachedReadTokens": 90, "outputTokens": 5, "totalTokens": 105}
+    script = [
+        text("Let me look."),
+        update("tool_call", toolCallId="t", kind="read", locations=[{"path": "a/../b"}]),
+        text('{"a":'),
+        update("tool_call_update", toolCallId="t", status="completed"),
+        text("1}"),
+        update("usage_update", cost={"amount": 0.5, "currency": "USD"}),
+        {"result": {"stopReason": "end_turn", "usage": used}},
+    ]
+    result, sent = converse(tmp_path, script, model="big")
+    assert (result.text, result.usage) == ('{"a":1}', Usage(100, 5, 90, 0.5))
+    assert [call.use.paths for call in result.tool_calls] == [("b",)]
+    assert sent[2]["params"] == {"sessionId": "s", "modelId": "big"}
+
+
+@pytest.mark.parametrize(
+    ("asked", "allowed"),
+    [
+        (ask("edit", locations=[{"path": "src/a"}]), True),
+        (ask("edit", locations=[{"path": "src/../a"}]), False),
+        (ask("execute", rawInput={"command": "pytest -q"}), True),
+        (ask("execute", title="pytest", rawInput={"command": "pytest; rm a"}), False),
+        (ask("fetch"), False),
+        (ask("other"), False),
+    ],
+)
+def test_permission_is_answered_from_the_role(tmp_path, asked, allowed):
+    role = Permissions(("write", "shell"), write=("/src/**",), commands=("pytest",))
+    result, sent = converse(tmp_path, [asked, text("{}"), END], permissions=role)
+    chosen = sent[-1]["result"]["outcome"]["optionId"]
+    assert chosen == ("id-allow_once" if allowed else "id-reject_once")
+    assert [call.use.denied for call in result.tool_calls] == [not allowed]
+
+
+@pytest.mark.parametrize(
+    ("script", "code"),
+    [
+        ([END], "no_answer"),
+        ([text("{}")], "crashed"),
+        ([text("{}"), {"result": None}], "crashed"),
+        ([update("tool_call"), text("{}"), END], "crashed"),
+        ([text("{}"), {"result": {"stopReason": "cancelled"}}], "crashed"),
+        ([text("{}"), {"result": {"stopReason": "max_tokens"}}], "truncated"),
+        ([{"error": {"code": -32000, "message": "no"}}], "no_login"),
+        ([{"id": 9, "method": "fs/read_text_file"}, END], "no_answer"),
+        ([update("tool_call", toolCallId=key) for key in "ab"] + ["wait"], "role_violation"),
+    ],
+)
+def test_failures(tmp_path, script, code):
+    result, _ = converse(tmp_path, script, permissions=Permissions(max_tool_calls=1))
+    assert (result.text, result.failure.code) == (None, code)
+
+
+def test_an_agent_that_does_not_start_shows_why(tmp_path):
+    failure = acp.call(request(tmp_path, AgentSpec("a", "acp", run="echo why >&2"))).failure
+    assert (failure.code, failure.detail) == ("startup_failed", "why\n")
+
+
+def test_timeout_and_stop(tmp_path):
+    assert converse(tmp_path, ["wait"], timeout=0.2)[0].failure.code == "provider_timeout"
+    asked = request(tmp_path, AgentSpec("a", "acp", run="sleep 60"))
+    threading.Timer(0.1, asked.launcher.stop.set).start()
+    with pytest.raises(Stopped):
+        acp.call(asked)

@@ -1,0 +1,62 @@
+import json
+import os
+import sys
+from unittest import mock
+
+import pytest
+from support.real_agents import bare_environment, installed
+
+from handrail.cli.doctor import doctor
+
+
+@pytest.fixture
+def programs(tmp_path):
+    """The only folder on PATH. It holds no agent but those that a test puts there."""
+    with mock.patch.dict(os.environ, bare_environment(tmp_path), clear=True):
+        yield tmp_path / "programs"
+
+
+@pytest.fixture
+def stand_in(programs, monkeypatch):
+    monkeypatch.setitem(sys.modules, "codex_cli_bin", None)
+    (programs / "bwrap").unlink(missing_ok=True)
+
+    def write(name, script):
+        (programs / name).write_text(f"#!/bin/sh\n{script}\n", encoding="utf-8")
+        (programs / name).chmod(0o755)
+
+    return write
+
+
+def checks(capsys, code):
+    assert doctor(json=True) == code
+    report = json.loads(capsys.readouterr().out)
+    assert report["ok"] == (code == 0)
+    return {check["name"]: check for check in report["checks"]}
+
+
+def test_a_missing_agent_is_no_fault_but_missing_git_is(stand_in, programs, capsys):
+    found = checks(capsys, 0)
+    assert (found["git"]["status"], found["codex"]["status"]) == ("ok", "missing")
+    assert found["claude"]["fix"] == "npm install -g @anthropic-ai/claude-code"
+    (programs / "git").unlink()
+    assert checks(capsys, 1)["git"]["status"] == "missing"
+
+
+def test_what_is_broken_is_shown_as_text_with_its_fix(stand_in, capsys):
+    stand_in("codex", '[ "$1" = --version ] && echo codex 1.2.3 || { echo denied >&2; exit 1; }')
+    stand_in("claude", r"printf 'bad\033[2J' >&2; exit 1")
+    assert doctor(json=False) == 1
+    shown = capsys.readouterr().out
+    assert "codex      broken   1.2.3       sandbox fails\n  denied\n  fix: allow" in shown
+    assert "claude     broken\n  bad\\x1b[2J\n" in shown
+
+
+@pytest.mark.real_cli
+def test_the_real_programs(programs, capsys):
+    for name in ("claude", "gemini", "opencode"):
+        (programs / name).symlink_to(installed(name))
+    found = checks(capsys, 0)
+    assert all(check["status"] == "ok" and check["version"] for check in found.values())
+    assert found["claude"]["version"] == "2.1.358"
+    assert found["codex"]["sandbox"] is found["bubblewrap"]["sandbox"] is True

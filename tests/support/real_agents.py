@@ -1,0 +1,195 @@
+"""Each real agent, aimed at a mock model on loopback, behind one script language.
+
+    with real_agent("claude", tmp_path, [{"write": "a.txt", "content": "hi"}, answer()]) as agent:
+        agent.entry  # for a contract's `agents:`
+        agent.requests  # the bodies that the model got
+
+The steps are those of mocklib.py, and: {"write": PATH, "content": TEXT}, {"read": PATH},
+{"shell": COMMAND}, {"mcp": "SERVER/TOOL", "input": {...}} and {"answer": {...}}.
+Only the project's own installs are run, with a scratch home, a dummy key and no telemetry.
+"""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import sys
+import threading
+from contextlib import contextmanager
+from dataclasses import dataclass
+from http.server import ThreadingHTTPServer
+from pathlib import Path
+
+from support.codex import mock_codex
+from support.mock_anthropic import Anthropic
+from support.mock_gemini import Gemini
+from support.mock_openai import OpenAIChat
+
+TOOLS = Path(__file__).parents[2] / ".tools" / "node_modules" / ".bin"
+NOTES = [sys.executable, str(Path(__file__).with_name("mcp_notes.py"))]
+KEY = "dummy-key-for-the-mock"
+AGENTS = ("codex", "claude", "gemini", "opencode", "api")
+# The names of each agent's tools and of their arguments.
+_DIALECTS = {
+    "claude": ("Write", "Read", "file_path", "Bash", "mcp__{}__{}"),
+    "gemini": ("write_file", "read_file", "file_path", "run_shell_command", "mcp_{}_{}"),
+    "opencode": ("write", "read", "filePath", "bash", "{}_{}"),
+    "api": ("write_file", "read_file", "path", "shell", "mcp__{}__{}"),
+}
+
+
+def answer(status="success", **fields):
+    return {"answer": {"status": status, **fields}}
+
+
+def installed(name):
+    program = TOOLS / name
+    assert program.exists(), f"{name} is missing: run scripts/install-agents.sh"
+    return str(program)
+
+
+def bare_environment(folder):
+    """Nothing of this machine's user: no login, no key, no proxy and none of their programs."""
+    home, programs = folder / "home", folder / "programs"
+    for made in (home, programs):
+        made.mkdir(exist_ok=True)
+    for name in ("node", "git", "bwrap", "sh", "bash", "env", "grep", "cat", "touch", "sleep"):
+        if not (programs / name).exists() and (found := shutil.which(name)):
+            (programs / name).symlink_to(os.path.realpath(found))
+    return {"HOME": str(home), "PATH": str(programs), "LANG": "C.UTF-8"}
+
+
+class MockModel(ThreadingHTTPServer):
+    """`every`: requests that offer no tools take a step too."""
+
+    def __init__(self, handler, script, translate=lambda step: step, every=False):
+        class Recording(handler):
+            def is_agent_request(self, body):
+                self.server.headers.append({k.lower(): v for k, v in self.headers.items()})
+                return every or super().is_agent_request(body)
+
+        super().__init__(("127.0.0.1", 0), Recording)
+        self.script, self.requests, self.headers = [translate(step) for step in script], [], []
+        self.url, self._lock = f"http://127.0.0.1:{self.server_port}", threading.Lock()
+
+    def take_step(self, path, body, is_agent):
+        with self._lock:
+            if not is_agent:
+                return {"text": "side answer"}, 0
+            self.requests.append(body)
+            return self.script[min(len(self.requests), len(self.script)) - 1], len(self.requests)
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exc):
+        self.shutdown()
+        self.server_close()
+
+
+@dataclass
+class RealAgent:
+    entry: dict
+    mock: object
+
+    @property
+    def requests(self):
+        return [r.get("body", r) for r in self.mock.requests if r.get("body", r)]
+
+    @property
+    def heard(self):
+        """Everything that the model was told in the last request."""
+        return json.dumps(self.requests[-1], ensure_ascii=False)
+
+
+@contextmanager
+def real_agent(name, folder, script):
+    if name == "codex":
+        steps = [_for_codex(step) for step in script]
+        with mock_codex(folder, steps) as codex:
+            yield RealAgent(codex.entry, codex.mock)
+        return
+    handler = {"claude": Anthropic, "gemini": Gemini}.get(name, OpenAIChat)
+    home = folder / f"{name}-home"
+    home.mkdir()
+    with MockModel(handler, script, lambda step: _translate(name, step), name == "api") as mock:
+        entry = _ENTRIES[name](mock.url, home)
+        entry["env"] |= {"HOME": str(home), "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
+        yield RealAgent(entry, mock)
+
+
+def _claude(url, home):
+    quiet = "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC DISABLE_TELEMETRY DISABLE_ERROR_REPORTING"
+    env = {"ANTHROPIC_API_KEY": KEY, "CLAUDE_CODE_MAX_RETRIES": "0"}
+    env |= dict.fromkeys(quiet.split(), "1")
+    return {"provider": "claude", "run": installed("claude"), "base_url": url, "env": env}
+
+
+def _gemini(url, home):
+    settings = {
+        "general": {"enableAutoUpdate": False, "maxAttempts": 1},
+        "privacy": {"usageStatisticsEnabled": False},
+        "telemetry": {"enabled": False},
+        "security": {"auth": {"selectedType": "gemini-api-key"}},
+    }
+    (home / ".gemini").mkdir()
+    (home / ".gemini" / "settings.json").write_text(json.dumps(settings), encoding="utf-8")
+    env = {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": url}
+    entry = {"provider": "acp", "preset": "gemini", "run": installed("gemini")}
+    return {**entry, "model": "gemini-2.5-pro", "env": env}
+
+
+def _opencode(url, home):
+    options = {"baseURL": f"{url}/v1", "apiKey": KEY}
+    provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"model": {}}}
+    config = {"provider": {"mock": provider}, "enabled_providers": ["mock"], "autoupdate": False}
+    (home / "opencode.json").write_text(json.dumps(config), encoding="utf-8")
+    env = {"OPENCODE_CONFIG": str(home / "opencode.json"), "npm_config_offline": "true"}
+    for switch in ("MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"):
+        env[f"OPENCODE_DISABLE_{switch}"] = "1"
+    entry = {"provider": "acp", "preset": "opencode", "run": installed("opencode")}
+    return {**entry, "model": "mock/model", "env": env}
+
+
+def _api(url, home):
+    env = {"OPENAI_API_KEY": KEY}
+    return {"provider": "api", "model": "openai:gpt-4o", "base_url": f"{url}/v1", "env": env}
+
+
+_ENTRIES = {"claude": _claude, "gemini": _gemini, "opencode": _opencode, "api": _api}
+
+
+def _translate(name, step):
+    write, read, path, shell, mcp = _DIALECTS[name]
+    if "answer" in step and name == "claude":
+        return {"tool": "StructuredOutput", "input": step["answer"]}
+    if "answer" in step:
+        return {"text": json.dumps(step["answer"])}
+    if "write" in step:
+        return {"tool": write, "input": {path: step["write"], "content": step["content"]}}
+    if "read" in step:
+        return {"tool": read, "input": {path: step["read"]}}
+    if "shell" in step:
+        about = {"description": "Run it"} if name == "opencode" else {}
+        return {"tool": shell, "input": {"command": step["shell"], **about}}
+    if "mcp" in step:
+        return {"tool": mcp.format(*step["mcp"].split("/")), "input": step["input"]}
+    return step
+
+
+def _for_codex(step):
+    if "answer" in step:
+        return {"text": json.dumps(step["answer"])}
+    if "write" in step:
+        lines = re.sub(r"(?m)^(?=.)", "+", step["content"]).rstrip("\n")
+        return {"patch": f"*** Begin Patch\n*** Add File: {step['write']}\n{lines}\n*** End Patch"}
+    if "read" in step:
+        return {"shell": f"cat {shlex.quote(step['read'])}"}
+    if "mcp" in step:
+        server, tool = step["mcp"].split("/")
+        call = {"type": "function_call", "call_id": f"call_{tool}", "name": tool}
+        call |= {"namespace": f"mcp__handrail_{server}", "arguments": json.dumps(step["input"])}
+        return {"items": [call]}
+    return step
