@@ -37,8 +37,10 @@ class CommandTemplate:
         return Command(run, env, self.pass_env, self.sandbox)
 
     def __str__(self) -> str:
-        return self.run.strip() if isinstance(self.run, str) else " ".join(
-            part.source for part in self.run
+        return (
+            self.run.strip()
+            if isinstance(self.run, str)
+            else " ".join(part.source for part in self.run)
         )
 
 

@@ -26,15 +26,63 @@ BUILT_IN: dict[str, JsonSchema] = {
     "handoff": HANDOFF,
 }
 _JSON_TYPES = ("string", "integer", "number", "boolean", "object", "array", "null")
-_ONE_SCHEMA = "items additionalProperties not if then else contains propertyNames \
-unevaluatedItems unevaluatedProperties additionalItems contentSchema".split()
+_ONE_SCHEMA = [
+    "items",
+    "additionalProperties",
+    "not",
+    "if",
+    "then",
+    "else",
+    "contains",
+    "propertyNames",
+    "unevaluatedItems",
+    "unevaluatedProperties",
+    "additionalItems",
+    "contentSchema",
+]
 _SCHEMA_LISTS = ["oneOf", "anyOf", "allOf", "prefixItems"]
 _SCHEMA_MAPS = ["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"]
-_VALUES = "type enum const format pattern required default title description examples minimum \
-maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems \
-uniqueItems minContains maxContains minProperties maxProperties dependentRequired dependencies \
-deprecated readOnly writeOnly contentEncoding contentMediaType discriminator $ref $schema $id \
-$anchor $comment $dynamicRef $dynamicAnchor".split()
+_VALUES = [
+    "type",
+    "enum",
+    "const",
+    "format",
+    "pattern",
+    "required",
+    "default",
+    "title",
+    "description",
+    "examples",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "minLength",
+    "maxLength",
+    "minItems",
+    "maxItems",
+    "uniqueItems",
+    "minContains",
+    "maxContains",
+    "minProperties",
+    "maxProperties",
+    "dependentRequired",
+    "dependencies",
+    "deprecated",
+    "readOnly",
+    "writeOnly",
+    "contentEncoding",
+    "contentMediaType",
+    "discriminator",
+    "$ref",
+    "$schema",
+    "$id",
+    "$anchor",
+    "$comment",
+    "$dynamicRef",
+    "$dynamicAnchor",
+]
 _KEYWORDS = [*_VALUES, *_ONE_SCHEMA, *_SCHEMA_LISTS, *_SCHEMA_MAPS]
 
 
@@ -106,9 +154,10 @@ class Types:
         if written.keys() & {"$ref", "oneOf", "anyOf"}:
             return True
         kind = written.get("type")  # a list that is not of JSON types is a field's enum
-        return kind is not None and (not isinstance(kind, list) or kind[:1] != [] and all(
-            each in _JSON_TYPES for each in kind
-        ))
+        return kind is not None and (
+            not isinstance(kind, list)
+            or (kind[:1] != [] and all(each in _JSON_TYPES for each in kind))
+        )
 
     def _shorthand(self, text: str, where: Where, depth: int) -> JsonSchema:
         if depth > limits.NESTING:

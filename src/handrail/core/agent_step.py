@@ -149,7 +149,9 @@ class _Attempts:
         feedback = [*self._standing, *self._failures]
         call = Call(
             **visit.header(),
-            envelope=self._brief.envelope(self._name, feedback, mending and mending.repair),
+            envelope=self._brief.envelope(
+                self._name, feedback, mending.repair if mending else None
+            ),
             agent=agent,
             permissions=permissions,
             mcp={} if mending else self._brief.mcp,
@@ -236,7 +238,9 @@ class _Attempts:
         self._mending = self._strategy = None
         if cause.class_ == "format":
             tried = self._strategies_tried
-            self._mending = yield from choose_repair(visit, self._work, agent, original, cause, tried)
+            self._mending = yield from choose_repair(
+                visit, self._work, agent, original, cause, tried
+            )
             self._strategy = tried[-1]
         self._tell(feedback_for(cause, None if self._mending else visit), keep_details=False)
 

@@ -20,7 +20,7 @@ from handrail.records.specs import Permissions
 
 # Runs a judge's step on a candidate, and gives its verdict. A judge is an agent step itself.
 Judge = Callable[[Visit, model.JudgeGate, Candidate], Task[dict[str, Any]]]
-_PASSED = {kind: Eval(kind, True) for kind in ("format", "tool", "policy")}  # type: ignore[arg-type]
+_PASSED = {kind: Eval(kind, True) for kind in ("format", "tool", "policy")}
 
 
 def record(visit: Visit, kind: EvalType, cause: Failure | None) -> None:
@@ -87,7 +87,9 @@ def _check(
             if done.exit_code not in gate.exit:
                 hint = f"it exited with {done.exit_code}, not {' or '.join(map(str, gate.exit))}"
                 raise fail(hint=hint, detail=printed(visit.run, done.effect))
-            if gate.matches and not gate.matches.search(printed(visit.run, done.effect, whole=True)):
+            if gate.matches and not gate.matches.search(
+                printed(visit.run, done.effect, whole=True)
+            ):
                 hint = f"its output must match {gate.matches.pattern}"
                 raise fail(hint=hint, detail=printed(visit.run, done.effect))
         case model.ScoreGate():
@@ -147,7 +149,12 @@ def _broken_policy(hits: Sequence[Hit]) -> Failure | None:
     first = min(hits, key=lambda hit: hit.policy != "no-secret")
     detail = "\n".join(f"{hit.file}:{hit.line}: {hit.hint}" for hit in hits)
     return failure(
-        "policy_error", first.policy, hint=first.hint, detail=detail, file=first.file, line=first.line
+        "policy_error",
+        first.policy,
+        hint=first.hint,
+        detail=detail,
+        file=first.file,
+        line=first.line,
     )
 
 

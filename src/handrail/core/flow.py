@@ -110,7 +110,9 @@ class Flow:
         if isinstance(step.work, AgentWork | Lanes):
             at.feedback = ()
         diff = candidate.diff.facts if changed else None
-        visit.emit(events.StepFinished("succeeded", candidate.output, None, diff, candidate.partial))
+        visit.emit(
+            events.StepFinished("succeeded", candidate.output, None, diff, candidate.partial)
+        )
         self._leave(visit)
 
     def _go_on(self, visit: Visit, candidate: Candidate) -> None:
@@ -135,7 +137,12 @@ class Flow:
         """The lane's checkpoint never moved, so there is nothing to undo, only to route."""
         at, step, cause = visit.lane.at, visit.step, failed.failure
         rejected = visit.candidate or Candidate(at.tree)
-        result = {**NOT_RUN, "status": "failed", "error": error_view(cause), "lanes": rejected.lanes}
+        result = {
+            **NOT_RUN,
+            "status": "failed",
+            "error": error_view(cause),
+            "lanes": rejected.lanes,
+        }
         at.results = at.results | {step.id: result}
         visit.emit(events.StepFinished("failed", error=cause))
         scope = visit.scope() | {"error": result["error"]}

@@ -68,7 +68,9 @@ def _plan(visit: Visit, work: Lanes) -> Group:
     if work.items is None:
         keys, items = [step.id for step in work.steps], [parent.item] * len(work.steps)
     else:
-        items = work.items.value(visit.scope()) if isinstance(work.items, Expression) else work.items
+        items = (
+            work.items.value(visit.scope()) if isinstance(work.items, Expression) else work.items
+        )
         if not isinstance(items, list):
             found = "null" if items is None else type(items).__name__
             raise Failed(failure("contract_error", "not_a_list", for_each=found))

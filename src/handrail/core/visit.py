@@ -48,7 +48,7 @@ def lane_scope(run: Run, lane: Lane) -> dict[str, Any]:
 
 
 def error_view(error: Failure | None) -> dict[str, Any] | None:
-    return error and {"fields": {}, "hint": None, "detail": None, **to_builtins(error)}
+    return {"fields": {}, "hint": None, "detail": None, **to_builtins(error)} if error else None
 
 
 class Visit:

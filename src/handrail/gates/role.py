@@ -16,7 +16,9 @@ def role_violation(
     agent: str, role: Permissions, tools: Sequence[ToolUse], diff: Diff, submodules: Iterable[str]
 ) -> Failure | None:
     def breach(tool: str, hint: str, **more: Any) -> Failure:
-        return failure("contract_error", "role_violation", hint=hint, agent=agent, tool=tool, **more)
+        return failure(
+            "contract_error", "role_violation", hint=hint, agent=agent, tool=tool, **more
+        )
 
     if role.max_tool_calls is not None and len(tools) > role.max_tool_calls:
         return breach("max_tool_calls", f"make at most {role.max_tool_calls} tool calls")
