@@ -1,0 +1,26 @@
+"""Run coding agents under written contracts. The names in `__all__` are the whole library."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from handrail.api import load, run, run_async
+    from handrail.contract.model import Workflow
+    from handrail.contract.problems import ContractError
+    from handrail.records.failures import HandrailError
+    from handrail.report.result import Result
+
+__all__ = ["ContractError", "HandrailError", "Result", "Workflow", "load", "run", "run_async"]
+_MODULES = {
+    "ContractError": "contract.problems",
+    "HandrailError": "records.failures",
+    "Result": "report.result",
+    "Workflow": "contract.model",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Lazily, so that a command pays only for what it uses."""
+    if name not in __all__:
+        raise AttributeError(f"module 'handrail' has no attribute {name!r}")
+    return getattr(import_module(f"handrail.{_MODULES.get(name, 'api')}"), name)

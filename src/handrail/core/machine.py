@@ -55,6 +55,11 @@ class Machine:
         return waiting and not self._run.kernel.pending
 
     @property
+    def settled(self) -> bool:
+        """Idle, and not merely suspended."""
+        return self.standing.status != "running" and not self._run.kernel.pending
+
+    @property
     def next_timer(self) -> float | None:
         """When to feed a Tick."""
         return self._run.kernel.next_timer
@@ -117,6 +122,7 @@ class Machine:
                 kernel.deliver(message)
             case RunStarted():
                 self._started = True
+                run.emit(events.Committed(run.first_tree, run.state))
                 kernel.spawn(self._live())
             case inputs.Answered():
                 question = run.questions[message.question]

@@ -3,7 +3,7 @@
 They are stored, so a field may be added with a default but never changed.
 """
 
-from typing import Any
+from typing import Any, get_args
 
 from msgspec import Struct
 
@@ -123,20 +123,8 @@ class Chosen(Outcome, frozen=True, tag="chosen"):
     reason: str
 
 
+AnyOutcome = Lost | Broke | CallFinished | CommandFinished | Scanned | Merged | Described | Chosen
 AnyInput = (
-    RunStarted
-    | Resumed
-    | Suspended
-    | Retried
-    | CancelRequested
-    | Answered
-    | Tick
-    | Lost
-    | Broke
-    | CallFinished
-    | CommandFinished
-    | Scanned
-    | Merged
-    | Described
-    | Chosen
+    RunStarted | Resumed | Suspended | Retried | CancelRequested | Answered | Tick | AnyOutcome
 )
+INPUT_TYPES = tuple(str(kind.__struct_config__.tag) for kind in get_args(AnyInput))

@@ -1,6 +1,7 @@
 """Making untrusted text safe to show on a terminal."""
 
 import re
+import sys
 
 # Controls but tab and newline; bidi marks; line and paragraph separators; lone surrogates.
 _UNSAFE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -15,3 +16,12 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return printable(text).replace("\n", "\\n")
+
+
+def safe_json(text: str) -> str:
+    """The same JSON, with the controls that JSON itself allows in a string escaped."""
+    return re.sub(_UNSAFE, lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def say(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)

@@ -1,0 +1,47 @@
+"""The entry point, and the one place where an error becomes an exit code."""
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from handrail.cli.parser import build
+from handrail.records.failures import HandrailError
+from handrail.system.text import say
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = build()
+    args = parser.parse_args(argv)
+    if args.version:
+        from importlib.metadata import version
+
+        print(f"handrail {version('handrail')}")
+        return 0
+    if not args.command:
+        parser.print_help(sys.stderr)
+        return 2
+    if hasattr(args, "agent"):
+        args.agent = args.agent or os.environ.get("HANDRAIL_AGENT") or None
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    try:
+        code: int = getattr(import_module(f"handrail.cli.{args.module}"), args.command)(args)
+        sys.stdout.flush()
+        return code
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except (HandrailError, OSError) as error:
+        from handrail.system.redaction import Redactor
+
+        located = hasattr(error, "problems")
+        say(Redactor.from_environment().redact(str(error) if located else f"error: {error}"))
+        return getattr(error, "exit_code", 1)

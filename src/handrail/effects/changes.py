@@ -1,0 +1,59 @@
+"""Freezing what a program left in its checkout, and reading it for the policy eval."""
+
+from collections.abc import Collection, Mapping
+
+from handrail.effects.site import Place, Site, redacted_record
+from handrail.records.facts import Hit
+from handrail.records.inputs import Change
+from handrail.system.redaction import Redactor
+
+_MOST_HITS = 100
+_FILES_AT_ONCE = 200
+
+
+def freeze(
+    site: Site, place: Place, base: str | None, redactor: Redactor
+) -> tuple[Change | None, str]:
+    """The change and its patch. It is pinned, unless it holds a secret."""
+    if not place.checkout or not base or (tree := place.checkout.freeze()) == base:
+        return None, ""
+    workspace, policy = site.workspace, site.workflow.policy
+    diff, patch = workspace.diff(base, tree)
+    added = workspace.added_lines(base, tree)
+    hits = [] if policy.secrets == "off" else _secrets(added, diff.added, redactor)
+    if hits:
+        return redacted_record(redactor, Change(base, tree, diff, tuple(hits[:_MOST_HITS]))), patch
+    workspace.pin(tree)
+    hits = deprecated(site, tree, {path: [n for n, _ in lines] for path, lines in added.items()})
+    return Change(base, tree, diff, tuple(hits)), patch
+
+
+def deprecated(site: Site, tree: str, lines: Mapping[str, Collection[int] | None]) -> list[Hit]:
+    """On those lines of each file; None is all of them."""
+    if not (rules := site.workflow.policy.deprecated):
+        return []
+    from handrail.gates.deprecations import applies_to, find_deprecated
+
+    paths = [path for path in lines if any(applies_to(rule, path) for rule in rules)]
+    hits: list[Hit] = []
+    for first in range(0, len(paths), _FILES_AT_ONCE):
+        for path, content in site.workspace.read(
+            tree, paths[first : first + _FILES_AT_ONCE]
+        ).items():
+            hits += find_deprecated(rules, path, content, lines[path])
+    return hits[:_MOST_HITS]
+
+
+def _secrets(
+    added: Mapping[str, list[tuple[int, str]]], new_files: Collection[str], redactor: Redactor
+) -> list[Hit]:
+    def hit(path: str, line: int, kind: str) -> Hit:
+        return Hit("no-secret", path, line, f"remove the {kind}; read it from the environment")
+
+    hits = [hit(path, 0, kind) for path in new_files if (kind := redactor.find(path))]
+    for path, lines in added.items():
+        # The lines are searched together, since a key spans several.
+        if kind := redactor.find("\n".join(text for _, text in lines)):
+            alone = (number for number, text in lines if redactor.find(text))
+            hits.append(hit(path, next(alone, lines[0][0]), kind))
+    return hits

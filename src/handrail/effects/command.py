@@ -1,0 +1,93 @@
+"""One command: a step, a gate, a compensation or a `finally`."""
+
+import re
+import shlex
+import threading
+from pathlib import Path
+
+from handrail.effects.changes import freeze
+from handrail.effects.once import at_most_once
+from handrail.effects.site import Done, Place, Site, redacted_record, redacted_texts
+from handrail.effects.world import World
+from handrail.records import limits
+from handrail.records.effects import RunCommand
+from handrail.records.failures import Failed, Failure, failure
+from handrail.records.inputs import CommandFinished
+from handrail.system.process import Finished
+from handrail.system.sandbox import Sandbox
+from handrail.system.tree import missing_program
+
+_NOT_FOUND = re.compile(r"([^\s:'‘’]+)['’]?: (?:(?:command )?not found|No such file or directory)$")  # noqa: RUF001
+
+
+def run_command(site: Site, world: World, effect: RunCommand, stop: threading.Event) -> Done:
+    supplies = effect.purpose != "finally"  # a broken set-up must not silence its own alert
+    with site.place(effect.tree, effect.idempotency_key, stop, supplies=supplies) as place:
+        if effect.once and effect.purpose == "step":
+            return at_most_once(site, effect, stop, lambda: _run(site, world, effect, place))
+        done = _run(site, world, effect, place)
+    assert isinstance(done.outcome, CommandFinished)
+    if effect.once and done.outcome.exit_code == 0 and not done.outcome.failure:
+        site.store.release_once(effect.once.key)
+    return done
+
+
+def _run(site: Site, world: World, effect: RunCommand, place: Place) -> Done:
+    """Raises Failed only if the command never started."""
+    redactor, stdin = site.redactor_with(effect.command.env), b""
+    if effect.purpose == "finally":
+        from handrail.report.result import result_json
+        from handrail.report.view import RunView
+
+        stdin = result_json(RunView.of(site.store, site.run)).encode() + b"\n"
+    sandbox = Sandbox((*place.readable, Path(site.start.workflow_dir)))
+    try:
+        finished = world.run(effect, place, stdin, sandbox)
+    except Failed as failed:
+        program = failed.failure.fields.get("program")
+        if failed.failure.code != "missing_program" or not _is_candidates_own(program, place):
+            raise
+        finished = Finished(127, "", f"{program}: cannot be run", False, "exit")
+    cause = _cause(effect, finished, place)
+    change, patch = None, ""
+    if effect.purpose == "step":
+        try:
+            change, patch = freeze(site, place, effect.tree, redactor)
+        except Failed as failed:
+            cause = failed.failure
+    text, secret = site.answer(finished.stdout, redactor) if effect.wants_answer else (None, None)
+    cause = cause and redacted_record(redactor, cause)
+    run = effect.command.run
+    evidence = redacted_texts(
+        redactor,
+        command=run if isinstance(run, str) else shlex.join(run),
+        stdout=finished.stdout,
+        stderr=finished.stderr,
+        patch=patch,
+    )
+    return Done(
+        CommandFinished(effect.id, finished.exit_code, text, cause, secret, change), evidence
+    )
+
+
+def _cause(effect: RunCommand, finished: Finished, place: Place) -> Failure | None:
+    """Why its exit code is no verdict."""
+    if finished.ended_by == "timeout":
+        return failure("tool_error", "command_timeout", seconds=round(effect.timeout, 3))
+    if finished.ended_by == "output_limit":
+        return failure("tool_error", "output_limit", limit=limits.OUTPUT_BYTES)
+    if effect.wants_answer and finished.stdout_cut and finished.exit_code == 0:
+        return failure("validation_error", "answer_too_large", limit=limits.ANSWER_BYTES)
+    if finished.exit_code == 127 and not effect.once:  # which may have done part of its work
+        lines = f"{finished.stdout}\n{finished.stderr}".splitlines()[-200:]
+        found = [match[1] for line in lines if (match := _NOT_FOUND.search(line[-500:]))]
+        if found and not _is_candidates_own(found[-1], place):
+            return missing_program(found[-1], finished.stderr[-limits.FEEDBACK_CHARS :]).failure
+    return None
+
+
+def _is_candidates_own(program: object, place: Place) -> bool:
+    """A script that the candidate lacks is its own fault, where a missing tool is the machine's."""
+    if not place.path or not isinstance(program, str) or "/" not in program or program[0] == "/":
+        return False
+    return (place.path / program).parent.is_dir()

@@ -1,0 +1,62 @@
+"""From an effect to its outcome."""
+
+import threading
+
+from handrail.effects.call import call
+from handrail.effects.changes import deprecated
+from handrail.effects.command import run_command
+from handrail.effects.site import Done, Site, redacted_record, redacted_texts
+from handrail.effects.world import World
+from handrail.records import effects, inputs
+from handrail.records.effects import Effect
+from handrail.records.failures import Failed, HandrailError, Stopped, failure
+from handrail.records.globs import matches
+
+
+def perform(site: Site, world: World, effect: Effect, stop: threading.Event) -> Done:
+    """Never raises: whatever keeps an effect from its outcome blocks the run."""
+    try:
+        if stop.is_set():
+            raise Stopped
+        return _handle(site, world, effect, stop)
+    except Stopped:
+        return Done(inputs.Lost(effect.id), {})
+    except Failed as failed:
+        cause = failed.failure
+    except (OSError, HandrailError) as error:
+        hint = "check the disk's free space, and the permissions"
+        cause = failure("environment_error", "io_failed", hint=hint, cause=str(error))
+    except Exception as error:
+        import traceback
+
+        hint, detail = "this is a bug in Handrail", traceback.format_exc()
+        cause = failure(
+            "environment_error", "internal", hint=hint, detail=detail, cause=repr(error)
+        )
+    return Done(inputs.Broke(effect.id, redacted_record(site.redactor, cause)), {})
+
+
+def _handle(site: Site, world: World, effect: Effect, stop: threading.Event) -> Done:
+    match effect:
+        case effects.Call():
+            return call(site, world, effect, stop)
+        case effects.RunCommand():
+            return run_command(site, world, effect, stop)
+        case effects.Scan():
+            paths = [p for p in site.workspace.files(effect.tree) if matches(effect.globs, p)]
+            hits = deprecated(site, effect.tree, dict.fromkeys(paths))
+            return Done(inputs.Scanned(effect.id, len(paths), tuple(hits)), {})
+        case effects.Merge():
+            merged = site.workspace.merge(effect.base, effect.ours, effect.theirs)
+            if isinstance(merged, list):
+                return Done(inputs.Merged(effect.id, conflicts=tuple(merged)), {})
+            site.workspace.pin(merged)
+            return Done(inputs.Merged(effect.id, merged), {})
+        case effects.Describe():
+            diff, patch = site.workspace.diff(effect.old, effect.new)
+            return Done(
+                inputs.Described(effect.id, diff), redacted_texts(site.redactor, patch=patch)
+            )
+        case effects.Choose():
+            return Done(inputs.Chosen(effect.id, effect.options, "in the order written"), {})
+    raise TypeError(effect)

@@ -1,0 +1,120 @@
+"""Where one run's effects are carried out, and what the handlers share."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import msgspec
+
+from handrail.contract.model import Workflow
+from handrail.records.inputs import AnyOutcome, RunStarted
+from handrail.records.settings import Settings
+from handrail.store.base import Store
+from handrail.system.process import Launcher
+from handrail.system.redaction import Redactor
+
+if TYPE_CHECKING:
+    from handrail.workspace import Checkout, Workspace
+
+R = TypeVar("R")
+
+
+class Done(NamedTuple):
+    outcome: AnyOutcome
+    evidence: dict[str, str]  # redacted, by name
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where one program runs. With no checkout, that is an empty folder."""
+
+    checkout: "Checkout | None"
+    launcher: Launcher
+    env: dict[str, str]
+
+    @property
+    def path(self) -> Path | None:
+        return self.checkout.path if self.checkout else None
+
+    @property
+    def readable(self) -> tuple[Path, ...]:
+        return self.checkout.readable if self.checkout else ()
+
+
+class Site:
+    def __init__(
+        self, settings: Settings, store: Store, run: str, start: RunStarted, workflow: Workflow
+    ) -> None:
+        self.settings, self.store, self.run = settings, store, run
+        self.start, self.workflow = start, workflow
+        self.redactor = Redactor.from_environment(workflow.policy.redact)
+        self._scratch = settings.scratch(run)
+        self._opening = threading.Lock()
+
+    @property
+    def workspace(self) -> "Workspace":
+        with self._opening:  # a candidate is known only to the workspace that froze it
+            return self._workspace
+
+    @cached_property
+    def _workspace(self) -> "Workspace":
+        from handrail.workspace import Workspace
+
+        spec, settings = self.workflow.workspace, self.settings
+        assert spec, "only a run with a workspace has trees"
+        return Workspace(settings.home, Path(self.start.repo), self.run, spec, settings.remote)
+
+    @contextmanager
+    def place(
+        self,
+        tree: str | None,
+        key: str,
+        stop: threading.Event,
+        *,
+        only: tuple[str, ...] | None = None,
+        supplies: bool = True,
+    ) -> Iterator[Place]:
+        launcher = Launcher(self._scratch, stop)
+        env = {
+            "HANDRAIL_RUN": self.run,
+            "HANDRAIL_REPO": self.start.repo,
+            "HANDRAIL_IDEMPOTENCY_KEY": key,
+        }
+        if tree is None:
+            yield Place(None, launcher, env)
+            return
+        with self.workspace.checkout(tree, launcher, only=only, supplies=supplies) as checkout:
+            yield Place(checkout, checkout.launcher, env | checkout.env)
+
+    def redactor_with(self, env: dict[str, str]) -> Redactor:
+        """Also knows the secrets among the variables that the contract gives a program."""
+        return Redactor.from_environment(self.workflow.policy.redact, env) if env else self.redactor
+
+    def answer(self, text: str, redactor: Redactor) -> tuple[str, str | None]:
+        """As it may be stored, and the kind of secret that was masked in it."""
+        text = storable(text)
+        secret = None if self.workflow.policy.secrets == "off" else redactor.find(text)
+        return redactor.redact(text) if secret else text, secret
+
+
+def storable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def redacted_texts(redactor: Redactor, **texts: str) -> dict[str, str]:
+    return {name: redactor.redact(storable(text)) for name, text in texts.items() if text}
+
+
+def redacted_record(redactor: Redactor, record: R) -> R:
+    def clean(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: clean(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [clean(item) for item in value]
+        return redactor.redact(storable(value)) if isinstance(value, str) else value
+
+    return msgspec.convert(clean(msgspec.to_builtins(record)), type(record))

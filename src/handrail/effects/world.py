@@ -1,0 +1,29 @@
+"""The two acts that reach outside Handrail. A scenario puts its script in their place."""
+
+from handrail.agents import agent_for
+from handrail.agents.base import AgentRequest, AgentResult
+from handrail.effects.site import Place
+from handrail.records import limits
+from handrail.records.effects import Call, RunCommand
+from handrail.system.environment import child_environment
+from handrail.system.process import Finished
+from handrail.system.sandbox import Sandbox
+
+
+class World:
+    """Either method may raise Failed or Stopped."""
+
+    def call(self, effect: Call, request: AgentRequest) -> AgentResult:
+        return agent_for(effect.agent.provider).call(request)
+
+    def run(self, effect: RunCommand, place: Place, stdin: bytes, sandbox: Sandbox) -> Finished:
+        command = effect.command
+        return place.launcher.run(
+            command.argv,
+            cwd=place.path,
+            env=child_environment(place.env | command.env, command.pass_env),
+            timeout=effect.timeout,
+            stdin=stdin,
+            keep=limits.ANSWER_BYTES if effect.wants_answer else limits.EVIDENCE_BYTES,
+            sandbox=sandbox if command.sandbox else None,
+        )

@@ -1,0 +1,83 @@
+"""A run's machine and its log, kept in step. Both engines drive a run through this."""
+
+import msgspec
+
+from handrail.contract.build import rebuild
+from handrail.core.machine import Machine, Transition
+from handrail.effects.site import Done, Site, redacted_texts
+from handrail.records.effects import Call, Effect
+from handrail.records.events import Entry
+from handrail.records.inputs import INPUT_TYPES, AnyInput
+from handrail.records.settings import Settings
+from handrail.store.base import Evidence, Store, StoreError
+
+
+class Journal:
+    """If `flush` raises, the machine is ahead of the log, and the journal must be thrown away."""
+
+    def __init__(self, settings: Settings, store: Store, run: str) -> None:
+        self._store, self._run = store, run
+        self._entries: list[Entry] = []
+        self._evidence: Evidence = {}
+        self._taken: list[int] = []
+        self._effects: list[Effect] = []
+        self._seq = 1
+        start, started = store.start(run)
+        workflow = rebuild(start.document, start.agent)
+        self.site = Site(settings, store, run, start, workflow)
+        self.machine = Machine(run, start, workflow, self._fetch)
+        opening = self.machine.feed(start, started)
+        self.catch_up()
+        self.is_new = self._seq == 1  # a run is created with its start alone
+        if self.is_new:
+            self._hold_back(opening._replace(entries=opening.entries[1:]))
+
+    def catch_up(self) -> None:
+        """Feed the machine the inputs that were logged by others."""
+        last = self._store.last_seq(self._run)
+        for entry in self._store.entries(self._run, self._seq, types=INPUT_TYPES):
+            if entry.seq > last:
+                break
+            if not self.machine.feed(entry.event, entry.time).entries:  # type: ignore[arg-type]
+                message = f"the log of run {self._run} does not fit its contract at seq {entry.seq}"
+                raise StoreError(f"{message}; see: handrail replay {self._run}")
+        self._seq = last
+
+    def feed(self, message: AnyInput, time: float) -> Transition:
+        transition = self.machine.feed(message, time)
+        self._hold_back(transition)
+        return transition
+
+    def finish(self, done: Done, time: float) -> None:
+        if done.evidence and self.machine.accepts(done.outcome):
+            self._evidence.setdefault(done.outcome.effect, {}).update(done.evidence)
+        self.feed(done.outcome, time)
+
+    def take_inbox(self) -> list[AnyInput]:
+        """They leave it with the next flush."""
+        letters = [each for each in self._store.inbox(self._run) if each[0] not in self._taken]
+        self._taken += [id for id, _ in letters]
+        return [message for _, message in letters]
+
+    def flush(self) -> tuple[list[Entry], list[Effect]]:
+        """Make what was fed durable. Only then may its effects start."""
+        machine, entries, effects = self.machine, self._entries, self._effects
+        if entries or self._taken:
+            index = (machine.standing.status, int(machine.settled), machine.dead_letters)
+            self._store.append(self._run, entries, self._evidence, index, self._taken)
+        self._entries, self._evidence, self._taken, self._effects = [], {}, [], []
+        return entries, effects
+
+    def _hold_back(self, transition: Transition) -> None:
+        for entry in transition.entries:
+            entry.seq = self._seq = self._seq + 1
+        self._entries += transition.entries
+        self._effects += transition.effects
+        for effect in transition.effects:
+            if isinstance(effect, Call):
+                envelope = msgspec.json.encode(effect.envelope).decode()
+                self._evidence[effect.id] = redacted_texts(self.site.redactor, envelope=envelope)
+
+    def _fetch(self, effect: str, name: str) -> str:
+        held_back = self._evidence.get(effect, {}).get(name)
+        return held_back or self._store.evidence(self._run, effect).get(name, "")

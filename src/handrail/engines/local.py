@@ -1,0 +1,132 @@
+"""The engine of one process: feed the machine, log, and run its effects on threads."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from queue import Empty, SimpleQueue
+
+from msgspec import structs
+
+from handrail.effects.perform import perform
+from handrail.effects.site import Done
+from handrail.engines.journal import Journal
+from handrail.engines.options import Options
+from handrail.records import inputs
+from handrail.records.effects import Effect
+from handrail.records.settings import Settings
+from handrail.store.base import Store
+from handrail.system.process import end_orphans
+
+_POLL_SECONDS = 0.1
+_MOST_THREADS = 4096  # the core is what limits concurrency
+_SHORTEST_SLEEP = 1.0  # for a reset time that is already past
+
+
+def drive(settings: Settings, store: Store, run: str, options: Options) -> None:
+    """Until the run is settled or interrupted. While another process holds it, follow it."""
+    while not options.interrupt.is_set():
+        row = store.find(run)
+        waits = options.wait and row.status in ("paused", "needs_input")
+        if row.settled and not waits and not store.inbox(run) and store.find(run) == row:
+            return
+        with store.hold(run) as held:
+            if held:
+                settings.scratch(run).mkdir(mode=0o700, parents=True, exist_ok=True)
+                end_orphans(settings.scratch(run))
+                _Loop(Journal(settings, store, run), options).run()
+                return
+        options.watch()
+        time.sleep(_POLL_SECONDS)
+
+
+class _Loop:
+    def __init__(self, journal: Journal, options: Options) -> None:
+        self._journal, self._machine, self._options = journal, journal.machine, options
+        self._clock = options.clock
+        self._done: SimpleQueue[Done] = SimpleQueue()
+        self._stop = threading.Event()  # of the effects in flight
+        self._in_flight = 0
+        self._next_inbox = 0.0
+        self._fed_at = self._clock.now()
+
+    def run(self) -> None:
+        self._take_over()
+        with ThreadPoolExecutor(_MOST_THREADS, "effect") as threads:
+            try:
+                while not self._options.interrupt.is_set():
+                    for effect in self._journal.flush()[1]:
+                        self._in_flight += 1
+                        threads.submit(self._perform, effect, self._stop)
+                    self._options.watch()
+                    if self._machine.idle and not self._stays():
+                        return
+                    self._take_next()
+                self._suspend()
+            finally:
+                self._stop.set()
+
+    def _perform(self, effect: Effect, stop: threading.Event) -> None:
+        self._done.put(perform(self._journal.site, self._options.world, effect, stop))
+
+    def _take_over(self) -> None:
+        """What was in flight is lost. A waiting `cancel` is heard before anything is redone."""
+        journal, machine = self._journal, self._machine
+        cut_off = not journal.is_new and not machine.settled
+        lost = tuple(machine.pending) if cut_off else ()
+        if cut_off and not machine.idle:
+            journal.feed(inputs.Suspended(), 0)  # as of its last entry: the time since is free
+        for message in journal.take_inbox():
+            if isinstance(message, inputs.Resumed):
+                message, cut_off = structs.replace(message, lost=lost), False
+            journal.feed(message, self._clock.now())
+        if cut_off:
+            journal.feed(inputs.Resumed(lost), self._clock.now())
+
+    def _stays(self) -> bool:
+        status = self._machine.standing.status
+        return self._options.wait and (status == "needs_input" or self._reset_time() is not None)
+
+    def _reset_time(self) -> float | None:
+        standing = self._machine.standing
+        if self._options.wait and standing.status == "paused" and standing.error:
+            at = standing.error.retry_at
+            return None if at is None else max(at, self._fed_at + _SHORTEST_SLEEP)
+        return None
+
+    def _take_next(self) -> None:
+        """Outcomes that are ready share one write to the log."""
+        timer, reset = self._machine.next_timer, self._reset_time()
+        soonest = min((each for each in (timer, reset) if each is not None), default=float("inf"))
+        if not self._in_flight and soonest < float("inf"):
+            self._clock.skip_to(soonest)
+        try:
+            done = self._done.get(timeout=max(0, min(_POLL_SECONDS, soonest - self._clock.now())))
+            while True:
+                self._in_flight -= 1
+                self._fed_at = self._clock.now()
+                self._journal.finish(done, self._fed_at)
+                done = self._done.get_nowait()
+        except Empty:
+            pass
+        now, timer = self._clock.now(), self._machine.next_timer
+        if timer is not None and timer <= now:
+            self._journal.feed(inputs.Tick(), now)
+        if reset is not None and reset <= now:
+            self._journal.feed(inputs.Resumed(), now)
+        if time.monotonic() >= self._next_inbox:
+            self._next_inbox = time.monotonic() + _POLL_SECONDS
+            for message in self._journal.take_inbox():
+                if self._journal.feed(message, now).stop:
+                    self._stop.set()
+                    self._stop = threading.Event()
+
+    def _suspend(self) -> None:
+        """Keep every answer that still arrives. What is stopped is lost to the next holder."""
+        if not self._machine.settled:
+            self._journal.feed(inputs.Suspended(), self._clock.now())
+        self._stop.set()
+        for _ in range(self._in_flight):
+            done = self._done.get()
+            if not isinstance(done.outcome, inputs.Lost):
+                self._journal.finish(done, self._clock.now())
+        self._journal.flush()

@@ -1,0 +1,50 @@
+"""A step's attempts, gathered from the log: what was asked, what came back, and the verdict."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from handrail.records import events, inputs
+from handrail.records.events import Entry
+
+
+@dataclass(slots=True)
+class Attempt:
+    """Its texts are the evidence of `effect`: envelope, prompt, command, stdout, stderr, tools
+    and patch. Each gate's are that of its eval's `effect`."""
+
+    step: str
+    number: int
+    started: float
+    ended: float | None = None
+    effect: str | None = None  # the call or the command; a question or a fan-out has none
+    call: events.CallStarted | None = None
+    outcome: inputs.CallFinished | inputs.CommandFinished | None = None
+    verdict: events.AttemptFinished | None = None
+    questions: list[events.QuestionAsked] = field(default_factory=list)
+    replies: list[inputs.Answered] = field(default_factory=list)
+
+
+def attempts(entries: Iterable[Entry]) -> dict[str, list[Attempt]]:
+    """By step address, in order."""
+    steps: dict[str, list[Attempt]] = {}
+    for entry in entries:
+        if entry.step is None or entry.attempt is None:
+            continue
+        listed = steps.setdefault(entry.step, [])
+        if not listed or listed[-1].number < entry.attempt:
+            listed.append(Attempt(entry.step, entry.attempt, entry.time))
+        attempt = listed[-1]
+        match event := entry.event:
+            case events.CallStarted():
+                attempt.effect, attempt.call = event.effect, event
+            case events.CommandStarted(purpose="step"):
+                attempt.effect = event.effect
+            case inputs.CallFinished() | inputs.CommandFinished() if event.effect == attempt.effect:
+                attempt.outcome = event
+            case events.AttemptFinished():
+                attempt.verdict, attempt.ended = event, entry.time
+            case events.QuestionAsked():
+                attempt.questions.append(event)
+            case inputs.Answered():
+                attempt.replies.append(event)
+    return steps

@@ -1,0 +1,95 @@
+"""A run on one screen: its steps, why it did not succeed, and what to do next."""
+
+import json
+from collections import Counter
+from textwrap import indent
+
+from handrail.records import limits
+from handrail.records.failures import Failure
+from handrail.report.attempts import attempts
+from handrail.report.view import RunView, StepView
+from handrail.report.words import cost, counted, duration, next_commands, spent, table
+from handrail.system.text import one_line, printable
+
+_MOST_LANE_STEPS = 20
+_MOST_DEAD_LETTERS = 5
+_DETAIL_CHARS = 1_500
+
+
+def summary(view: RunView, *, applied: bool = False) -> str:
+    contract = view.start.contract
+    name = one_line(f"{contract.name} v{contract.version}")
+    parts = [f"Run {view.id} of {name}: {view.status} ({spent(view)})", _steps(view)]
+    if view.standing.outputs:
+        outputs = json.dumps(view.redactor.redact_data(view.standing.outputs), ensure_ascii=False)
+        parts.append(f"Outputs: {limits.trim(outputs, _DETAIL_CHARS)}")
+    if error := view.standing.error:
+        parts.append(f"Cause: {_explained(view, error)}")
+    parts += _dead_letters(view)
+    for step, asked in view.questions.values():
+        options = f"\nOptions: {', '.join(asked.options)}" if asked.options else ""
+        parts.append(f"{step} asks:\n{indent(asked.question + options, '  ')}")
+    parts += [f"A `finally` command failed: {_explained(view, e)}" for e in view.failed_alerts]
+    if view.status in ("failed", "cancelled"):
+        parts.append(_what_stands(view))
+    commands = [c for c in next_commands(view) if not (applied and c.split()[1] == "apply")]
+    if commands:
+        parts.append("Next:\n" + indent("\n".join(commands), "  "))
+    return printable(view.redactor.redact("\n\n".join(parts)))
+
+
+def _steps(view: RunView) -> str:
+    steps = list(view.ordered_steps())
+    inner = [step for step in steps if "[" in step.id]
+    # Of many lanes, those that need a look come first.
+    inner.sort(key=lambda step: step.status in ("succeeded", "skipped", "pending"))
+    hidden = {step.id for step in inner[_MOST_LANE_STEPS:]}
+    rows = [_row(view, step) for step in steps if step.id not in hidden]
+    more = f"\n... and {counted(len(hidden), 'more step')} in lanes" if hidden else ""
+    return indent(table([["STEP", "STATUS", "ATTEMPTS", "TIME", ""], *rows]) + more, "  ")
+
+
+def _row(view: RunView, step: StepView) -> list[str]:
+    notes = cost(step.tokens, step.usd)
+    if step.diff:
+        notes.append(f"{counted(len(step.diff.paths), 'file')} changed")
+    if step.lanes is not None:
+        states = Counter(lane.status for lane in step.lanes.values())
+        notes += [f"{number:,} {status}" for status, number in sorted(states.items())] or [
+            "no lanes"
+        ]
+    notes += [word for word in ("partial", "compensated") if getattr(step, word)]
+    took = duration((step.ended or view.updated) - step.started) if step.started else ""
+    return [step.id, view.status_of(step), str(step.attempts), took, ", ".join(notes)]
+
+
+def _explained(view: RunView, error: Failure) -> str:
+    detail = limits.trim(view.redactor.redact(error.detail or "").strip(), _DETAIL_CHARS)
+    hint = f"\n  Hint: {one_line(error.hint)}" if error.hint else ""
+    return error.message + hint + (f"\n{indent(detail, '  | ', lambda _: True)}" if detail else "")
+
+
+def _dead_letters(view: RunView) -> list[str]:
+    reports = []
+    for address, letter in list(view.dead_letters.items())[:_MOST_DEAD_LETTERS]:
+        lines = [f"Dead letter {address}: {letter.failure.message}"]
+        for each in attempts(view.store.entries(view.id, step=address)).get(address, [])[-10:]:
+            if each.verdict and each.verdict.failure:
+                by = f" by {each.call.agent}" if each.call else ""
+                lines.append(
+                    one_line(f"  attempt {each.number}{by}: {each.verdict.failure.message}")
+                )
+        if letter.checkpoint:
+            lines.append(f"  last good checkpoint: {letter.checkpoint[:12]}")
+        reports.append("\n".join(lines))
+    more = len(view.dead_letters) - len(reports)
+    return [*reports, f"... and {counted(more, 'more dead letter')}"] if more else reports
+
+
+def _what_stands(view: RunView) -> str:
+    top = [view.steps[id] for id in view.start.document["steps"] if id in view.steps]
+    kept = [step.id for step in top if step.status == "succeeded"]
+    undone = [s.id for s in top if s.status in ("failed", "cancelled") or s.compensated]
+    return (
+        f"Committed: {', '.join(kept) or 'nothing'}. Rolled back: {', '.join(undone) or 'nothing'}."
+    )

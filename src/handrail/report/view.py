@@ -1,0 +1,176 @@
+"""Where a run stands, folded from its log. Every report starts from this."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from handrail.records import events, inputs
+from handrail.records.events import Entry
+from handrail.records.facts import Diff
+from handrail.records.failures import Failure
+from handrail.store.base import Store
+from handrail.system.redaction import Redactor
+
+
+@dataclass(slots=True)
+class LaneView:
+    item: Any
+    status: str = "pending"
+    error: Failure | None = None
+
+
+@dataclass(slots=True)
+class StepView:
+    id: str
+    status: str = "pending"
+    attempts: int = 0
+    output: Any = None
+    error: Failure | None = None
+    diff: Diff | None = None
+    partial: bool = False
+    compensated: bool = False
+    started: float | None = None
+    ended: float | None = None
+    tokens: int | None = None
+    usd: float | None = None
+    lanes: dict[str, LaneView] | None = None
+
+
+@dataclass(slots=True)
+class Totals:
+    calls: int = 0
+    known: dict[str, float] = field(default_factory=dict)
+    unknown: set[str] = field(default_factory=set)  # what some answer came without
+
+    def total(self, name: str) -> float | None:
+        return None if name in self.unknown else self.known.get(name, None if self.calls else 0)
+
+
+class RunView:
+    def __init__(self, store: Store, run: str) -> None:
+        self.store, self.id = store, run
+        self.start, self.started = store.start(run)
+        self.seq, self.updated = 1, self.started
+        self.standing = events.RunChanged("running")
+        self.status = "running"  # as `standing`, or interrupted
+        self.state_version = 0
+        self.state: dict[str, Any] = {}
+        self.tree: str | None = None  # the last checkpoint
+        self.steps: dict[str, StepView] = {}  # those that the log names
+        self.lane_counts: Counter[str] = Counter()  # by status
+        self.totals = Totals()
+        self.questions: dict[str, tuple[str, events.QuestionAsked]] = {}  # open, with their step
+        self.dead_letters: dict[str, events.DeadLetter] = {}
+        self.failed_alerts: list[Failure] = []
+
+    @classmethod
+    def of(cls, store: Store, name: str) -> "RunView":
+        view = cls(store, store.find(name).id)
+        for _ in view.follow():
+            pass
+        return view
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        """For what the log holds as it was given: inputs, replies, and what was made of them."""
+        return Redactor.from_environment(self.start.document.get("policy", {}).get("redact", ()))
+
+    def follow(self) -> Iterator[Entry]:
+        """Take in the entries that are new, and give each."""
+        status = self.store.status(self.store.find(self.id))
+        for entry in self.store.entries(self.id, self.seq):
+            self._take(entry)
+            yield entry
+        logged = self.standing.status
+        self.status = status if (status, logged) == ("interrupted", "running") else logged
+
+    def ordered_steps(self) -> Iterator[StepView]:
+        """As the contract lists them, each fan-out followed by its lanes' steps."""
+        return self._below(self.start.document["steps"], "")
+
+    def status_of(self, step: StepView) -> str:
+        if step.status == "running" and self.status != "running":
+            asking = step.lanes is not None and self.status == "needs_input"
+            return "needs_input" if asking else "pending"
+        return "skipped" if (step.status, self.status) == ("pending", "succeeded") else step.status
+
+    def _below(self, steps: dict[str, Any], prefix: str) -> Iterator[StepView]:
+        for name, written in steps.items():
+            step = self.steps.get(prefix + name) or StepView(prefix + name)
+            yield step
+            for key in step.lanes or ():
+                inner = written.get("steps") or {key: written["parallel"][key]}
+                yield from self._below(inner, f"{step.id}[{key}].")
+            if "done" in written and (judge := self.steps.get(f"{step.id}:judge")):
+                yield judge
+
+    def _take(self, entry: Entry) -> None:
+        self.seq, self.updated, self.state_version = entry.seq, entry.time, entry.state_version
+        event, address = entry.event, entry.step
+        if isinstance(event, events.Committed):
+            self.tree = event.tree or self.tree
+            self.state = self.state if event.state is None else event.state
+        elif address is None:
+            if isinstance(event, events.RunChanged):
+                self.standing = event
+            elif isinstance(event, events.FinallyFailed):
+                self.failed_alerts.append(event.failure)
+        else:
+            step = self.steps.get(address) or self.steps.setdefault(address, StepView(address))
+            step.attempts = max(step.attempts, entry.attempt or 0)
+            self._take_for(step, entry)
+
+    def _take_for(self, step: StepView, entry: Entry) -> None:
+        match event := entry.event:
+            case events.LaneChanged():
+                assert step.lanes
+                lane = step.lanes[event.key]
+                self.lane_counts[lane.status] -= 1
+                self.lane_counts[event.status] += 1
+                lane.status, lane.error = event.status, event.error
+            case events.StepStarted():
+                step.status, step.error, step.compensated = "running", None, False
+                step.started, step.ended = step.started or entry.time, None
+            case events.StepFinished():
+                step.status, step.output, step.error = event.status, event.output, event.error
+                step.diff, step.partial, step.ended = event.diff, event.partial, entry.time
+            case events.CallStarted():
+                step.status = "running"
+                self.totals.calls += 1
+            case inputs.CallFinished():
+                self._charge(step, event)
+            case events.AttemptFinished() if event.failure and step.status == "succeeded":
+                step.status, step.error = "failed", event.failure  # a mended merge, gated again
+            case events.CommandStarted() if event.purpose == "step":
+                step.status = "running"
+            case events.RetryScheduled() if event.failure_class == "tool":
+                step.status = "needs_tool_retry"
+            case events.LanesPlanned():
+                self.lane_counts.subtract(lane.status for lane in (step.lanes or {}).values())
+                self.lane_counts["pending"] += len(event.keys)
+                if step.lanes:  # of an earlier visit
+                    for stale in [id for id in self.steps if id.startswith(f"{step.id}[")]:
+                        self.steps[stale] = StepView(stale, attempts=self.steps[stale].attempts)
+                step.lanes = dict(zip(event.keys, map(LaneView, event.items), strict=True))
+            case events.QuestionAsked():
+                step.status, self.questions[event.id] = "needs_input", (step.id, event)
+            case events.QuestionClosed():
+                step.status = "running"
+                del self.questions[event.id]
+            case events.DeadLetter():
+                self.dead_letters[step.id] = event
+            case events.DeadLetterClosed():
+                del self.dead_letters[step.id]
+            case events.Compensated() if not event.failure:
+                step.status, step.compensated = "pending", True
+
+    def _charge(self, step: StepView, call: inputs.CallFinished) -> None:
+        totals = self.totals
+        for name, amount in (("tokens", call.usage.tokens), ("usd", call.usage.usd)):
+            if amount is not None:
+                totals.known[name] = totals.known.get(name, 0) + amount
+                setattr(step, name, (getattr(step, name) or 0) + amount)
+            elif call.text is not None:
+                totals.unknown.add(name)

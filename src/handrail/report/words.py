@@ -1,0 +1,63 @@
+"""Amounts and next steps, as every report words them."""
+
+import shlex
+
+from handrail.report.result import usage_of
+from handrail.report.view import RunView
+from handrail.system.text import one_line
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f}s"
+    minutes, whole = divmod(round(seconds), 60)
+    return f"{minutes}m{whole:02}s" if minutes < 60 else f"{minutes // 60}h{minutes % 60:02}m"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def cost(tokens: int | None, usd: float | None) -> list[str]:
+    """Nothing is said of an amount that is unknown."""
+    return ([counted(tokens, "token")] if tokens else []) + ([f"${usd:.4f}"] if usd else [])
+
+
+def spent(view: RunView) -> str:
+    usage, took = usage_of(view), duration(view.updated - view.started)
+    return ", ".join([took, counted(usage.calls, "call"), *cost(usage.tokens, usage.usd)])
+
+
+def has_changes(view: RunView) -> bool:
+    return view.start.snapshot is not None and view.tree not in (None, view.start.snapshot.tree)
+
+
+def next_commands(view: RunView) -> list[str]:
+    run, status = view.id, view.status
+    looks = [f"handrail show {run} {shlex.quote(_step(step))}" for step in view.dead_letters][:1]
+    if status == "succeeded":
+        takes = [f"handrail diff {run}", f"handrail apply {run}"] if has_changes(view) else []
+        return takes + ([*looks, f"handrail retry {run}"] if looks else [])
+    if status in ("failed", "cancelled"):
+        partial = [f"handrail apply {run} --partial"] if has_changes(view) else []
+        return [*looks, f"handrail retry {run}", *partial]
+    if status == "needs_input":
+        several = len(view.questions) > 1
+        step = next(iter(view.questions.values()))[0]
+        return [f"handrail answer {run} VALUE" + (f" --step {shlex.quote(step)}" * several)]
+    if status == "running":
+        return [f"handrail events {run} --follow"]
+    error = view.standing.error
+    if error and error.kind == "budget_error" and error.hint:
+        return [error.hint.partition(": ")[2]]
+    return [f"handrail resume {run}" + (" --wait" if error and error.retry_at else "")]
+
+
+def _step(dead_letter: str) -> str:
+    return dead_letter.removesuffix(":compensate")
+
+
+def table(rows: list[list[str]]) -> str:
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

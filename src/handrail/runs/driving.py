@@ -1,0 +1,69 @@
+"""Taking a run as far as it goes, on its engine, and stopping it cleanly on a signal."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from handrail.engines import local
+from handrail.engines.options import Options
+from handrail.records.failures import HandrailError
+from handrail.records.settings import Settings
+from handrail.report.progress import Progress
+from handrail.report.view import RunView
+from handrail.store.base import Store
+
+
+class Interrupted(KeyboardInterrupt):
+    def __init__(self, run: str) -> None:
+        super().__init__(f"go on with: handrail resume {run}")
+        self.run = run
+
+
+def drive(
+    settings: Settings, store: Store, run: str, options: Options, *, progress: bool = False
+) -> RunView:
+    """Until it ends or waits."""
+    view, engine = RunView.of(store, run), local.drive
+    if store.find(run).engine == "temporal":
+        from handrail.engines import temporal
+
+        engine = temporal.drive
+    elif options.detach:
+        raise HandrailError("--detach needs --engine temporal://HOST:PORT")
+    shown = Progress(view) if progress else None
+    try:
+        with _signals_deferred(options.interrupt):
+            engine(settings, store, run, replace(options, watch=shown.update) if shown else options)
+    except KeyboardInterrupt:
+        raise Interrupted(run) from None
+    finally:
+        if shown:
+            shown.update(last=True)
+    for _ in view.follow():
+        pass
+    return view
+
+
+@contextmanager
+def _signals_deferred(interrupt: threading.Event) -> Iterator[None]:
+    """A signal asks the engine to stop, and takes its usual course once it has."""
+    caught: list[int] = []
+
+    def note(number: int, _: object) -> None:
+        caught.append(number)
+        interrupt.set()
+
+    numbers = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
+    if threading.current_thread() is not threading.main_thread():
+        numbers = []
+    heeded = [n for n in numbers if signal.getsignal(n) not in (signal.SIG_IGN, None)]
+    before = {number: signal.signal(number, note) for number in heeded}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    if caught:
+        signal.raise_signal(caught[0])

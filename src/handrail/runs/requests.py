@@ -1,0 +1,96 @@
+"""What a person can ask of a run. Each is checked here, and left for whoever drives it."""
+
+import getpass
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from handrail.contract.problems import suggest
+from handrail.contract.run_inputs import typed
+from handrail.contract.schemas import Schema
+from handrail.records import events, inputs
+from handrail.records.events import ENDED
+from handrail.records.failures import HandrailError
+from handrail.report.view import RunView
+from handrail.store.base import RunRow, Store
+
+Budget = Mapping[str, float | None]
+
+
+def resume(store: Store, row: RunRow, budget: Budget) -> None:
+    if row.status == "running" and row.engine == "local" and store.is_held(row.id):
+        raise HandrailError(f"another process holds run {row.id}; see: handrail show {row.id}")
+    if not (row.settled and row.status in ENDED):
+        store.send(row.id, inputs.Resumed(budget=dict(budget)))
+
+
+def retry(store: Store, row: RunRow, budget: Budget) -> None:
+    if row.status not in ENDED:
+        state = store.status(row)
+        raise HandrailError(f"run {row.id} has not ended ({state}); see: handrail show {row.id}")
+    if row.status == "succeeded" and not row.dead:
+        raise HandrailError(f"run {row.id} succeeded, and has no dead letter to retry")
+    store.send(row.id, inputs.Retried(_who(), dict(budget)))
+
+
+def cancel(store: Store, row: RunRow) -> None:
+    store.send(row.id, inputs.CancelRequested(_who()))
+
+
+def answer(view: RunView, text: str, step: str | None) -> bool:
+    """False if that reply was given already."""
+    waiting = {address: asked for address, asked in view.questions.values()}
+    if step is None and len(waiting) > 1:
+        raise HandrailError(f"several steps wait; choose one with --step: {', '.join(waiting)}")
+    asked = waiting.get(step or next(iter(waiting), ""))
+    if asked is None:
+        if _was_given(view, text, step):
+            return False
+        if step and waiting:
+            raise HandrailError(f'"{step}" waits for no reply; {suggest(step, waiting)}')
+        raise HandrailError(f"run {view.id} has no open question ({view.status})")
+    view.store.send(view.id, inputs.Answered(asked.id, reply(text, Schema(asked.schema)), _who()))
+    return True
+
+
+def reply(text: str, schema: Schema) -> Any:
+    """The whole reply as YAML or JSON or, where it has one field, that field's value."""
+    if text.encode(errors="replace").decode() != text:
+        raise HandrailError("the reply is not UTF-8")
+    fields = list(schema.resolve(schema.document).get("properties", ()))
+    readings = [lambda: typed(text, schema, (), "the reply")]
+    if text.lstrip().startswith("{"):
+        readings.append(lambda: typed(text, Schema({"type": "object"}), (), "the reply"))
+    if len(fields) == 1:
+        readings.append(lambda: {fields[0]: typed(text, schema, (fields[0],), "the reply")})
+    problem = ""
+    for read in readings:
+        try:
+            if not (misfits := schema.misfits(value := read())):
+                return value
+            problem = "; ".join(map(str, misfits))
+        except HandrailError as error:
+            problem = str(error)
+    shape = f"; give a JSON object with {', '.join(fields)}" if len(fields) > 1 else ""
+    raise HandrailError(f"the reply does not fit: {problem}{shape}")
+
+
+def _was_given(view: RunView, text: str, step: str | None) -> bool:
+    schemas = {}
+    for entry in view.store.entries(view.id, types=("question_asked", "answered"), step=step):
+        event = entry.event
+        if isinstance(event, events.QuestionAsked):
+            schemas[event.id] = event.schema
+        elif isinstance(event, inputs.Answered):
+            with suppress(HandrailError):
+                if reply(text, Schema(schemas[event.question])) == event.value:
+                    return True
+    return False
+
+
+def _who() -> str:
+    try:
+        return f"{getpass.getuser()}@{os.uname().nodename}"
+    except (KeyError, OSError):  # a container's user may have no name
+        return f"{os.getuid()}@{os.uname().nodename}"

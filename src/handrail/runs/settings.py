@@ -1,0 +1,31 @@
+"""The settings, from arguments or else from the environment."""
+
+import os
+from pathlib import Path
+
+from handrail.records.failures import HandrailError
+from handrail.records.settings import Settings
+
+
+def settings_from(
+    store: str | None = None, engine: str | None = None, remote: str | None = None
+) -> Settings:
+    store = store or os.environ.get("HANDRAIL_STORE") or None
+    engine = engine or os.environ.get("HANDRAIL_ENGINE") or None
+    remote = remote or os.environ.get("HANDRAIL_REMOTE") or None
+    engine = None if engine == "local" else engine
+    if store and not store.startswith(("postgresql://", "postgres://")):
+        raise HandrailError("--store takes postgresql://...; without it the store is SQLite")
+    if engine and not engine.startswith("temporal://"):
+        raise HandrailError("--engine takes local or temporal://HOST:PORT")
+    if engine and not store:
+        raise HandrailError("Temporal's workers share the log through --store postgresql://...")
+    return Settings(_home(), store, engine, remote)
+
+
+def _home() -> Path:
+    if named := os.environ.get("HANDRAIL_HOME"):
+        return Path(named).expanduser().absolute()
+    from platformdirs import user_state_path
+
+    return user_state_path("handrail")

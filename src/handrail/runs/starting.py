@@ -1,0 +1,90 @@
+"""Creating a run, or finding the one that has its key."""
+
+import json
+import os
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from handrail.contract.model import AgentWork, Workflow, walk
+from handrail.contract.run_inputs import checked_inputs
+from handrail.contract.values import digest
+from handrail.records.events import Entry
+from handrail.records.failures import HandrailError
+from handrail.records.inputs import RunStarted
+from handrail.records.settings import Settings
+from handrail.store.base import RunRow, Store
+from handrail.system.redaction import Redactor
+from handrail.system.text import say
+
+
+def create_run(
+    settings: Settings,
+    store: Store,
+    workflow: Workflow,
+    given: Mapping[str, Any],
+    repo: Path,
+    *,
+    key: str | None = None,
+    audit: dict[str, Any] | None = None,
+) -> str:
+    """Nothing is carried out until the run is driven."""
+    inputs, repo = checked_inputs(workflow, given), repo.resolve()
+    _refuse_early(settings, workflow, repo, key)
+    # One repository has many paths on the machines that share a store.
+    place = None if settings.store else str(repo)
+    fingerprint = digest([workflow.id.name, json.dumps(inputs, sort_keys=True), place])
+    if key and (joined := _join(store, key, fingerprint)):
+        return joined
+    if kind := Redactor.from_environment(workflow.policy.redact).find(json.dumps(inputs)):
+        say(f"warning: an input looks like a secret ({kind}), and inputs are stored; use pass_env")
+    id, snapshot, workspace = os.urandom(6).hex(), None, None
+    if workflow.workspace:
+        from handrail.workspace import Workspace
+
+        if settings.remote and not workflow.workspace.from_:
+            say("Pushing a snapshot to the remote. It holds your uncommitted and untracked files.")
+        workspace = Workspace(settings.home, repo, id, workflow.workspace, settings.remote)
+        snapshot = workspace.snapshot()
+    contract, now = workflow.id, time.time()
+    where = (workflow.folder, str(repo), workflow.source)
+    start = RunStarted(
+        contract, workflow.document, inputs, *where, workflow.agent, snapshot, key, audit
+    )
+    named = (contract.name, str(contract.version), contract.hash)
+    engine = "temporal" if settings.engine else "local"
+    row = RunRow(id, key, fingerprint, *named, str(repo), engine, now, now)
+    if store.create(row, Entry(1, now, None, None, 0, start)):
+        return id
+    if workspace:
+        workspace.forget()
+    return _join(store, key or "", fingerprint) or id
+
+
+def _refuse_early(settings: Settings, workflow: Workflow, repo: Path, key: str | None) -> None:
+    for step in walk(workflow.steps):
+        if isinstance(step.work, AgentWork) and not step.work.role.agents:
+            raise HandrailError(
+                f'step "{step.id}" has no agent, and none is picked unasked; '
+                "name one, as with --agent codex (`handrail doctor` lists them)"
+            )
+    if not repo.is_dir():
+        raise HandrailError(f"{repo} is not a folder")
+    if key is not None and not (key and key.isprintable()):
+        raise HandrailError("--key must be printable text, and not empty")
+    if any("\udc80" <= char <= "\udcff" for char in f"{repo}{workflow.folder}{workflow.source}"):
+        raise HandrailError("the paths of the repository and the contract must be UTF-8")
+    if settings.engine and workflow.workspace and not settings.remote:
+        raise HandrailError("Temporal's workers get the files through --remote GIT_URL")
+
+
+def _join(store: Store, key: str, fingerprint: str) -> str | None:
+    for row in store.runs(key=key):
+        if row.fingerprint != fingerprint:
+            raise HandrailError(
+                f'the key "{key}" belongs to run {row.id}, '
+                "which has other inputs, another contract or another repository"
+            )
+        return row.id
+    return None

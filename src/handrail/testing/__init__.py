@@ -1,0 +1,1 @@
+"""Scenarios and replay: everything that tests a contract with no model."""

@@ -1,0 +1,29 @@
+"""Each test has a home of its own, and every run that it makes is replayed afterwards."""
+
+import os
+from contextlib import closing
+
+import pytest
+from support.harness import Project
+
+from handrail.store.sqlite import SqliteStore
+from handrail.testing.replay import replay
+
+
+@pytest.fixture(autouse=True)
+def handrail_home(tmp_path_factory, monkeypatch, request):
+    home = tmp_path_factory.mktemp("home")
+    for name in [name for name in os.environ if name.startswith(("HANDRAIL_", "OTEL_", "GITHUB_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HANDRAIL_HOME", str(home))
+    yield home
+    if (home / "handrail.db").exists() and not request.node.get_closest_marker("damages_store"):
+        with closing(SqliteStore(home)) as store:
+            for row in store.runs():
+                assert replay(store, row.id) is None
+
+
+@pytest.fixture
+def project(tmp_path, handrail_home):
+    with closing(Project(tmp_path, handrail_home)) as project:
+        yield project
