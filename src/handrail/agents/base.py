@@ -22,6 +22,7 @@ class AgentRequest:
     timeout: float
     launcher: Launcher
     import_paths: tuple[str, ...] = ()  # where the python provider looks first
+    readable: tuple[Path, ...] = ()  # what a sandbox must show for the checkout to work
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,7 +25,8 @@ def run_program(request: AgentRequest, argv: list[str], needs: Iterable[Path] = 
     agent, role = request.agent, request.permissions
     sandbox = None
     if role.sandbox:
-        sandbox = Sandbox((*needs, *map(Path, request.import_paths)), network="web" in role.tools)
+        shown = (*needs, *request.readable, *map(Path, request.import_paths))
+        sandbox = Sandbox(shown, network="web" in role.tools)
     finished = request.launcher.run(
         argv,
         cwd=request.checkout,

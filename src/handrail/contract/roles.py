@@ -32,8 +32,11 @@ class Roles:
         self._servers = {name: self._server(name) for name in doc.mcp}
         self._default = self._candidates(doc.defaults.agent, ("defaults", "agent"))
         if override:
+            listed, prefix, line = override.partition("command:")  # its commas are its own
+            names = listed.split(",")
+            names[-1] += prefix + line
             try:
-                self._default = tuple(self._agent(name) for name in override.split(","))
+                self._default = tuple(map(self._agent, names))
             except ValueError as error:
                 raise HandrailError(f"--agent: {error}") from None
         self._roles = {n: self._role(n, role, ("roles", n)) for n, role in doc.roles.items()}

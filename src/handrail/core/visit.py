@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec import to_builtins
@@ -28,7 +28,7 @@ class Candidate:
 
     tree: str | None
     output: Any = None
-    diff: DiffView = NO_DIFF
+    diff: DiffView = field(default_factory=lambda: NO_DIFF)
     lanes: Any = None
     agent: str | None = None
     partial: bool = False

@@ -59,7 +59,7 @@ class Progress:
                 until = time.strftime(" until %Y-%m-%d %H:%M", time.localtime(at)) if at else ""
                 return f"paused{until}: {event.failure.message}"
             case events.Compensated():
-                why = f"compensation failed: {event.failure.message}" if event.failure else None
+                why = f"compensation failed: {event.failure.message}" if event.failure else ""
                 return f"{step}: {why or 'compensated'}"
             case events.FinallyFailed():
                 return f"finally: {event.failure.message}"

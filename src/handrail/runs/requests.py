@@ -2,7 +2,7 @@
 
 import getpass
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -40,7 +40,7 @@ def cancel(store: Store, row: RunRow) -> None:
 
 def answer(view: RunView, text: str, step: str | None) -> bool:
     """False if that reply was given already."""
-    waiting = {address: asked for address, asked in view.questions.values()}
+    waiting = dict(view.questions.values())
     if step is None and len(waiting) > 1:
         raise HandrailError(f"several steps wait; choose one with --step: {', '.join(waiting)}")
     asked = waiting.get(step or next(iter(waiting), ""))
@@ -59,7 +59,7 @@ def reply(text: str, schema: Schema) -> Any:
     if text.encode(errors="replace").decode() != text:
         raise HandrailError("the reply is not UTF-8")
     fields = list(schema.resolve(schema.document).get("properties", ()))
-    readings = [lambda: typed(text, schema, (), "the reply")]
+    readings: list[Callable[[], Any]] = [lambda: typed(text, schema, (), "the reply")]
     if text.lstrip().startswith("{"):
         readings.append(lambda: typed(text, Schema({"type": "object"}), (), "the reply"))
     if len(fields) == 1:

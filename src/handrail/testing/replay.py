@@ -27,7 +27,7 @@ def replay(store: Store, run: str) -> Difference | None:
     seq = 0
     for seq, logged in enumerate(store.entries(run), 1):
         if isinstance(logged.event, Input) and not expected:
-            expected += machine.feed(logged.event, logged.time).entries  # type: ignore[arg-type]
+            expected += machine.feed(logged.event, logged.time).entries
         replayed = expected.popleft() if expected else None
         if replayed:
             replayed.seq = seq
