@@ -1,4 +1,4 @@
-"""The protocol's corners, against a scripted agent. The real agents are in tests/conformance."""
+"""The protocol's corners, against a scripted agent. test_conformance.py has the real ones."""
 
 import json
 import sys
@@ -34,7 +34,7 @@ for message in json.loads(sys.argv[1]):
 END = {"result": {"stopReason": "end_turn"}}
 
 
-def update(kind, **fields):
+def update(kind, /, **fields):
     return {"method": "session/update", "params": {"update": {"sessionUpdate": kind, **fields}}}
 
 

@@ -1,12 +1,10 @@
-import json
 import os
 import sys
 from unittest import mock
 
 import pytest
+from support.harness import handrail
 from support.real_agents import bare_environment, installed
-
-from handrail.cli.doctor import doctor
 
 
 @pytest.fixture
@@ -28,35 +26,36 @@ def stand_in(programs, monkeypatch):
     return write
 
 
-def checks(capsys, code):
-    assert doctor(json=True) == code
-    report = json.loads(capsys.readouterr().out)
-    assert report["ok"] == (code == 0)
+def checks(code):
+    ran = handrail("doctor", "--json")
+    report = ran.json
+    assert (ran.code, report["ok"]) == (code, code == 0)
     return {check["name"]: check for check in report["checks"]}
 
 
-def test_a_missing_agent_is_no_fault_but_missing_git_is(stand_in, programs, capsys):
-    found = checks(capsys, 0)
+def test_a_missing_agent_is_no_fault_but_missing_git_is(stand_in, programs):
+    found = checks(0)
     assert (found["git"]["status"], found["codex"]["status"]) == ("ok", "missing")
     assert found["claude"]["fix"] == "npm install -g @anthropic-ai/claude-code"
     (programs / "git").unlink()
-    assert checks(capsys, 1)["git"]["status"] == "missing"
+    assert checks(1)["git"]["status"] == "missing"
 
 
-def test_what_is_broken_is_shown_as_text_with_its_fix(stand_in, capsys):
+def test_what_is_broken_is_shown_as_text_with_its_fix(stand_in):
     stand_in("codex", '[ "$1" = --version ] && echo codex 1.2.3 || { echo denied >&2; exit 1; }')
     stand_in("claude", r"printf 'bad\033[2J' >&2; exit 1")
-    assert doctor(json=False) == 1
-    shown = capsys.readouterr().out
+    ran = handrail("doctor")
+    shown = ran.out
+    assert ran.code == 1
     assert "codex      broken   1.2.3       sandbox fails\n  denied\n  fix: allow" in shown
     assert "claude     broken\n  bad\\x1b[2J\n" in shown
 
 
 @pytest.mark.real_cli
-def test_the_real_programs(programs, capsys):
+def test_the_real_programs(programs):
     for name in ("claude", "gemini", "opencode"):
         (programs / name).symlink_to(installed(name))
-    found = checks(capsys, 0)
+    found = checks(0)
     assert all(check["status"] == "ok" and check["version"] for check in found.values())
     assert found["claude"]["version"] == "2.1.358"
     assert found["codex"]["sandbox"] is found["bubblewrap"]["sandbox"] is True

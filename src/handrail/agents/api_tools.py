@@ -147,8 +147,8 @@ class Toolbox:
         return "deleted"
 
     def _shell(self, command: str) -> str:
-        role = self._request.permissions
-        sandbox = Sandbox(network="web" in role.tools) if role.sandbox else None
+        role, shown = self._request.permissions, self._request.readable
+        sandbox = Sandbox(shown, network="web" in role.tools) if role.sandbox else None
         return self._run(["/bin/sh", "-c", command], sandbox)
 
     def _run(self, argv: list[str], sandbox: Sandbox | None = None) -> str:

@@ -17,10 +17,10 @@ from handrail.agents.codex_events import LOG_FILTER, MCP_PREFIX, CodexReader
 from handrail.agents.prompt import render_prompt
 from handrail.agents.stream import program_version, run_cli
 from handrail.agents.strict_schema import StrictSchema
+from handrail.agents.supplies import mcp_launch
 from handrail.records.failures import Failed, failure
 from handrail.records.specs import AgentSpec
 from handrail.system.environment import child_environment
-from handrail.system.sandbox import Sandbox, confine
 
 _OWN_VARIABLES = ("CODEX_HOME", "CODEX_API_KEY", "CODEX_CA_CERTIFICATE")
 _KEYRING_VARIABLES = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR")
@@ -127,9 +127,7 @@ def _server(request: AgentRequest, name: str, env: dict[str, str], scratch: Path
     command = server.command
     if not command:
         return {**settings, "url": server.url}
-    argv, own = command.argv, child_environment({**request.env, **command.env}, command.pass_env)
-    if command.sandbox:
-        argv = confine(Sandbox(), argv, request.checkout or scratch, own)
+    argv, own = mcp_launch(request, command, request.checkout or scratch)
     # By name where possible, since anyone on the machine can read a command line.
     named = [key for key, value in own.items() if env.setdefault(key, value) == value]
     literal = {key: value for key, value in own.items() if key not in named}

@@ -14,7 +14,9 @@ def mcp_launch(
 ) -> tuple[list[str], dict[str, str]]:
     """The server's command line and its environment."""
     env = child_environment({**request.env, **command.env}, command.pass_env)
-    return confine(Sandbox(), command.argv, root, env) if command.sandbox else command.argv, env
+    if command.sandbox:
+        return confine(Sandbox(request.readable), command.argv, root, env), env
+    return command.argv, env
 
 
 def instruction_files(checkout: Path | None) -> list[Path]:

@@ -6,6 +6,7 @@ import shutil
 import sys
 import tempfile
 import threading
+from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
 from importlib.util import find_spec
@@ -43,13 +44,13 @@ class Check(msgspec.Struct):
     fix: str | None = None
 
 
-def doctor(*, json: bool) -> int:
+def doctor(args: Namespace) -> int:
     """Exits 1 when git is missing, or when something that is installed does not work."""
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:
         launcher = Launcher(Path(folder), threading.Event())
         checks = [*pool.map(lambda name: _program(name, launcher), _INSTALL), _api()]
     ok = checks[0].status == "ok" and all(check.status != "broken" for check in checks)
-    if json:
+    if args.json:
         print(msgspec.json.encode({"ok": ok, "checks": checks}).decode("utf-8"))
     else:
         sys.stdout.writelines(map(_describe, checks))
