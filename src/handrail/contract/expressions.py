@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from handrail.contract.problems import Where
@@ -18,10 +19,16 @@ class _Compiled:
     where: Where
     tree: "nodes.Template | None" = None
 
-    def uses(self, name: str) -> bool:
+    @cached_property
+    def names(self) -> frozenset[str]:
+        if self.tree is None:
+            return frozenset()
         from jinja2 import nodes
 
-        return self.tree is not None and any(n.name == name for n in self.tree.find_all(nodes.Name))
+        return frozenset(n.name for n in self.tree.find_all(nodes.Name) if n.ctx == "load")
+
+    def uses(self, name: str) -> bool:
+        return name in self.names
 
 
 class Expression(_Compiled):

@@ -215,3 +215,17 @@ def walk(steps: tuple[Step, ...]) -> Iterator[Step]:
         yield from (gate.judge for gate in step.gates if isinstance(gate, JudgeGate))
         if isinstance(step.work, Lanes):
             yield from walk(step.work.steps)
+
+
+def writes(step: Step) -> bool:
+    """Whether it may change files. Any command may."""
+    if isinstance(step.work, Lanes):
+        return any(map(writes, step.work.steps))
+    if isinstance(step.work, AgentWork):
+        return "write" in step.work.role.permissions.tools
+    return isinstance(step.work, CommandWork)
+
+
+def lines_of(work: Lanes) -> list[tuple[Step, ...]]:
+    """The distinct lines of steps that its lanes run."""
+    return [(step,) for step in work.steps] if work.items is None else [work.steps]
