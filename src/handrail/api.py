@@ -13,6 +13,7 @@ from handrail.contract.loading import ContractSource
 from handrail.contract.model import Workflow
 from handrail.engines.options import Options
 from handrail.records.failures import HandrailError
+from handrail.relay.advice import warnings
 from handrail.report.result import Result, result_of
 from handrail.runs.driving import drive
 from handrail.runs.settings import settings_from
@@ -91,6 +92,8 @@ def _run(
         raise HandrailError("--detach needs --engine temporal://HOST:PORT")
     progress, repo = options.get("progress", False), Path(options.get("repo", "."))
     with closing(open_store(settings)) as store:
+        for warning in warnings(store, workflow) if progress else ():
+            say(warning)
         id = create_run(settings, store, workflow, inputs or {}, repo, key=options.get("key"))
         if progress:
             say(f"Run {id} of {workflow.id.name}")

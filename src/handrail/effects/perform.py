@@ -58,5 +58,5 @@ def _handle(site: Site, world: World, effect: Effect, stop: threading.Event) -> 
                 inputs.Described(effect.id, diff), redacted_texts(site.redactor, patch=patch)
             )
         case effects.Choose():
-            return Done(inputs.Chosen(effect.id, effect.options, "in the order written"), {})
+            return Done(site.relay.choose(effect), {})
     raise TypeError(effect)

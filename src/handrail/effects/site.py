@@ -13,6 +13,7 @@ import msgspec
 from handrail.contract.model import Workflow
 from handrail.records.inputs import AnyOutcome, RunStarted
 from handrail.records.settings import Settings
+from handrail.relay.advice import Relay
 from handrail.store.base import Store
 from handrail.system.process import Launcher
 from handrail.system.redaction import Redactor
@@ -52,6 +53,7 @@ class Site:
         self.settings, self.store, self.run = settings, store, run
         self.start, self.workflow = start, workflow
         self.redactor = Redactor.from_environment(workflow.policy.redact)
+        self.relay = Relay(store, start.contract.name, run)
         self._scratch = settings.scratch(run)
         self._opening = threading.Lock()
 

@@ -26,7 +26,11 @@ _TABLES = (
     """once (key TEXT PRIMARY KEY, run TEXT NOT NULL, owner TEXT NOT NULL, state TEXT NOT NULL,
         body BYTEA NOT NULL)""",
 )
-_INDEXES = ("runs_by_age ON runs (created)", "inbox_by_run ON inbox (run)")
+_INDEXES = (
+    "runs_by_age ON runs (created)",
+    "runs_by_contract ON runs (contract, created)",
+    "inbox_by_run ON inbox (run)",
+)
 _PAGE = 5_000
 _encode = msgspec.json.Encoder().encode
 _ENTRY = msgspec.json.Decoder(Entry)
@@ -112,6 +116,12 @@ class Store(ABC):
         update = "ON CONFLICT (name) DO UPDATE SET value = excluded.value"
         self._query(f"INSERT INTO meta VALUES (?, ?) {update}", name, value)
 
+    def swap_meta(self, name: str, old: str, new: str) -> bool:
+        """False if it has a value other than `old`."""
+        update = "ON CONFLICT (name) DO UPDATE SET value = excluded.value WHERE meta.value = ?"
+        sql = f"INSERT INTO meta VALUES (?, ?) {update} RETURNING name"
+        return bool(self._query(sql, name, new, old))
+
     def create(self, row: RunRow, first: Entry) -> bool:
         """False if a run has its key already."""
         with self._transaction():
@@ -167,11 +177,18 @@ class Store(ABC):
             raise StoreError(f"{self.name}: the log of run {run} is damaged: {error}") from None
 
     def entries(
-        self, run: str, after: int = 0, *, types: Collection[str] = (), step: str | None = None
+        self,
+        run: str,
+        after: int = 0,
+        *,
+        types: Collection[str] = (),
+        step: str | None = None,
+        until: int | None = None,
     ) -> Iterator[Entry]:
         sql = "SELECT body FROM events WHERE run = ? AND seq > ?"
         sql += f" AND type IN ({_marks(types)})" if types else ""
         sql += " AND step = ?" if step else ""
+        sql += "" if until is None else f" AND seq <= {int(until)}"
         more = (*types, step) if step else types
         while rows := self._query(f"{sql} ORDER BY seq LIMIT {_PAGE}", run, after, *more):
             page = self._decoded(run, rows)
@@ -216,6 +233,7 @@ class Store(ABC):
         """What a `once` key recorded outlives its run."""
         with self._transaction():
             self._query("DELETE FROM runs WHERE id = ?", run)
+            self._query("DELETE FROM meta WHERE name = ?", f"spans:{run}")
             self._query("DELETE FROM once WHERE run = ? AND key LIKE ?", run, "step:%")
             for table in ("events", "evidence", "inbox"):
                 self._query(f"DELETE FROM {table} WHERE run = ?", run)
