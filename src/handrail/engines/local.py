@@ -2,6 +2,8 @@
 
 import threading
 import time
+from collections import defaultdict
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from queue import Empty, SimpleQueue
 
@@ -19,7 +21,7 @@ from handrail.system.process import end_orphans
 
 _POLL_SECONDS = 0.1
 _MOST_THREADS = 4096  # the core is what limits concurrency
-_SHORTEST_SLEEP = 1.0  # for a reset time that is already past
+_SHORTEST_SLEEP, _LONGEST_DOUBT = 1.0, 900.0  # for a reset time that is already past
 
 
 def drive(settings: Settings, store: Store, run: str, options: Options) -> None:
@@ -44,10 +46,11 @@ class _Loop:
         self._journal, self._machine, self._options = journal, journal.machine, options
         self._clock = options.clock
         self._done: SimpleQueue[Done] = SimpleQueue()
-        self._stop = threading.Event()  # of the effects in flight
+        self._stops: defaultdict[str, threading.Event] = defaultdict(threading.Event)  # by effect
         self._in_flight = 0
         self._next_inbox = 0.0
         self._fed_at = self._clock.now()
+        self._doubt = _SHORTEST_SLEEP
 
     def run(self) -> None:
         self._take_over()
@@ -56,17 +59,27 @@ class _Loop:
                 while not self._options.interrupt.is_set():
                     for effect in self._journal.flush()[1]:
                         self._in_flight += 1
-                        threads.submit(self._perform, effect, self._stop)
+                        threads.submit(self._perform, effect, self._stops[effect.id])
                     self._options.watch()
                     if self._machine.idle and not self._stays():
                         return
                     self._take_next()
                 self._suspend()
             finally:
-                self._stop.set()
+                self._stop(self._stops)
 
     def _perform(self, effect: Effect, stop: threading.Event) -> None:
         self._done.put(perform(self._journal.site, self._options.world, effect, stop))
+
+    def _stop(self, effects: Iterable[str]) -> None:
+        for effect in effects:
+            self._stops[effect].set()
+
+    def _hear(self, message: inputs.AnyInput) -> None:
+        """A `cancel` also stops the effects that were decided before it, and have yet to start."""
+        transition = self._journal.feed(message, self._clock.now())
+        if transition.stop:
+            self._stop(self._machine.pending.keys() - {effect.id for effect in transition.effects})
 
     def _take_over(self) -> None:
         """What was in flight is lost. A waiting `cancel` is heard before anything is redone."""
@@ -78,7 +91,7 @@ class _Loop:
         for message in journal.take_inbox():
             if isinstance(message, inputs.Resumed):
                 message, cut_off = structs.replace(message, lost=lost), False
-            journal.feed(message, self._clock.now())
+            self._hear(message)
         if cut_off:
             journal.feed(inputs.Resumed(lost), self._clock.now())
 
@@ -90,7 +103,7 @@ class _Loop:
         standing = self._machine.standing
         if self._options.wait and standing.status == "paused" and standing.error:
             at = standing.error.retry_at
-            return None if at is None else max(at, self._fed_at + _SHORTEST_SLEEP)
+            return None if at is None else max(at, self._fed_at + self._doubt)
         return None
 
     def _take_next(self) -> None:
@@ -103,6 +116,7 @@ class _Loop:
             done = self._done.get(timeout=max(0, min(_POLL_SECONDS, soonest - self._clock.now())))
             while True:
                 self._in_flight -= 1
+                del self._stops[done.outcome.effect]
                 self._fed_at = self._clock.now()
                 self._journal.finish(done, self._fed_at)
                 done = self._done.get_nowait()
@@ -112,19 +126,19 @@ class _Loop:
         if timer is not None and timer <= now:
             self._journal.feed(inputs.Tick(), now)
         if reset is not None and reset <= now:
+            stale = reset == self._fed_at + self._doubt  # so the provider is asked less and less
+            self._doubt = min(self._doubt * 2, _LONGEST_DOUBT) if stale else _SHORTEST_SLEEP
             self._journal.feed(inputs.Resumed(), now)
         if time.monotonic() >= self._next_inbox:
             self._next_inbox = time.monotonic() + _POLL_SECONDS
             for message in self._journal.take_inbox():
-                if self._journal.feed(message, now).stop:
-                    self._stop.set()
-                    self._stop = threading.Event()
+                self._hear(message)
 
     def _suspend(self) -> None:
         """Keep every answer that still arrives. What is stopped is lost to the next holder."""
         if not self._machine.settled:
             self._journal.feed(inputs.Suspended(), self._clock.now())
-        self._stop.set()
+        self._stop(self._stops)
         for _ in range(self._in_flight):
             done = self._done.get()
             if not isinstance(done.outcome, inputs.Lost):
