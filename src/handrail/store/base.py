@@ -33,7 +33,7 @@ _INDEXES = (
 )
 _PAGE = 5_000
 _encode = msgspec.json.Encoder().encode
-_ENTRY = msgspec.json.Decoder(Entry)
+_ENTRY, _INPUT = msgspec.json.Decoder(Entry), msgspec.json.Decoder(AnyInput)
 
 Evidence = dict[str, dict[str, str]]  # by effect, then by name; already redacted
 
@@ -170,9 +170,9 @@ class Store(ABC):
                 return entry.event, entry.time
         raise StoreError(f"{self.name}: the log of run {run} is damaged: it has no start")
 
-    def _decoded(self, run: str, rows: list[tuple[Any, ...]]) -> list[Entry]:
+    def _decoded(self, run: str, rows: list[tuple[Any, ...]], decoder: Any = _ENTRY) -> list[Any]:
         try:
-            return [_ENTRY.decode(body) for (body,) in rows]
+            return [decoder.decode(body) for (body,) in rows]
         except (msgspec.DecodeError, TypeError, UnicodeError) as error:
             raise StoreError(f"{self.name}: the log of run {run} is damaged: {error}") from None
 
@@ -192,6 +192,8 @@ class Store(ABC):
         more = (*types, step) if step else types
         while rows := self._query(f"{sql} ORDER BY seq LIMIT {_PAGE}", run, after, *more):
             page = self._decoded(run, rows)
+            if not more and page[-1].seq != after + len(page):
+                raise StoreError(f"{self.name}: the log of run {run} is damaged: it has a gap")
             yield from page
             if len(page) < _PAGE:
                 return
@@ -246,7 +248,8 @@ class Store(ABC):
 
     def inbox(self, run: str) -> list[tuple[int, AnyInput]]:
         rows = self._query("SELECT id, body FROM inbox WHERE run = ? ORDER BY id", run)
-        return [(id, msgspec.json.decode(body, type=AnyInput)) for id, body in rows]
+        letters = self._decoded(run, [row[1:] for row in rows], _INPUT)
+        return [(row[0], letter) for row, letter in zip(rows, letters, strict=True)]
 
     def once(self, key: str) -> OnceRow | None:
         rows = self._query("SELECT run, owner, state, body FROM once WHERE key = ?", key)
