@@ -6,7 +6,7 @@ import threading
 from pathlib import Path
 
 from handrail.effects.changes import freeze
-from handrail.effects.once import at_most_once
+from handrail.effects.once import at_most_once, undo
 from handrail.effects.site import Done, Place, Site, redacted_record, redacted_texts
 from handrail.effects.world import World
 from handrail.records import limits
@@ -25,11 +25,9 @@ def run_command(site: Site, world: World, effect: RunCommand, stop: threading.Ev
     with site.place(effect.tree, effect.idempotency_key, stop, supplies=supplies) as place:
         if effect.once and effect.purpose == "step":
             return at_most_once(site, effect, stop, lambda: _run(site, world, effect, place))
-        done = _run(site, world, effect, place)
-    assert isinstance(done.outcome, CommandFinished)
-    if effect.once and done.outcome.exit_code == 0 and not done.outcome.failure:
-        site.store.release_once(effect.once.key)
-    return done
+        if effect.once:
+            return undo(site, effect, lambda: _run(site, world, effect, place))
+        return _run(site, world, effect, place)
 
 
 def _run(site: Site, world: World, effect: RunCommand, place: Place) -> Done:

@@ -54,6 +54,19 @@ def at_most_once(
     return done
 
 
+def undo(site: Site, effect: RunCommand, run: Callable[[], Done]) -> Done:
+    """Compensate, and free the key. What another step did under it is that step's to undo."""
+    assert effect.once
+    row = site.store.once(effect.once.key)
+    if row and row.owner != effect.idempotency_key:
+        return Done(CommandFinished(effect.id, 0, reused=True), {})
+    done = run()
+    assert isinstance(done.outcome, CommandFinished)
+    if row and done.outcome.exit_code == 0 and not done.outcome.failure:
+        site.store.release_once(effect.once.key)
+    return done
+
+
 def _record(mine: OnceRow, done: Done) -> OnceRow:
     outcome = done.outcome
     assert isinstance(outcome, CommandFinished)
