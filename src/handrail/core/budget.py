@@ -18,7 +18,7 @@ class Budget:
 
     def charge(self, usage: Usage) -> None:
         self.used["tokens"] += usage.tokens or 0
-        self.used["usd"] += usage.usd or 0
+        self.used["usd"] = round(self.used["usd"] + (usage.usd or 0), 12)  # or 8 * 0.1 < 0.8
 
     def exhausted(self, *, for_call: bool) -> Failure | None:
         for name, limit in self._limits.items():

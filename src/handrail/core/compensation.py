@@ -34,10 +34,11 @@ class Compensations:
         self._owed: dict[str, _Debt] = {}  # by idempotency key, in the order that steps started
         self._paid: list[_Debt] = []
         self._count = 0
-        self.stuck = False  # whether one failed the last time
+        self.stuck = False  # whether one failed the last time, so that `retry` must wait for it
 
     def owe(self, visit: Visit) -> None:
         self._count += 1
+        self._run.close_dead_letter(f"{visit.address}:compensate")
         mark = Mark.of(visit.lane, self._run.state)
         debt = _Debt(self._count, mark, visit, visit.scope(), once_key(visit))
         self._owed.setdefault(visit.idempotency_key, debt).visit = visit
@@ -52,7 +53,10 @@ class Compensations:
             cause = yield from self._compensate(debt)
             visit.emit(events.Compensated(cause))
             if cause:
-                self.stuck = True
+                # A command that needs the output of a step which gave none can never be made.
+                # That step is tried again under the same key, and the debt stays.
+                has_output = visit.candidate is not None and visit.candidate.output is not None
+                self.stuck |= has_output or cause.code != "bad_expression"
                 wrapped = failure(
                     "eval_error",
                     "compensation_failed",
