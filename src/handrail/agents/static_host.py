@@ -109,8 +109,11 @@ def main() -> None:
     item, scopes = envelope["item"], envelope["input"].get("scopes")
     scope = join(".", item) if isinstance(item, str) else "."
     others = [str(other) for other in scopes] if isinstance(scopes, list) else []
-    answer = json.dumps(analyse(Path.cwd(), scope, others), ensure_ascii=False)
-    sys.stdout.buffer.write(answer.encode("utf-8", "replace"))
+    if envelope["input"].get("task"):
+        answer = _answer("failed", "The static agent has no model, so it takes no task.", [], [])
+    else:
+        answer = analyse(Path.cwd(), scope, others)
+    sys.stdout.buffer.write(json.dumps(answer, ensure_ascii=False).encode("utf-8", "replace"))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,115 @@
+"""The audit for other programs: SARIF for code scanning, and JUnit XML for CI."""
+
+import json
+import re
+from collections import Counter
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+from xml.etree import ElementTree
+
+from handrail.audit.findings import Finding
+from handrail.audit.results import Audit, ScopeResult
+from handrail.contract.values import digest
+from handrail.system.text import printable
+
+_RULES = {  # id: level, title, help
+    "risk": ("warning", "Maintainability risk", "Code that is likely to make changes costly."),
+    "quick_win": ("note", "Quick win", "A small change that makes the code easier to maintain."),
+    "finding": ("note", "Audit finding", "Something else that the auditing agent reported."),
+}
+
+
+def sarif(audit: Audit, repo: Path) -> str:
+    # Code scanning reads paths from the top of the repository, whichever folder was audited.
+    top = next((folder for folder in (repo, *repo.parents) if (folder / ".git").exists()), repo)
+    rules = [
+        {
+            "id": id,
+            "shortDescription": {"text": title},
+            "fullDescription": {"text": advice},
+            "help": {"text": f"{advice} {audit.no_model_notice or 'Check it before you act.'}"},
+            "defaultConfiguration": {"level": level},
+        }
+        for id, (level, title, advice) in _RULES.items()
+    ]
+    unanswered = [
+        {"level": "error", "message": _message(f"{r.scope}: {r.status}: {r.summary}")}
+        for r in audit.results
+        if not r.answered
+    ]
+    succeeded, seen = audit.status == "succeeded", Counter[str]()
+    run = {
+        "tool": {"driver": {"name": "Handrail", "version": version("handrail"), "rules": rules}},
+        "invocations": [
+            {"executionSuccessful": succeeded, "toolExecutionNotifications": unanswered}
+        ],
+        "results": [
+            _alert(finding, result.scope, repo.relative_to(top), seen)
+            for result in audit.results
+            for finding in result.all_findings()
+        ],
+    }
+    schema = "https://json.schemastore.org/sarif-2.1.0.json"
+    return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+def _alert(finding: Finding | str, scope: str, prefix: Path, seen: Counter[str]) -> dict[str, Any]:
+    """Every alert needs a place, so one with none that was verified is put on its scope."""
+    rule, text, path, line = "finding", str(finding), scope, 1
+    if isinstance(finding, Finding):
+        rule = finding.kind if finding.kind in _RULES else rule
+        if finding.verified and finding.path:
+            text, path, line = finding.text, finding.path, finding.line or 1
+    identity = digest([rule, path, re.sub(r"\b\d+", "", text)])[:16]  # lines and counts drift
+    seen[identity] += 1
+    place = {
+        "artifactLocation": {"uri": quote((prefix / path).as_posix())},
+        "region": {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": 2},
+    }
+    return {
+        "ruleId": rule,
+        "level": _RULES[rule][0],
+        "message": _message(text.strip() or "(no text)"),
+        "locations": [{"physicalLocation": place}],
+        "partialFingerprints": {"primaryLocationLineHash": f"{identity}:{seen[identity]}"},
+    }
+
+
+def _message(text: str) -> dict[str, str]:
+    """Even in SARIF's plain text, [a](b) is a link and {0} a placeholder."""
+    text = re.sub(r"[\\\[\]]", r"\\\g<0>", printable(text)) if "](" in text else printable(text)
+    return {"text": re.sub(r"\{\d+\}", r"{\g<0>}", text)}
+
+
+def junit(audit: Audit) -> str:
+    """One test for each scope. Findings are its output: only a failed agent fails it."""
+    skipped = sum(not result.answered for result in audit.results) - audit.failed
+    counts = {"tests": audit.total, "failures": audit.failed, "errors": 0, "skipped": skipped}
+    root = ElementTree.Element("testsuites", {name: str(n) for name, n in counts.items()})
+    suite = ElementTree.SubElement(root, "testsuite", root.attrib, name="handrail audit")
+    for result in audit.results:
+        _case(suite, result, audit.no_model_notice)
+    ElementTree.indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+
+
+def _case(suite: ElementTree.Element, result: ScopeResult, notice: str | None) -> None:
+    time, summary = f"{result.runtime_ms / 1000:.3f}", _xml(result.summary)
+    case = ElementTree.SubElement(
+        suite, "testcase", classname="audit", name=_xml(result.scope), time=time
+    )
+    if result.answered:
+        lines = [notice, f"{result.status}: {result.summary}", *result.findings]
+        ElementTree.SubElement(case, "system-out").text = _xml("\n".join(filter(None, lines)))
+    else:
+        tag = "failure" if result.status == "failed" else "skipped"
+        lines = [result.error and result.error.detail, *result.logs]
+        ElementTree.SubElement(case, tag, message=summary).text = _xml(
+            "\n".join(filter(None, lines))
+        )
+
+
+def _xml(text: str) -> str:
+    return re.sub("[\ufffe\uffff]", "\ufffd", printable(text))  # XML cannot hold these either

@@ -1,0 +1,129 @@
+"""Writing an audit's reports and logs. They derive from the log, so any command can."""
+
+import json
+import os
+import re
+import tempfile
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from handrail.audit import formats
+from handrail.audit.markdown import markdown
+from handrail.audit.results import Audit, read_audit
+from handrail.records.failures import HandrailError
+from handrail.records.inputs import RunStarted
+from handrail.records.settings import Settings
+from handrail.report.attempts import Attempt
+from handrail.report.view import RunView
+from handrail.report.words import counted
+from handrail.system.text import printable, safe_json
+
+FORMATS = {
+    "sarif": "quality_report.sarif",
+    "junit": "quality_report.xml",
+    "html": "quality_report.html",
+}
+_REPORT, _SUMMARY = "quality_report.md", "summary.json"
+_JOB_SUMMARY_BYTES = 1_000_000  # GitHub drops one over 1 MiB
+
+
+def folder_of(settings: Settings, run: str, start: RunStarted) -> Path:
+    return Path((start.audit or {}).get("out") or settings.folder(run))
+
+
+def prepare(out: Path, repo: Path) -> None:
+    """Before any agent is paid. A folder of its own is kept out of git, and so of later audits."""
+    try:
+        out.mkdir(0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=out).close()
+        if repo in out.parents and not any(out.iterdir()):
+            _write(out / ".gitignore", "*\n")
+    except OSError as error:
+        raise HandrailError(f"--out: cannot write in {out}: {error.strerror}") from None
+
+
+def remove_old(folder: Path) -> None:
+    """Only what an earlier audit wrote, which must not pass for this one's result."""
+    with suppress(OSError, msgspec.DecodeError):
+        old = msgspec.json.decode((folder / _SUMMARY).read_bytes(), type=Audit)
+        logs = [n for r in old.results for n in r.logs if re.fullmatch(r"agent_[^/\0]*\.log", n)]
+        for name in (*logs, *FORMATS.values(), _REPORT, _SUMMARY):
+            (folder / name).unlink(missing_ok=True)
+
+
+def write_reports(settings: Settings, view: RunView) -> str:
+    """Gives the lines for the terminal."""
+    audit, logs = read_audit(settings, view)
+    folder, report = folder_of(settings, view.id, view.start), markdown(audit)
+    summary = json.dumps(msgspec.to_builtins(audit), indent=2, ensure_ascii=False)
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        for name, attempt in logs.items():
+            _write(folder / name, _log(view, attempt))
+        _write(folder / _REPORT, report)
+        _write(folder / _SUMMARY, safe_json(summary) + "\n")
+        for name in (view.start.audit or {}).get("formats", ()):
+            _write(folder / FORMATS[name], _formatted(name, audit, view))
+        if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+            _add_job_summary(Path(path), report)
+    except OSError as error:
+        again = f"nothing is lost, and this writes them again: handrail resume {view.id}"
+        raise OSError(f"cannot write the reports in {folder}: {error}; {again}") from None
+    states = Counter(result.status for result in audit.results)
+    counts = ", ".join(f"{number:,} {status}" for status, number in states.most_common())
+    findings = counted(sum(len(result.findings) for result in audit.results), "finding")
+    lines = [f"{counted(audit.total, 'scope')} ({counts}), {findings}.", audit.no_model_notice]
+    return printable("\n".join([*filter(None, lines), f"Report: {folder / _REPORT}"]))
+
+
+def _formatted(name: str, audit: Audit, view: RunView) -> str:
+    if name == "html":
+        from handrail.ui.page import static_page
+
+        return static_page(view)
+    return formats.sarif(audit, Path(view.start.repo)) if name == "sarif" else formats.junit(audit)
+
+
+def _add_job_summary(path: Path, report: str) -> None:
+    data = report.encode()
+    if len(data) > _JOB_SUMMARY_BYTES:
+        kept = data[:_JOB_SUMMARY_BYTES].rpartition(b"\n")[0]
+        data = kept + f"\n\nCut short here. The rest is in `{_REPORT}`.\n".encode()
+    with path.open("ab") as file:
+        file.write(b"\n" + data)
+
+
+def _log(view: RunView, attempt: Attempt) -> str:
+    assert attempt.call
+    evidence, verdict = view.store.evidence(view.id, attempt.call.effect), attempt.verdict
+    result = "unfinished" if not verdict else "asked a question" if verdict.asked else "accepted"
+    facts = {
+        "step": attempt.step,
+        "attempt": attempt.number,
+        "agent": attempt.call.agent,
+        "started": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(attempt.started)),
+        "runtime_ms": round(((attempt.ended or view.updated) - attempt.started) * 1000),
+        "exit_code": json.dumps(attempt.outcome and attempt.outcome.exit_code),
+        "result": verdict.failure.message if verdict and verdict.failure else result,
+    }
+    parts = ["\n".join(f"{name}: {value}" for name, value in facts.items())]
+    evidence.setdefault("prompt", evidence.get("envelope", ""))
+    extras = [name for name in ("tools", "patch") if name in evidence]
+    for name in ("command", "prompt", "stdout", "stderr", *extras):
+        parts.append(f"===== {name} =====\n{evidence.get(name, '')}".rstrip())
+    return printable(view.redactor.redact("\n\n".join(parts))) + "\n"
+
+
+def _write(path: Path, text: str) -> None:
+    """Private, whole or not at all, and never through a link that was left under its name."""
+    handle, temporary = tempfile.mkstemp(dir=path.parent, prefix=".handrail-")
+    try:
+        with open(handle, "w", encoding="utf-8") as file:
+            file.write(text)
+        os.replace(temporary, path)
+    finally:
+        Path(temporary).unlink(missing_ok=True)
