@@ -90,7 +90,16 @@ def _conclude(
     if may_ask and view.status == "needs_input" and _prompt(view):
         return go_on(args, settings, view.store, view.id)
     applies = getattr(args, "apply", False) and view.status == "succeeded"
-    print(result_json(view) if args.json else summary(view, applied=applies))
+    reports = None
+    try:
+        if view.start.source == "audit":
+            from handrail.audit.reports import write_reports
+
+            reports = write_reports(settings, view)
+    finally:
+        print(result_json(view) if args.json else summary(view, applied=applies))
+    if reports:
+        print(f"\n{reports}", file=sys.stderr if args.json else sys.stdout)
     if applies:
         from handrail.cli.take import applied
 
