@@ -1,15 +1,52 @@
 """`handrail show`: a run, or the attempts at one of its steps."""
 
+import os
 from argparse import Namespace
+from pathlib import Path
+
+import msgspec
 
 from handrail.cli.common import opened
+from handrail.records.failures import HandrailError
+from handrail.report.attempts import attempts
 from handrail.report.result import result_json
+from handrail.report.step import find_step, step_report
+from handrail.report.step_text import StepText
 from handrail.report.summary import summary
 from handrail.report.view import RunView
+from handrail.system.text import safe_json, say
 
 
 def show(args: Namespace) -> int:
+    if args.html and args.step:
+        raise HandrailError("--html writes the whole run; leave out the step")
     with opened(args) as (_, store):
         view = RunView.of(store, args.run)
-        print(result_json(view) if args.json else summary(view))
+        if args.html:
+            _write_page(view, args.html)
+        if args.step:
+            print(_step(view, args.step, as_json=args.json))
+        elif args.json or not args.html:
+            print(result_json(view) if args.json else summary(view))
     return 0
+
+
+def _step(view: RunView, address: str, *, as_json: bool) -> str:
+    step = find_step(view, address)
+    tried = attempts(view.store.entries(view.id, step=step.id)).get(step.id, [])
+    report = step_report(view, step, tried)
+    if as_json:
+        return safe_json(view.redactor.redact(msgspec.json.encode(report).decode()))
+    return str(StepText(report, view.redactor)).rstrip("\n")
+
+
+def _write_page(view: RunView, path: Path) -> None:
+    from handrail.ui.page import static_page
+
+    page = static_page(view)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open(path, "w", encoding="utf-8", opener=lambda *how: os.open(*how, 0o600)) as file:
+        if path.is_file():  # one that was there already keeps its mode otherwise
+            os.fchmod(file.fileno(), 0o600)
+        file.write(page)
+    say(f"Wrote {path}")

@@ -23,10 +23,25 @@ class Attempt:
     questions: list[events.QuestionAsked] = field(default_factory=list)
     replies: list[inputs.Answered] = field(default_factory=list)
 
+    def status(self, run_status: str) -> str:
+        if not self.verdict:
+            if self.questions and not self.replies and run_status not in events.ENDED:
+                return "asked"
+            return "running" if run_status == "running" else "unfinished"
+        if self.verdict.asked:
+            return "asked"
+        if not (cause := self.verdict.failure):
+            return "accepted"
+        # Neither a crash nor a block is a verdict on the work.
+        stopped = cause.class_ == "blocked" or cause.code == "interrupted"
+        return "unfinished" if stopped else "rejected"
 
-def attempts(entries: Iterable[Entry]) -> dict[str, list[Attempt]]:
-    """By step address, in order."""
-    steps: dict[str, list[Attempt]] = {}
+
+def attempts(
+    entries: Iterable[Entry], earlier: dict[str, list[Attempt]] | None = None
+) -> dict[str, list[Attempt]]:
+    """By step address, in order. They are added to `earlier`, if it is given."""
+    steps = {} if earlier is None else earlier
     for entry in entries:
         if entry.step is None or entry.attempt is None:
             continue

@@ -3,6 +3,7 @@
 import shlex
 
 from handrail.report.result import usage_of
+from handrail.report.step import AgentReport
 from handrail.report.view import RunView
 from handrail.system.text import one_line
 
@@ -26,6 +27,19 @@ def cost(tokens: int | None, usd: float | None) -> list[str]:
 def spent(view: RunView) -> str:
     usage, took = usage_of(view), duration(view.updated - view.started)
     return ", ".join([took, counted(usage.calls, "call"), *cost(usage.tokens, usage.usd)])
+
+
+def identity(agent: AgentReport) -> str:
+    """Who answered, exactly: enough to tell two attempts apart."""
+    named = {
+        "role": agent.role != agent.name and agent.role,
+        "agent": agent.name != agent.provider and agent.name,
+        "provider": f"{agent.provider} {agent.version or ''}".rstrip(),
+        "model": agent.model,
+        "prompt": agent.prompt_hash and f"sha256:{agent.prompt_hash[:12]}",
+    }
+    known = [f"{label} {value}" for label, value in named.items() if value]
+    return ", ".join([*known, *cost(agent.usage.tokens, agent.usage.usd)])
 
 
 def has_changes(view: RunView) -> bool:

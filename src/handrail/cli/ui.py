@@ -1,0 +1,21 @@
+"""`handrail ui`: the web view."""
+
+from argparse import Namespace
+
+from handrail.cli.common import opened
+from handrail.records.failures import HandrailError
+from handrail.system.text import say
+from handrail.ui.server import Server
+
+
+def ui(args: Namespace) -> int:
+    with opened(args) as (_, store):
+        try:
+            server = Server(store, args.port)
+        except (OSError, OverflowError) as error:
+            raise HandrailError(f"cannot listen on port {args.port}: {error}") from None
+        with server:
+            print(server.url, flush=True)
+            say("Open that address; whoever has it can read your runs. Ctrl-C stops the server.")
+            server.serve_forever()
+    return 0
