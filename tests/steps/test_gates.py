@@ -124,7 +124,8 @@ def test_a_diff_attribute_or_assume_unchanged_hides_nothing(project):
 
 
 def test_a_sandboxed_gate_sees_the_candidate_and_nothing_of_the_machine(project):
-    gate = "{run: 'test -f a.py && ! touch @DIR@/out && test $(wc -l </proc/net/dev) = 3', sandbox: true}"
+    probe = "test -f a.py && ! touch @DIR@/out && test $(wc -l </proc/net/dev) = 3"
+    gate = f"{{run: '{probe}', sandbox: true}}"
     ran = project.run(writing(f"[{gate}]"), script=TWO_FILES)
     assert ran.code == 0, ran.out
     assert not (project.folder / "out").exists()
