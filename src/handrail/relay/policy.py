@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 WINDOW = 100  # attempts that are remembered, of each step
@@ -37,7 +37,7 @@ class Record:
     passed_weight: float = 0
     priced_weight: float = 0
     spent: float = 0
-    judged: tuple[Sample, ...] = ()  # newest first
+    judged: list[Sample] = field(default_factory=list)  # newest first
 
     @property
     def passes(self) -> int:
@@ -84,7 +84,7 @@ def records(window: Sequence[Sample]) -> dict[Option, Record]:
             record.outages += not record.judged
             continue
         weight = 0.5 ** (age / _HALF_LIFE)
-        record.judged += (sample,)
+        record.judged.append(sample)
         record.weight += weight
         record.passed_weight += weight * sample.passed
         if sample.usd is not None:
