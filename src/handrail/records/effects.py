@@ -84,7 +84,3 @@ class Choose(Effect, frozen=True, kw_only=True):
     agents: tuple[AgentSpec, ...]
     strategies: tuple[str, ...] = ()
     code: str | None = None
-
-    @property
-    def options(self) -> tuple[str, ...]:
-        return self.strategies or tuple(agent.name for agent in self.agents)

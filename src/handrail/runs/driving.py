@@ -12,6 +12,7 @@ from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings
 from handrail.report.progress import Progress
 from handrail.report.view import RunView
+from handrail.runs.tracing import traced
 from handrail.store.base import Store
 
 
@@ -34,7 +35,7 @@ def drive(
         raise HandrailError("--detach needs --engine temporal://HOST:PORT")
     shown = Progress(view) if progress else None
     try:
-        with _signals_deferred(options.interrupt):
+        with traced(view), _signals_deferred(options.interrupt):
             engine(settings, store, run, replace(options, watch=shown.update) if shown else options)
     except KeyboardInterrupt:
         raise Interrupted(run) from None
