@@ -5,7 +5,8 @@
         agent.requests  # the bodies that the model got
 
 The steps are those of mocklib.py, and: {"write": PATH, "content": TEXT}, {"read": PATH},
-{"shell": COMMAND}, {"mcp": "SERVER/TOOL", "input": {...}} and {"answer": {...}}.
+{"shell": COMMAND}, {"mcp": "SERVER/TOOL", "input": {...}}, {"answer": {...}} and
+{"text": TEXT, "ending": "refusal" or "length"}.
 Only the project's own installs are run, with a scratch home, a dummy key and no telemetry.
 """
 
@@ -29,13 +30,19 @@ from support.mock_openai import OpenAIChat
 TOOLS = Path(__file__).parents[2] / ".tools" / "node_modules" / ".bin"
 NOTES = [sys.executable, str(Path(__file__).with_name("mcp_notes.py"))]
 KEY = "dummy-key-for-the-mock"
-AGENTS = ("codex", "claude", "gemini", "opencode", "api")
+AGENTS = ("codex", "claude", "gemini", "opencode", "api-openai", "api-anthropic")
 # The names of each agent's tools and of their arguments.
 _DIALECTS = {
     "claude": ("Write", "Read", "file_path", "Bash", "mcp__{}__{}"),
     "gemini": ("write_file", "read_file", "file_path", "run_shell_command", "mcp_{}_{}"),
     "opencode": ("write", "read", "filePath", "bash", "{}_{}"),
     "api": ("write_file", "read_file", "path", "shell", "mcp__{}__{}"),
+}
+_HANDLERS = {"claude": Anthropic, "api-anthropic": Anthropic, "gemini": Gemini}
+_ENDINGS = {
+    Anthropic: {"refusal": "refusal", "length": "max_tokens"},
+    Gemini: {"refusal": "SAFETY", "length": "MAX_TOKENS"},
+    OpenAIChat: {"refusal": "content_filter", "length": "length"},
 }
 
 
@@ -63,14 +70,14 @@ def bare_environment(folder):
 class MockModel(ThreadingHTTPServer):
     """`every`: requests that offer no tools take a step too."""
 
-    def __init__(self, handler, script, translate=lambda step: step, every=False):
+    def __init__(self, handler, script, every=False):
         class Recording(handler):
             def is_agent_request(self, body):
                 self.server.headers.append({k.lower(): v for k, v in self.headers.items()})
                 return every or super().is_agent_request(body)
 
         super().__init__(("127.0.0.1", 0), Recording)
-        self.script, self.requests, self.headers = [translate(step) for step in script], [], []
+        self.script, self.requests, self.headers = script, [], []
         self.url, self._lock = f"http://127.0.0.1:{self.server_port}", threading.Lock()
 
     def take_step(self, path, body, is_agent):
@@ -111,10 +118,11 @@ def real_agent(name, folder, script):
         with mock_codex(folder, steps) as codex:
             yield RealAgent(codex.entry, codex.mock)
         return
-    handler = {"claude": Anthropic, "gemini": Gemini}.get(name, OpenAIChat)
+    handler = _HANDLERS.get(name, OpenAIChat)
     home = folder / f"{name}-home"
     home.mkdir()
-    with MockModel(handler, script, lambda step: _translate(name, step), name == "api") as mock:
+    steps = [_translate(name, step) for step in script]
+    with MockModel(handler, steps, every=name.startswith("api")) as mock:
         entry = _ENTRIES[name](mock.url, home)
         entry["env"] |= {"HOME": str(home), "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
         yield RealAgent(entry, mock)
@@ -122,9 +130,9 @@ def real_agent(name, folder, script):
 
 def _claude(url, home):
     quiet = "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC DISABLE_TELEMETRY DISABLE_ERROR_REPORTING"
-    env = {"ANTHROPIC_API_KEY": KEY, "CLAUDE_CODE_MAX_RETRIES": "0"}
+    env = {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": url, "CLAUDE_CODE_MAX_RETRIES": "0"}
     env |= dict.fromkeys(quiet.split(), "1")
-    return {"provider": "claude", "run": installed("claude"), "base_url": url, "env": env}
+    return {"provider": "claude", "run": installed("claude"), "env": env}
 
 
 def _gemini(url, home):
@@ -158,11 +166,21 @@ def _api(url, home):
     return {"provider": "api", "model": "openai:gpt-4o", "base_url": f"{url}/v1", "env": env}
 
 
-_ENTRIES = {"claude": _claude, "gemini": _gemini, "opencode": _opencode, "api": _api}
+def _api_anthropic(url, home):
+    env = {"ANTHROPIC_API_KEY": KEY}
+    return {"provider": "api", "model": "anthropic:claude-haiku-4-5", "base_url": url, "env": env}
 
 
-def _translate(name, step):
+_ENTRIES = {"claude": _claude, "gemini": _gemini, "opencode": _opencode}
+_ENTRIES |= {"api-openai": _api, "api-anthropic": _api_anthropic}
+
+
+def _translate(agent, step):
+    name = agent.partition("-")[0]
     write, read, path, shell, mcp = _DIALECTS[name]
+    if "ending" in step:
+        stops = _ENDINGS[_HANDLERS.get(agent, OpenAIChat)]
+        return {"text": step["text"], "stop": stops[step["ending"]]}
     if "answer" in step and name == "claude":
         return {"tool": "StructuredOutput", "input": step["answer"]}
     if "answer" in step:
@@ -180,11 +198,14 @@ def _translate(name, step):
 
 
 def _for_codex(step):
+    if "ending" in step:
+        reason = {"refusal": "content_filter", "length": "max_output_tokens"}[step["ending"]]
+        return {"text": step["text"], "incomplete": reason}
     if "answer" in step:
         return {"text": json.dumps(step["answer"])}
     if "write" in step:
         lines = re.sub(r"(?m)^(?=.)", "+", step["content"]).rstrip("\n")
-        return {"patch": f"*** Begin Patch\n*** Add File: {step['write']}\n{lines}\n*** End Patch"}
+        return {"patch": f"*** Begin Patch\n*** Add File: {step['write']}\n{lines}\n*** End Patch\n"}
     if "read" in step:
         return {"shell": f"cat {shlex.quote(step['read'])}"}
     if "mcp" in step:

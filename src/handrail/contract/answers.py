@@ -45,7 +45,7 @@ class AnswerShape:
         unions = [key for key in ("oneOf", "anyOf") if key in node and depth < 8]
         node = {**node, **{k: [self._widened(v, depth + 1) for v in node[k]] for k in unions}}
         if unions and "properties" not in node:
-            return node
+            return dict(node)
         added = {name: _PROTOCOL[name] for name in self.implicit}
         properties = {"status": _PROTOCOL["status"], **node.get("properties", {}), **added}
         required = list(dict.fromkeys(["status", *node.get("required", ())]))

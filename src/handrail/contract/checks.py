@@ -1,6 +1,10 @@
 """What can be known to be wrong with a workflow before it runs."""
 
+from itertools import pairwise
+
+from handrail.contract import model
 from handrail.contract.enforcement import enforcement
+from handrail.contract.graph import reachable
 from handrail.contract.model import AgentWork, DeprecationGate, Lanes, Step, Workflow, walk
 from handrail.contract.problems import Source, Where, suggest
 from handrail.records.failures import failure
@@ -10,17 +14,46 @@ def check(workflow: Workflow, source: Source) -> None:
     """Leaves its problems in `source`."""
     if hint := workflow.document.get("deprecated"):
         _refuse_deprecated(source, ("deprecated",), hint, contract=workflow.id.name)
+    _check_line(workflow.steps, source, gated=workflow.workspace is None)
     for step in walk(workflow.steps):
         if step.deprecated:
             _refuse_deprecated(source, (*step.where, "deprecated"), step.deprecated, step=step.id)
         _check_state(step, workflow, source)
+        _check_gates(step, workflow, source)
         if isinstance(step.work, AgentWork):
             _check_role(step, step.work, source)
-        if not workflow.policy.deprecated and any(
-            isinstance(gate, DeprecationGate) for gate in step.gates
-        ):
+    if workflow.expressions:
+        from handrail.contract.scopes import Scopes
+
+        Scopes(workflow, source).check()
+
+
+def _check_line(steps: tuple[Step, ...], source: Source, *, gated: bool) -> None:
+    after = reachable(steps)
+    for step in steps:
+        if step is not steps[0] and step.id not in after[steps[0].id]:
+            hint = 'route to it with "next" or "on_failure", or remove it'
+            source.error(step.where, f'the step "{step.id}" can never be reached', hint)
+        for earlier, route in (*pairwise(step.next), *pairwise(step.on_failure)):
+            if not earlier.when:
+                hint = 'the one before it has no "when", so it always matches'
+                source.warn(route.where, "this route is never taken", hint)
+        if isinstance(step.work, Lanes):
+            for line in model.lines_of(step.work):
+                _check_line(line, source, gated=gated or bool(step.gates))
+        elif isinstance(step.work, AgentWork) and model.writes(step) and not (gated or step.gates):
+            message = f'the step "{step.id}" writes files and has no gate'
+            source.warn(step.where, message, "add one, such as done: [{run: pytest -q}]")
+
+
+def _check_gates(step: Step, workflow: Workflow, source: Source) -> None:
+    for gate in step.gates:
+        if isinstance(gate, DeprecationGate) and not workflow.policy.deprecated:
             hint = "add rules or a pack under policy.deprecated"
             source.error((*step.where, "done"), '"no_deprecated" has no rule to check', hint)
+        if isinstance(gate, DeprecationGate | model.SizeGate) and not workflow.workspace:
+            message = f'the gate "{gate.name}" has no files to look at'
+            source.error((*step.where, "done"), message, 'remove it, or "workspace: none"')
 
 
 def _check_state(step: Step, workflow: Workflow, source: Source) -> None:

@@ -43,16 +43,30 @@ def graph(workflow: Workflow) -> Graph:
 
 
 def line_graph(steps: tuple[Step, ...], prefix: str = "") -> Graph:
+    return Graph(tuple(_node(step, prefix + step.id) for step in steps), (*_edges(steps, prefix),))
+
+
+def _edges(steps: tuple[Step, ...], prefix: str) -> Iterator[Edge]:
     ids = {step.id: prefix + step.id for step in steps}
-    edges = []
     for step, following in zip(steps, [*ids.values(), "end"][1:], strict=True):
         for by in ("next", "on_failure"):
             for index, route in enumerate(getattr(step, by)):
                 target, when = ids.get(route.to, route.to), route.when and route.when.source
-                edges.append(Edge(ids[step.id], target, by, index, when, route.max))
+                yield Edge(ids[step.id], target, by, index, when, route.max)
         if step.when or all(route.when for route in step.next):
-            edges.append(Edge(ids[step.id], following, "order"))
-    return Graph(tuple(_node(step, ids[step.id]) for step in steps), tuple(edges))
+            yield Edge(ids[step.id], following, "order")
+
+
+def reachable(steps: tuple[Step, ...]) -> dict[str, set[str]]:
+    """For each step of one line, the steps that can come after it."""
+    after: dict[str, set[str]] = {step.id: set() for step in steps}
+    edges = [edge for edge in _edges(steps, "") if edge.target in after]
+    while True:
+        size = sum(map(len, after.values()))
+        for edge in reversed(edges):
+            after[edge.source] |= {edge.target, *after[edge.target]}
+        if size == sum(map(len, after.values())):
+            return after
 
 
 def all_edges(graph: Graph) -> Iterator[Edge]:

@@ -2,20 +2,24 @@
 
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, wraps
 from typing import Any
 
 from jinja2 import StrictUndefined, TemplateSyntaxError, Undefined, nodes
 from jinja2.parser import Parser
+from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
+from jinja2.visitor import NodeTransformer
 
+from handrail.contract import metering
+from handrail.contract.problems import closest
 from handrail.contract.schemas import Record
 from handrail.records import globs, limits
 
 Compiled = tuple[nodes.Template, Callable[[Mapping[str, Any]], Any]]
-# Random, or able to make a huge value from a small one.
-_REMOVED_FILTERS = ("random", "center", "pprint")
+_REMOVED_FILTERS = ("random", "pprint")
+_TAGS = (nodes.Output, nodes.If, nodes.For, nodes.Assign, nodes.With)
 _REMOVED_GLOBALS = ("lipsum", "cycler", "joiner")
 _DICT_METHODS = ("items", "keys", "values", "get")
 
@@ -24,18 +28,18 @@ def compile_expression(source: str) -> Compiled:
     if source.lstrip().startswith("{{"):
         raise ValueError("this is a bare expression: leave out {{ and }}")
     environment = _environment(False)
-    try:
+
+    def parse() -> nodes.Template:
         parser = Parser(environment, source, state="variable")
         expression = parser.parse_expression()
         if not parser.stream.eos:
             raise ValueError(f"unexpected {parser.stream.current.value!r}; quote a literal text")
-    except (TemplateSyntaxError, RecursionError) as error:
-        raise ValueError(str(error)) from None
-    tree = nodes.Template([nodes.Assign(nodes.Name("result", "store"), expression, lineno=1)])
-    template = _compile(environment, tree)
+        return nodes.Template([nodes.Assign(nodes.Name("result", "store"), expression, lineno=1)])
+
+    tree, template = _compile(environment, parse)
 
     def evaluate(scope: Mapping[str, Any]) -> Any:
-        context = template.new_context({**environment.globals, **scope}, shared=True)
+        context = _start(template, scope)
         for _ in template.root_render_func(context):
             pass
         return plain(context.vars["result"])
@@ -45,34 +49,68 @@ def compile_expression(source: str) -> Compiled:
 
 def compile_template(source: str, *, glob: bool) -> Compiled:
     environment = _environment(glob)
-    try:
-        tree = environment.parse(source)
-    except (TemplateSyntaxError, RecursionError) as error:
-        raise ValueError(str(error)) from None
-    template = _compile(environment, tree)
+    tree, template = _compile(environment, lambda: environment.parse(source))
 
     def render(scope: Mapping[str, Any]) -> str:
-        context = template.new_context({**environment.globals, **scope}, shared=True)
         parts, size = [], 0
-        for part in template.root_render_func(context):
+        for part in template.root_render_func(_start(template, scope)):
             size += len(part)
-            _bound(size)
+            metering.bound(size)
             parts.append(part)
         return "".join(parts)
 
     return tree, render
 
 
-def _compile(environment: "_Environment", tree: nodes.Template) -> Any:
-    for node in tree.find_all((nodes.Filter, nodes.Test)):
-        assert isinstance(node, nodes.Filter | nodes.Test)
-        known = environment.filters if isinstance(node, nodes.Filter) else environment.tests
-        if node.name not in known:
-            raise ValueError(f'there is no {type(node).__name__.lower()} "{node.name}"')
+def _start(template: Any, scope: Mapping[str, Any]) -> Context:
+    metering.steps_left.set(limits.TEMPLATE_STEPS)
+    environment = template.environment
+    return Context(environment, {**environment.globals, **scope}, None, {})
+
+
+def _compile(
+    environment: "_Environment", parse: Callable[[], nodes.Template]
+) -> tuple[nodes.Template, Any]:
+    """The tree as written, and a metered copy of it, compiled."""
+    metering.steps_left.set(limits.TEMPLATE_STEPS)  # Jinja works out constants as it compiles
     try:
-        return environment.from_string(tree.set_environment(environment))  # type: ignore[arg-type]
-    except (TemplateSyntaxError, RecursionError, SyntaxError) as error:
+        tree = parse()
+        for node in tree.find_all((nodes.Filter, nodes.Test, nodes.Stmt)):
+            _refuse_unknown(environment, node)
+        copy = _Metering().visit(parse()).set_environment(environment)
+        return tree, environment.from_string(copy)
+    except (TemplateSyntaxError, SyntaxError) as error:
         raise ValueError(str(error)) from None
+    except (RecursionError, MemoryError):  # Python's parser gives either
+        raise ValueError("it is nested too deeply") from None
+
+
+def _refuse_unknown(environment: "_Environment", node: Any) -> None:
+    if isinstance(node, nodes.Stmt):
+        if not isinstance(node, _TAGS) or getattr(node, "recursive", False):
+            raise ValueError("the only tags are if, for, set NAME = VALUE, with and raw")
+        return
+    known = environment.filters if isinstance(node, nodes.Filter) else environment.tests
+    if node.name not in known:
+        hint = f'; did you mean "{meant}"?' if (meant := closest(node.name, known)) else ""
+        raise ValueError(f'there is no {type(node).__name__.lower()} "{node.name}"{hint}')
+
+
+class _Metering(NodeTransformer):
+    """Sends each loop, and each value that is built from others, past the meter."""
+
+    def generic_visit(self, node: Any, *args: Any, **kwargs: Any) -> Any:
+        def through(name: str, value: nodes.Expr) -> nodes.Expr:
+            return nodes.Filter(value, name, [], [], None, None, lineno=value.lineno)
+
+        node = super().generic_visit(node)
+        if isinstance(node, nodes.For):
+            node.iter = through("<turns>", node.iter)
+        elif isinstance(node, nodes.Concat):
+            node.nodes = [through("<paid>", part) for part in node.nodes]
+        stored = getattr(node, "ctx", "load") != "load"
+        built = isinstance(node, nodes.List | nodes.Tuple | nodes.Dict | nodes.Concat)
+        return through("<paid>", node) if built and not stored else node
 
 
 def plain(value: Any) -> Any:
@@ -80,7 +118,7 @@ def plain(value: Any) -> Any:
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, str):
-        _bound(len(value))
+        metering.bound(len(value))
         return str(value)
     if isinstance(value, int | float) and math.isfinite(value):
         return value
@@ -88,6 +126,8 @@ def plain(value: Any) -> Any:
         value._fail_with_undefined_error()
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, Iterator):
+        value = metering.paid_for(list(metering.turns(value)))
     if isinstance(value, Iterable) and not isinstance(value, set | bytes):
         return [plain(item) for item in value]
     raise TypeError(f"a {type(value).__name__} that is not JSON data")
@@ -99,11 +139,6 @@ def _as_text(value: Any) -> str:
 
 def _as_glob(value: Any) -> str:
     return globs.escape(_as_text(value))
-
-
-def _bound(size: float) -> None:
-    if size > limits.TEMPLATE_CHARS:
-        raise OverflowError(f"larger than the limit of {limits.TEMPLATE_CHARS:,} characters")
 
 
 def _default(value: Any, fallback: Any = "", boolean: bool = False) -> Any:
@@ -125,11 +160,11 @@ def _defined_only(test: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class _Environment(ImmutableSandboxedEnvironment):
-    intercepted_binops = frozenset(("*", "**", "+"))
+    intercepted_binops = frozenset(("*", "**", "+", "%"))
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         """A field wins over a method, and a missing one does not find `dict.items`."""
-        if not isinstance(obj, Mapping):
+        if not isinstance(obj, dict | Mapping):
             return super().getattr(obj, attribute)
         if attribute in obj:
             return obj[attribute]
@@ -147,15 +182,20 @@ class _Environment(ImmutableSandboxedEnvironment):
     def call(__self, __context: Any, __obj: Any, *args: Any, **kwargs: Any) -> Any:
         if isinstance(__obj, _MethodOnly):
             __obj = getattr(__obj._undefined_obj, str(__obj._undefined_name))
-        return super().call(__context, __obj, *args, **kwargs)
+        method = getattr(__obj, "__wrapped__", __obj)  # the sandbox wraps `format`
+        subject = getattr(method, "__self__", None)
+        if not isinstance(subject, str | bytes | int):
+            return super().call(__context, __obj, *args, **kwargs)
+        given = [list(metering.turns(a)) if isinstance(a, Iterator) else a for a in args]
+        options = {name: value for name, value in kwargs.items() if not name.startswith("_")}
+        if method.__name__ == "join" and given:  # as the filter has them
+            metering.before_call("join", given[0], [subject], {})
+        else:
+            metering.before_call(method.__name__, subject, given, options)
+        return metering.paid_for(super().call(__context, __obj, *given, **kwargs))
 
     def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
-        sizes = [len(side) if isinstance(side, Sized) else side for side in (left, right)]
-        if operator == "**":
-            _bound(abs(right) * math.log2(abs(left) + 2) * 1024)
-        elif isinstance(left, Sized) or isinstance(right, Sized):
-            numbers = [size for size in sizes if isinstance(size, int)]
-            _bound(math.prod(numbers) if operator == "*" else sum(numbers))
+        metering.before_operator(operator, left, right)
         return super().call_binop(context, operator, left, right)
 
 
@@ -180,10 +220,13 @@ def _environment(glob: bool) -> _Environment:
     for name in _REMOVED_GLOBALS:
         del environment.globals[name]
     environment.globals = {**environment.globals, "null": None}
+    environment.globals["dict"] = lambda *pairs, **named: metering.paid_for(dict(*pairs, **named))
     environment.filters["tojson"] = lambda value, indent=None: json.dumps(
         plain(value), indent=indent, ensure_ascii=False
     )
     environment.filters["default"] = environment.filters["d"] = _default
+    filters = {name: metering.metered(name, f) for name, f in environment.filters.items()}
+    environment.filters = filters | {"<turns>": metering.turns, "<paid>": metering.paid_for}
     for name, test in environment.tests.items():
         if name not in ("defined", "undefined"):
             environment.tests[name] = _defined_only(test)  # type: ignore[arg-type]

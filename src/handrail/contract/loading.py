@@ -75,13 +75,8 @@ def _plain(data: Mapping[str, Any]) -> Any:
             raise TypeError(f"{value!r} is neither JSON data nor a Pydantic model")
         return value.model_json_schema()
 
-    def moved(node: Any) -> Any:
-        if isinstance(node, dict) and hasattr(node.get("output"), "model_json_schema"):
-            node = {("output_schema" if k == "output" else k): v for k, v in node.items()}
-        return {k: moved(v) for k, v in node.items()} if isinstance(node, dict) else node
-
     try:
-        return json.loads(json.dumps(moved(dict(data)), default=schema_of, allow_nan=False))
+        return json.loads(json.dumps(data, default=schema_of, allow_nan=False))
     except (TypeError, ValueError, RecursionError) as error:
         raise HandrailError(f"not a contract: {error}") from None
 

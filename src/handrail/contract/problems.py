@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from handrail.records.failures import HandrailError
 
@@ -43,6 +44,13 @@ class Source:
         while where and where not in self.lines:
             where = where[:-1]
         return self.lines.get(where, 1)
+
+    def keep_versions(self, values: list[Any], where: Where) -> None:
+        """[3.9, 3.10] are versions, and become text. In place, so that they are stored so."""
+        spelt = [self.spellings.get((*where, i), v) for i, v in enumerate(values)]
+        pairs = zip(values, spelt, strict=True)
+        if any(isinstance(v, float) and str(v) != str(s) for v, s in pairs):
+            values[:] = spelt
 
     def error(self, where: Where, message: str, hint: str | None = None) -> None:
         self.problems.append(Problem(self.file, self.line(where), message, hint))

@@ -1,8 +1,8 @@
 """Validating data against a JSON Schema, with errors that name the field."""
 
 import json
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from handrail.records.failures import Failure, failure
 
 JsonSchema = dict[str, Any]
 _MOST_ERRORS = 20
+_NO_FIELDS = {"type": "object", "properties": {}, "required": [], "additionalProperties": False}
 
 
 class Misfit(NamedTuple):
@@ -48,7 +49,8 @@ class Schema:
         )
 
     def misfits(self, value: Any) -> list[Misfit]:
-        if self.validator.is_valid(value):
+        no_fields = value == {} and self.document == _NO_FIELDS  # spares loading the validator
+        if no_fields or self.validator.is_valid(value):
             return []
         found = (m for error in self.validator.iter_errors(value) for m in _explain(error))
         return [misfit for _, misfit in zip(range(_MOST_ERRORS), found, strict=False)]
@@ -65,35 +67,45 @@ class Schema:
             node = {**target, **siblings} if isinstance(target, dict) else siblings
         return node if isinstance(node, dict) else {}
 
-    def variants(self, node: Any, depth: int = 0) -> list[JsonSchema]:
+    def variants(self, node: Any) -> list[JsonSchema]:
         """The node and every alternative or part that it is made of."""
-        node = self.resolve(node)
-        parts = [part for key in ("oneOf", "anyOf", "allOf") for part in node.get(key, ())]
-        below = [self.variants(part, depth + 1) for part in parts if depth < 8]
-        return [node, *(variant for variants in below for variant in variants)]
+        seen, todo, found = set(), [node], []
+        for each in todo:
+            if id(each) not in seen:
+                seen.add(id(each))
+                found.append(each := self.resolve(each))
+                todo += [part for key in ("oneOf", "anyOf", "allOf") for part in each.get(key, ())]
+        return found
 
     def at(self, where: Where) -> list[JsonSchema]:
         """Every schema that may apply to the value at a path."""
         nodes = self.variants(self.document)
         for key in where:
-            below = [
-                node.get("items") if isinstance(key, int) else node.get("properties", {}).get(key)
-                for node in nodes
-            ]
-            nodes = [variant for node in below if node for variant in self.variants(node)]
+            nodes = self._below(nodes, key)
         return nodes
+
+    def _below(self, nodes: list[JsonSchema], key: str | int) -> list[JsonSchema]:
+        below = [
+            node.get("items")
+            if isinstance(key, int)
+            else node.get("properties", {}).get(key, node.get("additionalProperties"))
+            for node in nodes
+        ]
+        return self.variants({"anyOf": [node for node in below if node]})[1:]
 
     def with_nulls(self, value: Any, where: Where = ()) -> Any:
         """The value as expressions see it."""
-        if not self._has_optional_fields:
+        if not isinstance(value, dict | list) or not self._has_optional_fields:
             return value
         if isinstance(value, list):
             return [self.with_nulls(item, (*where, 0)) for item in value]
-        if not isinstance(value, dict):
-            return value
         record = Record({k: self.with_nulls(v, (*where, k)) for k, v in value.items()})
-        record.declared = {name for node in self.at(where) for name in node.get("properties", ())}
+        record.declared = self._declared(where)
         return record
+
+    @cached_property
+    def _declared(self) -> Callable[[Where], set[str]]:
+        return lru_cache(1024)(lambda at: {f for n in self.at(at) for f in n.get("properties", ())})
 
     @cached_property
     def _has_optional_fields(self) -> bool:

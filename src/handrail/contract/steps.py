@@ -10,7 +10,7 @@ from handrail.contract import model
 from handrail.contract.answers import STATUSES, AnswerShape
 from handrail.contract.document import ContractDoc, GateDoc, RetriesDoc, RoleDoc, StepDoc, listed
 from handrail.contract.model import DEFAULT_TIMEOUT, Gate, Retries, Route, Step
-from handrail.contract.problems import Where, suggest
+from handrail.contract.problems import Where, closest, suggest
 from handrail.contract.roles import Roles
 from handrail.contract.schemas import Schema
 from handrail.contract.types import Types
@@ -95,6 +95,7 @@ class Steps:
             work = model.Question(values.template(doc.ask or "", (*where, "ask")))
             output = output or self._types.fields({"answer": "string"}, where)
         gates: list[Gate] = []
+        undo = doc.compensate
         for index, entry in enumerate(doc.done):
             self._add_gates(gates, entry, (*where, "done", index))
         return Step(
@@ -111,7 +112,7 @@ class Steps:
             accepts_partial=doc.partial == "accept",
             next=self._routes(doc.next, (*where, "next"), siblings),
             on_failure=self._routes(doc.on_failure, (*where, "on_failure"), siblings),
-            compensate=doc.compensate and values.command(doc.compensate, (*where, "compensate")),
+            compensate=values.command(undo, (*where, "compensate")) if undo else None,
             deprecated=doc.deprecated,
         )
 
@@ -165,6 +166,8 @@ class Steps:
         items: Any = doc.for_each
         if isinstance(items, str):
             items = self._values.expression(items, (*where, "for_each"))
+        elif items:
+            self._source.keep_versions(items, (*where, "for_each"))
         key = "parallel" if items is None else "steps"
         return model.Lanes(
             items=items,
@@ -237,6 +240,9 @@ class Steps:
             if route.to not in targets:
                 message = f'unknown target "{route.to}"'
                 self._source.error((*route.where, "to"), message, suggest(route.to, targets))
+                # Going on with the step that was meant spares it being called unreachable.
+                if meant := closest(route.to, targets):
+                    routes.append(replace(route, to=meant))
                 continue
             if route.max is None and targets.index(route.to) <= targets.index(str(where[-2])):
                 hint = f"bound it: {{to: {route.to}, max: 2}}"

@@ -8,6 +8,7 @@ from handrail.contract.schemas import JsonSchema, Schema
 from handrail.records import limits
 
 _TEXTS: JsonSchema = {"type": "array", "items": {"type": "string"}}
+_NULL: JsonSchema = {"type": "null"}
 HANDOFF: JsonSchema = {
     "type": "object",
     "properties": {
@@ -25,64 +26,23 @@ BUILT_IN: dict[str, JsonSchema] = {
     "datetime": {"type": "string", "format": "date-time"},
     "handoff": HANDOFF,
 }
+_CALLED = {"int": "integer", "float": "number", "text": "string", "array": "list(string)"}
 _JSON_TYPES = ("string", "integer", "number", "boolean", "object", "array", "null")
-_ONE_SCHEMA = [
-    "items",
-    "additionalProperties",
-    "not",
-    "if",
-    "then",
-    "else",
-    "contains",
-    "propertyNames",
-    "unevaluatedItems",
-    "unevaluatedProperties",
-    "additionalItems",
-    "contentSchema",
-]
+_ONE_SCHEMA = re.split(
+    r"\s+",
+    """items additionalProperties not if then else contains propertyNames unevaluatedItems
+    unevaluatedProperties additionalItems contentSchema""",
+)
 _SCHEMA_LISTS = ["oneOf", "anyOf", "allOf", "prefixItems"]
 _SCHEMA_MAPS = ["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"]
-_VALUES = [
-    "type",
-    "enum",
-    "const",
-    "format",
-    "pattern",
-    "required",
-    "default",
-    "title",
-    "description",
-    "examples",
-    "minimum",
-    "maximum",
-    "exclusiveMinimum",
-    "exclusiveMaximum",
-    "multipleOf",
-    "minLength",
-    "maxLength",
-    "minItems",
-    "maxItems",
-    "uniqueItems",
-    "minContains",
-    "maxContains",
-    "minProperties",
-    "maxProperties",
-    "dependentRequired",
-    "dependencies",
-    "deprecated",
-    "readOnly",
-    "writeOnly",
-    "contentEncoding",
-    "contentMediaType",
-    "discriminator",
-    "$ref",
-    "$schema",
-    "$id",
-    "$anchor",
-    "$comment",
-    "$dynamicRef",
-    "$dynamicAnchor",
-]
+_VALUES = re.split(
+    r"\s+",
+    """type enum const format pattern required default title description examples minimum maximum
+    exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems uniqueItems
+    minContains maxContains minProperties maxProperties dependentRequired dependencies deprecated
+    readOnly writeOnly contentEncoding contentMediaType discriminator
+    $ref $schema $id $anchor $comment $dynamicRef $dynamicAnchor""",
+)
 _KEYWORDS = [*_VALUES, *_ONE_SCHEMA, *_SCHEMA_LISTS, *_SCHEMA_MAPS]
 
 
@@ -93,6 +53,8 @@ class Types:
         self._named = named
         self._source = source
         self._used: dict[str, JsonSchema] = {}
+        self._brought: dict[str, JsonSchema] = {}  # the `$defs` of fragments, as Pydantic makes
+        self._by_hand = False  # the shorthand alone always gives a valid schema
         for name, written in named.items():
             if name in BUILT_IN:
                 source.error(("types", name), f'"{name}" is a built-in type', "choose another name")
@@ -109,10 +71,13 @@ class Types:
         return self._whole(self._fragment(document, where), where)
 
     def _whole(self, document: JsonSchema, where: Where) -> Schema:
-        used, self._used = self._used, {}
+        used, by_hand = self._used | self._brought, self._by_hand
+        self._used, self._brought, self._by_hand = {}, {}, False
         if used:
             document = {**document, "$defs": {**used, **document.get("$defs", {})}}
         schema = Schema(document)
+        if not (by_hand or used):
+            return schema
         try:
             schema.validator  # noqa: B018
         except Exception as error:  # the library's reference errors share no base
@@ -127,7 +92,7 @@ class Types:
             name = key.removesuffix("?")
             optional = name != key or (isinstance(written, str) and written.endswith("?"))
             schema = self._type(written, (*where, key))
-            nullable = "null" in [v.get("type") for v in schema.get("anyOf", ()) if v is not True]
+            nullable = _NULL in schema.get("anyOf", ())
             if optional and not nullable and "default" not in schema:
                 schema = _nullable(schema)
             properties[name] = schema
@@ -145,10 +110,17 @@ class Types:
             return self._enum(written, where)
         if isinstance(written, dict):
             if self._is_fragment(written):
-                return self._fragment(written, where)
+                return self._nested(self._fragment(written, where), where)
             return self._object(written, where)
         self._source.error(where, "this is not a type", suggest("", [*BUILT_IN, "list(...)"]))
         return {}
+
+    def _nested(self, fragment: JsonSchema, where: Where) -> JsonSchema:
+        """Its references point to the top of the whole schema, so its definitions move there."""
+        for name, definition in fragment.pop("$defs", {}).items():
+            if self._brought.setdefault(name, definition) != definition:
+                self._source.error(where, f'two schemas define "{name}"', "rename one")
+        return fragment
 
     def _is_fragment(self, written: dict[str, Any]) -> bool:
         if written.keys() & {"$ref", "oneOf", "anyOf"}:
@@ -172,7 +144,10 @@ class Types:
         if text in self._named:
             return self._reference(text)
         choices = [*BUILT_IN, *self._named, "list(string)"]
-        self._source.error(where, f'unknown type "{text}"', suggest(text, choices))
+        hint = suggest(_CALLED.get(text, text), choices)
+        if where[-1] in ("default", "description"):
+            hint = 'for a JSON Schema, give a "type" beside it'
+        self._source.error(where, f'unknown type "{text}"', hint)
         return {}
 
     def _reference(self, name: str) -> JsonSchema:
@@ -184,16 +159,14 @@ class Types:
     def _enum(self, values: list[Any], where: Where) -> JsonSchema:
         if any(isinstance(value, dict | list) for value in values):
             self._source.error(where, "a list is an enum of plain values", "write list(TYPE)")
-        spelt = [self._source.spellings.get((*where, i), v) for i, v in enumerate(values)]
-        if any(isinstance(v, float) and str(v) != s for v, s in zip(values, spelt, strict=True)):
-            values[:] = spelt  # [3.9, 3.10] are versions; changed in place, to be stored so
+        self._source.keep_versions(values, where)
         texts = all(isinstance(value, str) for value in values)
         return {"type": "string", "enum": values} if texts else {"enum": values}
 
     def _fragment(self, written: Any, where: Where) -> Any:
         if not isinstance(written, dict):
             return written
-        schema = dict(written)
+        schema, self._by_hand = dict(written), True
         for key, value in written.items():
             at = (*where, key)
             if key in _SCHEMA_MAPS and isinstance(value, dict):
@@ -220,7 +193,7 @@ class Types:
 
 
 def _nullable(schema: JsonSchema) -> JsonSchema:
-    return {"anyOf": [schema, {"type": "null"}]}
+    return {"anyOf": [schema, _NULL]}
 
 
 def defaults(schema: Schema) -> dict[str, Any]:

@@ -35,7 +35,8 @@ def read_yaml(path: Path, limit: int = limits.FILE_BYTES) -> tuple[Any, Source]:
 
 def parse_yaml(text: str, file: str) -> tuple[Any, Source]:
     """Dates and `no` stay text. A duplicate key is left in the source as a problem."""
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     reader = _Reader(Source(file), text)
     # The parser takes quadratic time over brackets, so it must not see these.

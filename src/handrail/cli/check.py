@@ -1,0 +1,104 @@
+"""`check` and `schema`."""
+
+import json
+from argparse import Namespace
+from collections import defaultdict
+from dataclasses import asdict
+from typing import Any
+
+import msgspec
+
+from handrail.contract import worst_case
+from handrail.contract.document import ContractDoc
+from handrail.contract.enforcement import enforcement
+from handrail.contract.graph import graph, mermaid
+from handrail.contract.loading import load
+from handrail.contract.model import AgentWork, Workflow, walk
+from handrail.contract.problems import ContractError, Problem
+from handrail.records.failures import HandrailError
+from handrail.system.redaction import Redactor
+from handrail.system.text import one_line, printable, safe_json, say
+
+_LEVELS = {"prevented": "prevented", "detected": "only detected", "trusted": "taken on trust"}
+
+
+def check(args: Namespace) -> int:
+    reports = []
+    for file in args.workflow:
+        workflow, problems = _load(file, args.agent)
+        report = {"file": file, "ok": bool(workflow), "problems": list(map(asdict, problems))}
+        reports.append(report)
+        if workflow:
+            report |= _facts(workflow) | ({"graph": mermaid(graph(workflow))} if args.graph else {})
+        if not args.json:
+            for problem in problems:
+                say(one_line(str(problem)))
+            if workflow:
+                print(printable(report.get("graph") or _in_words(report)), flush=True)
+    ok = all(report["ok"] for report in reports)
+    if args.json:
+        print(safe_json(json.dumps({"ok": ok, "contracts": reports}, ensure_ascii=False)))
+    return 0 if ok else 2
+
+
+def schema(args: Namespace) -> int:
+    document = _loosened(msgspec.json.schema(ContractDoc))
+    draft = "https://json-schema.org/draft/2020-12/schema"
+    print(json.dumps({"$schema": draft, "title": "A Handrail contract", **document}, indent=2))
+    return 0
+
+
+def _load(file: str, agent: str | None) -> tuple[Workflow | None, list[Problem]]:
+    workflow = None
+    try:
+        workflow = load(file, agent=agent)
+        problems = list(workflow.warnings)
+    except ContractError as error:
+        problems = error.problems
+    except HandrailError as error:
+        problems = [Problem(file, 1, str(error).removeprefix(f"{file}: "))]
+    redact = Redactor.from_environment().redact
+    return workflow, [
+        Problem(p.file, p.line, redact(p.message), p.hint and redact(p.hint), p.warning)
+        for p in problems
+    ]
+
+
+def _facts(workflow: Workflow) -> dict[str, Any]:
+    steps: dict[tuple[str, str], list[str]] = defaultdict(list)  # that share an agent and limits
+    for work in (step.work for step in walk(workflow.steps) if isinstance(step.work, AgentWork)):
+        for agent in work.role.agents:
+            levels = enforcement(agent.spec.provider, work.role.permissions)
+            held = {level: [k for k in levels if levels[k] == level] for level in _LEVELS}
+            steps[agent.spec.name, json.dumps(held)].append(work.subject.step)
+    agentless = (s for s in walk(workflow.steps) if isinstance(s.work, AgentWork))
+    return {
+        "name": workflow.id.name,
+        "version": workflow.id.version,
+        "calls": worst_case.calls(workflow),
+        "formula": worst_case.formula(workflow),
+        "limits": [{"steps": v, "agent": k[0], **json.loads(k[1])} for k, v in steps.items()],
+        "needs_agent": [s.id for s in agentless if not s.work.role.agents],  # type: ignore[union-attr]
+    }
+
+
+def _in_words(report: dict[str, Any]) -> str:
+    calls, formula = report["calls"], report["formula"]
+    most = formula if calls is None else str(calls)
+    capped = "" if most == formula else f", by the budget ({formula} without it)"
+    lines = [f"{report['file']}: ok", f"  Agent calls: at most {most}{capped}"]
+    for entry in report["limits"]:
+        lines.append(f"  {', '.join(entry['steps'])} on {entry['agent']}")
+        lines += [f"    {word}: {', '.join(entry[k])}" for k, word in _LEVELS.items() if entry[k]]
+    if names := ", ".join(report["needs_agent"]):
+        lines.append(f"  No agent yet for {names}: add --agent NAME to see how limits are held")
+    return "\n".join(lines)
+
+
+def _loosened(node: Any) -> Any:
+    """Where a contract takes text, it takes an unquoted `1.10` or `true` as it is spelt."""
+    if node == {"type": "string"}:
+        return {"type": ["string", "number", "boolean"]}
+    if isinstance(node, dict):
+        return {key: _loosened(value) for key, value in node.items()}
+    return list(map(_loosened, node)) if isinstance(node, list) else node

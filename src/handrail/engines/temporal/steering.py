@@ -1,0 +1,80 @@
+"""Feeding one run's machine from its inbox, and turning its effects into jobs.
+
+It takes no lock, which a frozen worker would keep. If two steer at once, the log takes the
+writes of one, and the other starts again from there.
+"""
+
+import time
+
+from handrail.engines.journal import Journal
+from handrail.engines.temporal.workflows import NO_TIMER
+from handrail.records import inputs
+from handrail.records.events import ENDED
+from handrail.records.settings import Settings
+from handrail.store.jobs import JobStore
+
+_SWEEP_SECONDS = 2.0
+_SHORTEST_SLEEP = 1.0  # for a reset time that is already past
+
+
+class Steering:
+    def __init__(self, settings: Settings, store: JobStore, run: str, wait: bool) -> None:
+        self._store, self._run, self._wait = store, run, wait
+        self._journal = Journal(settings, store, run)
+        self._machine = self._journal.machine
+        self._written = store.find(run).updated
+        self._next_sweep = 0.0
+        self._delivered = 0  # so what the last to steer left unclaimed is delivered again
+        self._write(set())
+
+    @property
+    def settled(self) -> bool:
+        return self._machine.settled
+
+    def sleep(self) -> float | None:
+        """Once it is settled: the seconds until it needs steering, or None if it has ended."""
+        if self._machine.standing.status in ENDED:
+            return None
+        times = [at for at in (self._machine.next_timer, self._reset_time()) if at is not None]
+        return max(0.1, min(times) - time.time()) if times else NO_TIMER
+
+    def turn(self) -> list[int] | None:
+        """The jobs to deliver, or None if nothing happened."""
+        store, journal, now = self._store, self._journal, time.time()
+        if sweeps := time.monotonic() >= self._next_sweep:
+            self._next_sweep = time.monotonic() + _SWEEP_SECONDS
+            store.give_up(self._run)
+        messages = journal.take_inbox()
+        timer, reset = self._machine.next_timer, self._reset_time()
+        if timer is not None and timer <= now:
+            messages.append(inputs.Tick())
+        if reset is not None and reset <= now:
+            messages.append(inputs.Resumed())
+        if not (messages or sweeps):
+            return None
+        journal.catch_up()  # after the inbox was read, or a sound outcome could be taken for late
+        stopped: set[str] = set()
+        for message in messages:
+            if (transition := journal.feed(message, now)).stop:
+                stopped |= self._machine.pending.keys() - {e.id for e in transition.effects}
+        if messages:
+            self._write(stopped)
+        jobs = store.unclaimed(self._run, self._delivered)
+        self._delivered = max(jobs, default=self._delivered)
+        return jobs if jobs or messages else None
+
+    def _write(self, stopped: set[str]) -> None:
+        with self._store.together():
+            entries, effects = self._journal.flush()
+            self._store.add_jobs(self._run, effects)
+            if stopped:
+                self._store.stop_jobs(self._run, stopped)
+                self._next_sweep = 0.0
+        self._written = entries[-1].time if entries else self._written
+
+    def _reset_time(self) -> float | None:
+        standing = self._machine.standing
+        if self._wait and standing.status == "paused" and standing.error:
+            at = standing.error.retry_at
+            return None if at is None else max(at, self._written + _SHORTEST_SLEEP)
+        return None

@@ -1,0 +1,194 @@
+"""The worker: it steers runs and carries out their jobs, with its own home and its own logins."""
+
+import asyncio
+import os
+import signal
+import time
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, closing, suppress
+from datetime import timedelta
+from threading import Event
+
+from temporalio import activity
+from temporalio.client import Client
+from temporalio.exceptions import ApplicationError
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker, WorkerConfig
+
+from handrail.engines.temporal.client import FAULT, connect, task_queue, unreachable
+from handrail.engines.temporal.home import Home
+from handrail.engines.temporal.steering import Steering
+from handrail.engines.temporal.workflows import (
+    BATCH,
+    BatchWorkflow,
+    RunRef,
+    RunWorkflow,
+    jobs_queue,
+)
+from handrail.records.effects import Effect
+from handrail.records.failures import HandrailError
+from handrail.records.settings import Settings
+from handrail.store.base import Overtaken, StoreError
+from handrail.store.jobs import JobStore
+from handrail.system.redaction import Redactor
+from handrail.system.text import one_line, say
+
+_MOST_RUNS = 200  # that one worker steers at once
+_BEAT_SECONDS = 2
+_BUSY_POLL, _IDLE_POLL = 0.02, 0.25
+_TIDY_SECONDS = 3600
+
+
+def serve(settings: Settings, slots: int) -> None:
+    """Until a signal. The first lets the jobs in hand finish, and the second stops them."""
+    assert settings.store
+    # Two connections, so that a long write to a log does not hold up the heartbeats.
+    with closing(JobStore(settings.store)) as logs, closing(JobStore(settings.store)) as jobs:
+        asyncio.run(_Worker(settings, logs, jobs).serve(slots))
+
+
+class _Worker:
+    _client: Client
+
+    def __init__(self, settings: Settings, logs: JobStore, jobs: JobStore) -> None:
+        self._settings, self._logs, self._jobs = settings, logs, jobs
+        self._store_id, self._home = logs.meta("id"), Home(settings, jobs)
+        self._name = f"{os.getpid()}@{os.uname().nodename}"
+        self._redactor = Redactor.from_environment()
+        self._leaving, self._hurried = asyncio.Event(), False
+
+    async def serve(self, slots: int) -> None:
+        loop, queue = asyncio.get_running_loop(), task_queue()
+        loop.set_default_executor(ThreadPoolExecutor(_MOST_RUNS + 2 * slots + 4))
+        self._client = await connect(self._settings)
+        shared = WorkerConfig(
+            client=self._client,
+            identity=self._name,
+            build_id="handrail",  # or it would be made by hashing every loaded module
+            graceful_shutdown_timeout=timedelta(days=365),
+            max_heartbeat_throttle_interval=timedelta(seconds=5),
+        )
+        steerer = WorkerConfig(
+            task_queue=queue,
+            workflows=[RunWorkflow, BatchWorkflow],
+            workflow_runner=UnsandboxedWorkflowRunner(),
+            activities=[self.steer],
+            max_concurrent_activities=_MOST_RUNS,
+        )
+        performer = WorkerConfig(
+            task_queue=jobs_queue(queue), activities=[self.perform], max_concurrent_activities=slots
+        )
+        workers = [Worker(**shared | each) for each in (steerer, performer)]
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(number, self._leave)
+        running = [asyncio.create_task(each.run()) for each in workers]
+        leaving = asyncio.create_task(self._tidy_until_told())
+        self._log(f'Worker {self._name} takes {slots} at once from the task queue "{queue}"')
+        await asyncio.wait([*running, leaving], return_when=asyncio.FIRST_COMPLETED)
+        self._leaving.set()
+        await asyncio.gather(*(each.shutdown() for each in workers))
+        for error in await asyncio.gather(*running, return_exceptions=True):
+            if error:
+                raise unreachable(self._settings, error.__cause__ or error)
+
+    def _leave(self) -> None:
+        self._hurried = self._leaving.is_set()
+        self._leaving.set()
+        patient = "Leaving when the work in hand is done. Signal again to stop it now."
+        self._log("Stopping the work in hand; others will redo it." if self._hurried else patient)
+
+    async def _tidy_until_told(self) -> None:
+        while not self._leaving.is_set():
+            try:
+                await asyncio.to_thread(self._home.tidy, _TIDY_SECONDS)
+            except (HandrailError, OSError) as error:
+                self._log(f"cannot tidy up: {error}")
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._leaving.wait(), _TIDY_SECONDS)
+
+    @activity.defn
+    async def steer(self, ref: RunRef, wait: bool) -> float | None:
+        async with self._attending(ref):
+            steering = await asyncio.to_thread(Steering, self._settings, self._logs, ref.run, wait)
+            pause = _BUSY_POLL
+            while not self._leaving.is_set():
+                jobs = await asyncio.to_thread(steering.turn)
+                await self._deliver(ref, jobs or [])
+                if steering.settled:
+                    return steering.sleep()
+                pause = min(pause * 1.2, _IDLE_POLL) if jobs is None else _BUSY_POLL
+                await asyncio.sleep(pause)
+        raise _again("its worker is leaving")
+
+    async def _deliver(self, ref: RunRef, jobs: list[int]) -> None:
+        for first in range(0, len(jobs), BATCH):
+            await self._client.start_workflow(
+                BatchWorkflow.run,
+                args=[ref, jobs[first : first + BATCH]],
+                id=f"handrail-{ref.run}-{jobs[first]}-{os.urandom(3).hex()}",
+                task_queue=activity.info().task_queue,
+            )
+
+    @activity.defn
+    async def perform(self, ref: RunRef, job: int) -> None:
+        async with self._attending(ref):
+            work = asyncio.create_task(self._see_through(ref.run, job))
+            while not work.done():
+                # Temporal gives up on an activity after its own outage. The store knows better.
+                with suppress(asyncio.CancelledError):
+                    await asyncio.wait([work])
+            work.result()
+
+    async def _see_through(self, run: str, job: int) -> None:
+        effect: Effect | None = await asyncio.to_thread(self._jobs.claim, job)
+        if not effect:
+            return
+        stop, began = Event(), time.monotonic()
+        work = asyncio.create_task(asyncio.to_thread(self._home.perform, run, effect, stop))
+        while not (await asyncio.wait([work], timeout=_BEAT_SECONDS))[0]:
+            with suppress(StoreError):  # an answer is worth waiting for the store
+                if self._hurried or not await asyncio.to_thread(self._jobs.beat, job):
+                    stop.set()
+        done = work.result()
+        while True:
+            try:
+                kept = await asyncio.to_thread(self._jobs.finish, job, *done)
+                break
+            except StoreError as error:
+                if self._hurried or self._jobs.connected:
+                    raise
+                self._log(f"{run} {effect.id}: {error}; trying again")
+        ending = done.outcome.__struct_config__.tag if kept else "too late, and ignored"
+        self._log(f"{run} {effect.id}: {ending} after {time.monotonic() - began:.1f}s")
+
+    @asynccontextmanager
+    async def _attending(self, ref: RunRef) -> AsyncIterator[None]:
+        """Heartbeats. An error's text stays here, since it may quote the run's data."""
+
+        async def beat() -> None:
+            while True:
+                await asyncio.sleep(_BEAT_SECONDS)
+                activity.heartbeat()
+
+        if ref.store != self._store_id:
+            self._log(f"run {ref.run} is of another store; give each store its own task queue")
+            raise ApplicationError(f"worker {self._name} has another --store", type=FAULT)
+        beating = asyncio.create_task(beat())
+        try:
+            yield
+        except Overtaken:
+            raise _again("another worker wrote first") from None
+        except Exception as error:
+            self._log(f"{ref.run}: {type(error).__name__}: {error}")
+            message = f"{type(error).__name__}; see the log of worker {self._name}"
+            raise ApplicationError(message, type=FAULT) from None
+        finally:
+            beating.cancel()
+
+    def _log(self, text: str) -> None:
+        with suppress(OSError):  # a closed terminal is no reason to fail a job
+            say(f"{time.strftime('%F %T')} {one_line(self._redactor.redact(text))}")
+
+
+def _again(why: str) -> ApplicationError:
+    return ApplicationError(why, next_retry_delay=timedelta(seconds=0.1))

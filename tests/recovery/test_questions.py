@@ -1,0 +1,148 @@
+import os
+import pty
+import time
+
+import pytest
+from recovery.helpers import Latch, logged, steps_called
+from support.harness import handrail, wait_for
+
+ASKS = {"status": "needs_input", "clarification_request": {"question": "Which?", "options": ["x"]}}
+LANES = """
+    workspace: none
+    steps:
+      each:
+        for_each: [a, b, c]
+        concurrency: 1
+        steps: {fix: {goal: Fix, retries: 0}}
+"""
+
+
+def asking(output, more=""):
+    return f"""
+        workspace: none
+        steps:
+          go: {{ask: "Go on?", output: {output}, {more}}}
+          work: {{goal: Work, input: {{reply: steps.go.output}}}}
+    """
+
+
+def test_an_agents_question_spends_no_retry_and_its_reply_is_feedback(project):
+    contract = "steps:\n  fix: {goal: Fix, tools: [read, write], retries: 0}"
+    ran = project.run(contract, script={"fix": [{"answer": ASKS, "write": {"guess": ""}}, {}]})
+    assert (ran.code, ran.json["status"], ran.steps["fix"]["status"]) == (3, *["needs_input"] * 2)
+    assert [(q["step"], q["question"], q["options"]) for q in ran.json["questions"]] == [
+        ("fix", "Which?", ["x"])
+    ]
+    assert (handrail("resume", "last").code, len(project.calls())) == (3, 1)
+
+    assert handrail("answer", "last", "no: {{ 1 + 1 }}").code == 0
+    assert project.calls()[1]["feedback"][0]["message"].endswith("The reply: no: {{ 1 + 1 }}")
+    assert handrail("diff", "last").out == ""
+
+
+def test_needs_input_without_a_question_is_a_format_failure(project):
+    ran = project.run(LANES, script={"*": [{"answer": {"status": "needs_input"}}]})
+    assert (ran.code, ran.steps["each[a].fix"]["error"]["class"]) == (1, "format")
+
+
+@pytest.mark.parametrize(
+    ("output", "refused", "given", "reply"),
+    [
+        ("{ok: boolean}", "maybe", "true", {"ok": True}),
+        ("{n: integer}", "1.5", '{"n": 7}', {"n": 7}),
+        ("{word: string}", "\udcff", "007", {"word": "007"}),
+        ("{pick: [red, blue]}", "green", "blue", {"pick": "blue"}),
+        ("{ok: boolean, why: string}", "true", "{ok: false, why: no}", {"ok": False, "why": "no"}),
+    ],
+)
+def test_a_reply_must_fit_its_type(project, output, refused, given, reply):
+    assert project.run(asking(output)).code == 3
+    wrong = handrail("answer", "last", refused)
+    assert (wrong.code, "the reply" in wrong.err, project.calls()) == (2, True, [])
+    assert handrail("answer", "last", given).code == 0
+    assert project.calls()[0]["input"] == {"reply": reply}
+
+
+def test_a_reply_counts_once_and_names_who_gave_it(project, monkeypatch):
+    monkeypatch.setenv("LOGNAME", "reviewer")
+    project.run(asking("{ok: boolean}"))
+    assert handrail("answer", "last", "true").code == 0
+    again, other = handrail("answer", "last", "true"), handrail("answer", "last", "false")
+    assert (again.code, "given already" in again.err, other.code) == (0, True, 2)
+    assert len(project.calls()) == 1
+    assert [event["who"] for event in logged(project, "answered")] == [
+        f"reviewer@{os.uname().nodename}"
+    ]
+
+
+def test_a_question_parks_only_its_lane_and_step_picks_among_several(project):
+    asks = [{"answer": ASKS}, {}]
+    assert project.run(LANES, script={"each[a].fix": asks, "each[b].fix": asks}).code == 3
+    assert steps_called(project) == ["each[a].fix", "each[b].fix", "each[c].fix"]
+    assert "each[a].fix, each[b].fix" in handrail("answer", "last", "x").err
+    for wrong in ("each[c].fix", "\udcff"):
+        assert handrail("answer", "last", "x", "--step", wrong).code == 2
+
+    for _ in range(2):  # sent twice, it must not answer the other lane
+        assert handrail("answer", "last", "for b", "--step", "each[b].fix").code == 3
+    assert handrail("answer", "last", "for a").code == 0
+    assert [(call["step"], call["feedback"][0]["detail"]) for call in project.calls()[3:]] == [
+        ("each[b].fix", "for b"),
+        ("each[a].fix", "for a"),
+    ]
+
+
+def test_a_reply_reaches_a_run_that_another_process_holds(project):
+    latch = Latch(project)
+    project.script({"each[a].fix": [{"answer": ASKS}, {}], "each[b].fix": [{"sh": latch.sh}]})
+    holder = project.spawn(*project.run_arguments(LANES.replace("y: 1", "y: 3")))
+    latch.reached()
+    wait_for(lambda: logged(project, "question_asked"))
+    replier = project.spawn("answer", "last", "x", "--json")
+    wait_for(lambda: len(project.calls("each[a].fix")) == 2)
+    latch.open()
+    first, second = project.finish(holder), project.finish(replier)
+    assert (first.code, second.code, first.json, len(project.calls())) == (0, 0, second.json, 4)
+
+
+@pytest.mark.parametrize(
+    ("flags", "typed", "code", "prompts"),
+    [([], "maybe\ntrue\n", 0, 2), ([], "\n", 3, 1), ([], "\x04", 3, 1), (["--no-input"], "", 3, 0)],
+)
+def test_a_terminal_is_prompted(project, monkeypatch, flags, typed, code, prompts):
+    keyboard, terminal = pty.openpty()
+    with open(keyboard, "wb", 0) as keys, open(terminal) as stdin:
+        keys.write(typed.encode())
+        monkeypatch.setattr("sys.stdin", stdin)
+        ran = project.run(asking("{ok: boolean}"), *flags)
+    assert (ran.code, ran.err.count("reply (empty")) == (code, prompts)
+    assert len(project.calls()) == (code == 0)
+    assert ran.json["status"] == ("needs_input" if code else "succeeded")
+
+
+def test_a_reply_comes_too_late_once_the_timeout_has_passed(project):
+    expires = project.run(asking("{ok: boolean}", "timeout: 0.2s")).json["questions"][0]["expires"]
+    wait_for(lambda: time.time() > expires)
+    ran = handrail("answer", "last", "true", "--json")
+    assert (ran.error, project.calls()) == ("contract_error: question_expired step=go", [])
+    assert handrail("retry", "last").code == 3
+
+
+def test_a_run_found_by_its_key_learns_that_its_question_has_expired(project):
+    contract = asking("{ok: boolean}", "timeout: 0.2s")
+    expires = project.run(contract, "--key", "k").json["questions"][0]["expires"]
+    wait_for(lambda: time.time() > expires)
+    assert project.run(contract, "--key", "k").error == "contract_error: question_expired step=go"
+
+
+def test_wait_stays_until_the_question_expires_and_the_failure_is_routed(project):
+    ran = project.run(asking("{ok: boolean}", "timeout: 0.2s, on_failure: work"), "--wait")
+    assert (ran.code, project.calls()[0]["input"]) == (0, {"reply": None})
+
+
+def test_wait_stays_for_a_reply_from_elsewhere(project):
+    project.run(asking("{ok: boolean}"))
+    holder = project.spawn("resume", "last", "--wait", "--json")
+    wait_for(lambda: logged(project, "resumed"))
+    assert handrail("answer", "last", "true").code == 0
+    assert (project.finish(holder).code, len(project.calls())) == (0, 1)
