@@ -10,6 +10,14 @@ from handrail.store.sqlite import SqliteStore
 from handrail.testing.replay import replay
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
+    return report
+
+
 @pytest.fixture(autouse=True)
 def handrail_home(tmp_path_factory, monkeypatch, request):
     home = tmp_path_factory.mktemp("home")

@@ -1,0 +1,62 @@
+PYTHON ?= python3
+REPO ?= .
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+EXTRAS := acp,api,otel,temporal,dev
+export REPO
+
+.PHONY: install audit demo test test-marked lint bench cluster constraints
+
+install: .venv/.base
+
+# REPO comes through the environment, so that any path is safe. ARGS are more flags.
+audit: .venv/.base
+	@$(BIN)/handrail audit "$$REPO" $(ARGS)
+
+demo: .venv/.base
+	@$(BIN)/python examples/demo/run.py
+
+test: .venv/.dev
+	$(BIN)/pytest -q -n auto
+
+# Needs Node 20, Chromium, bubblewrap, promtool and iproute2: see .ci/run.
+test-marked: .venv/.dev
+	scripts/install-agents.sh
+	scripts/install-servers.sh
+	scripts/loopback-only.sh $(BIN)/pytest -q -n 2 -m "real_cli or browser"
+	$(BIN)/pytest -q -m "server or install"
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.bench
+	$(BIN)/python bench/speed.py $(ARGS)
+	$(BIN)/python bench/checkpoints.py
+	$(BIN)/python bench/relay.py
+
+cluster: .venv/.dev
+	scripts/install-servers.sh
+	$(BIN)/python scripts/dev-cluster.py
+
+# Needs uv.
+constraints:
+	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header \
+		--no-annotate pyproject.toml -o constraints.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.base: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) -e .
+	@touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) -e '.[$(EXTRAS)]'
+	@touch $@ .venv/.base
+
+.venv/.bench: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) -e '.[bench]'
+	@touch $@ .venv/.base
