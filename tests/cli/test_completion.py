@@ -14,7 +14,7 @@ from support.harness import handrail
     ],
 )
 def test_bash_offers_commands_and_their_flags(line, offered):
-    script = handrail("completion", "bash").stdout
+    script = handrail("completion", "bash").out
     ask = f"COMP_WORDS=({line}); COMP_CWORD={line.count(' ')}; _handrail; echo ${{COMPREPLY[@]}}"
     found = subprocess.run(["bash", "-c", script + ask], capture_output=True, text=True, check=True)
     assert set(found.stdout.split()) == offered

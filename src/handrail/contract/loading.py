@@ -101,8 +101,8 @@ def _inline_schemas(steps: dict[str, StepDoc], where: Where, folder: Path, sourc
 def _inline_packs(doc: ContractDoc, source: Source) -> None:
     if not doc.policy.deprecated:
         return
+    from handrail.contract.deprecations import rule_problem
     from handrail.contract.packs import PACKS
-    from handrail.gates.deprecations import rule_problem
 
     rules: list[str | RuleDoc] = []
     for index, entry in enumerate(doc.policy.deprecated):

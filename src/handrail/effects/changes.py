@@ -32,7 +32,7 @@ def deprecated(site: Site, tree: str, lines: Mapping[str, Collection[int] | None
     """On those lines of each file; None is all of them."""
     if not (rules := site.workflow.policy.deprecated):
         return []
-    from handrail.gates.deprecations import applies_to, find_deprecated
+    from handrail.contract.deprecations import applies_to, find_deprecated
 
     paths = [path for path in lines if any(applies_to(rule, path) for rule in rules)]
     hits: list[Hit] = []
