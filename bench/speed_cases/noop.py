@@ -1,0 +1,2 @@
+def answer(envelope):
+    return {"status": "success"}

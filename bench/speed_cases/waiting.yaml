@@ -1,0 +1,14 @@
+# Every lane has run, and then the run waits for a reply.
+workspace: none
+defaults: {agent: noop}
+agents:
+  noop: {provider: python, call: "noop:answer"}
+inputs:
+  items: list(integer)
+steps:
+  each:
+    for_each: inputs.items
+    concurrency: 32
+    steps:
+      work: {goal: Do nothing}
+  confirm: {ask: "Go on?"}
