@@ -107,7 +107,7 @@ def _clip(context: Context, value: Any, size: int | None = None) -> str:
 
 
 @jinja2.pass_context
-def _url(context: Context, page: str, **query: Any) -> str:
+def _url(context: Context, page: str, /, **query: Any) -> str:
     """Relative, so that it stays below the token."""
     given = context["redactor"].redact_data({k: v for k, v in query.items() if v})
     return f"{page}?{urlencode(given, errors='replace')}"
