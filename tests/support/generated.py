@@ -169,7 +169,8 @@ class World:
                 changed = tuple(sorted(edits(effect.new) - edits(effect.old)))
                 return inputs.Described(effect.id, Diff(changed, lines=len(changed)))
             case effects.Choose():
-                order = rng.sample(effect.options, len(effect.options))
+                options = effect.strategies or [agent.name for agent in effect.agents]
+                order = rng.sample(options, len(options))
                 return inputs.Chosen(effect.id, tuple(order), "by lot")
 
     def _edit(self, effect):
