@@ -158,7 +158,9 @@ B_FAILS_ONCE = {
 }
 
 
-@pytest.mark.parametrize(("more", "code"), [("", 1), ("max_failure_rate: 0.5", 0)])
+@pytest.mark.parametrize(
+    ("more", "code"), [("", 1), ("max_failure_rate: 0.5", 0), ("on_failure: after", 0)]
+)
 def test_retry_calls_only_the_dead_lanes(project, more, code):
     assert project.run(LOSES_A_LANE % more, script=B_FAILS_ONCE).code == code
     before = len(project.calls())
@@ -168,10 +170,25 @@ def test_retry_calls_only_the_dead_lanes(project, more, code):
     assert project.git("status", "-s") == "?? a\n?? b\n"
 
 
-def test_a_failure_that_was_routed_leaves_nothing_to_retry(project):
-    ran = project.run(LOSES_A_LANE % "on_failure: after", script=B_FAILS_ONCE)
-    again = handrail("retry", "last")
-    assert (ran.code, again.code, len(project.calls())) == (0, 2, 3)
+def test_retry_reaches_the_dead_lanes_inside_lanes_even_after_a_compensation(project, did):
+    contract = """
+        workspace: none
+        steps:
+          outer:
+            for_each: [x, y]
+            steps:
+              inner:
+                for_each: [a, b]
+                max_failure_rate: 0.5
+                steps: {fix: {goal: Fix, retries: 0}}
+          pay: {run: test -e @DIR@/mended, retries: 0, compensate: {run: "true"}}
+    """
+    dead = ["outer[x].inner[b].fix", "outer[y].inner[b].fix"]
+    assert project.run(contract, script={step: [{"exit": 1}, {}] for step in dead}).code == 1
+    (project.folder / "mended").touch()
+    assert (handrail("retry", "last").code, len(project.calls())) == (0, 4)
+    assert handrail("retry", "last", "--json").json["dead_letters"] == []
+    assert sorted(steps_called(project)[4:]) == dead
 
 
 def alerts(project):

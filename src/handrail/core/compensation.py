@@ -108,6 +108,18 @@ class Compensations:
         return structs.replace(command, env=own.env | command.env, pass_env=pass_env)
 
 
+def stands(mark: Mark) -> bool:
+    """Whether the step at a mark is still done, after the rewinds."""
+    path = [mark]
+    while group := path[-1].lane.group:
+        path.append(group.mark)
+    for each in reversed(path):
+        at = each.lane.at
+        if each.at.position != at.position or at.kept is not each.at.kept:
+            return each.at.position < at.position
+    return False
+
+
 def rewind(run: Run, mark: Mark) -> None:
     """Put a lane back at a mark, and the lanes above it back at the fan-outs that hold it."""
     lane = mark.lane

@@ -29,7 +29,7 @@ class Flow:
     def __init__(self, run: Run) -> None:
         self._run = run
         self.compensations = Compensations(run)
-        self.first_loss: Mark | None = None  # a fan-out that succeeded without some of its lanes
+        self.losses: dict[str, Mark] = {}  # fan-outs that were left with dead lanes, oldest first
 
     def run_lane(self, lane: Lane) -> Task[None]:
         """Goes on from where the lane stands, and leaves its end in `status` and `error`."""
@@ -99,8 +99,6 @@ class Flow:
                 run.set_state(candidate.state)
             if changed or at.unproven or candidate.state is not None:
                 visit.emit(events.Committed(candidate.tree, candidate.state))
-            if at.kept and at.kept.failed and not self.first_loss:
-                self.first_loss = at.kept.mark
         result = visit.result_of(candidate)
         at.results, at.output = at.results | {step.id: result}, result["output"]
         at.tree = visit.committed = candidate.tree
@@ -184,6 +182,10 @@ class Flow:
 
     def _leave(self, visit: Visit) -> None:
         at, name = visit.lane.at, visit.step.id
+        if at.kept:
+            self.losses.pop(visit.address, None)
+            if at.kept.failed:
+                self.losses[visit.address] = at.kept.mark
         at.visits, at.kept = at.visits | {name: at.visits.get(name, 0) + 1}, None
 
     def _match(

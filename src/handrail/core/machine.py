@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from handrail.contract.expressions import evaluate
 from handrail.contract.model import DEFAULT_TIMEOUT, Workflow
-from handrail.core.compensation import rewind
+from handrail.core.compensation import rewind, stands
 from handrail.core.flow import Flow
 from handrail.core.kernel import Signal, Task, Wait
 from handrail.core.lane import NOT_RUN, Lane, Progress
@@ -81,13 +81,15 @@ class Machine:
                 return question is not None and not question.schema.misfits(message.value)
             case inputs.Retried():
                 ending = self._ending
-                return bool(ending and (ending.status != "succeeded" or self._flow.first_loss))
+                return bool(ending and (ending.status != "succeeded" or self._flow.losses))
             case inputs.CancelRequested() if self._ending:
                 return self._flow.compensations.stuck
             case inputs.CancelRequested():
                 return not (run.cancelling or self._winding_up)
             case inputs.Resumed():
                 return not (self._ending and self.idle)
+            case inputs.Suspended():
+                return self.standing.status == "running"
         return not self._ending
 
     def feed(self, message: AnyInput, time: float) -> Transition:
@@ -183,12 +185,11 @@ class Machine:
     def _go_back(self, *, succeeded: bool) -> None:
         """To the earliest compensated step or, in a run that succeeded, to its dead lanes."""
         run, flow, root = self._run, self._flow, self._root
-        marks = [flow.first_loss] if succeeded and flow.first_loss else flow.compensations.marks()
+        marks = [*reversed(flow.losses.values())] if succeeded else flow.compensations.marks()
         for mark in marks:
             rewind(run, mark)
         if marks:
-            if flow.first_loss and flow.first_loss.at.position >= root.at.position:
-                flow.first_loss = None
+            flow.losses = {at: mark for at, mark in flow.losses.items() if stands(mark)}
             run.state_version += 1
             run.emit(events.Committed(root.at.tree, run.state))
 
