@@ -69,7 +69,7 @@ AGENT = """
     setsid sleep 300 < /dev/null > /dev/null 2>&1 &
     echo "{\\"status\\": \\"success\\", \\"summary\\": \\"$lane-$text\\"}"
 """
-KILLS_IN_A_STORY = 10
+KILLS_IN_A_STORY = 16
 PR_SET_CHILD_SUBREAPER = 36
 
 

@@ -2,6 +2,7 @@ import json
 import resource
 import shutil
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -81,8 +82,10 @@ def test_gc_removes_only_old_runs_that_have_ended(project):
     assert listed() == {waiting: "needs_input", paused: "paused"}
     assert not [*project.home.rglob(f"*{ended}*"), *project.home.glob("workspaces/*/slots/*/work")]
     (objects,) = project.home.glob("workspaces/*/git")
-    kept = project.git("--git-dir", str(objects), "cat-file", "--batch-all-objects", "--batch")
-    assert (ended in kept, waiting in kept) == (False, True)
+    kept = subprocess.check_output(
+        ["git", "cat-file", "--batch-all-objects", "--batch"], cwd=objects
+    )
+    assert (ended.encode() in kept, waiting.encode() in kept) == (False, True)
     assert handrail("answer", waiting, "yes").code == 0
     assert f"+{waiting}" in handrail("diff", waiting).out
 

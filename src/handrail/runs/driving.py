@@ -2,6 +2,7 @@
 
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,6 +10,7 @@ from dataclasses import replace
 from handrail.engines import local
 from handrail.engines.options import Options
 from handrail.records.failures import HandrailError
+from handrail.records.inputs import Tick
 from handrail.records.settings import Settings
 from handrail.report.progress import Progress
 from handrail.report.view import RunView
@@ -33,6 +35,8 @@ def drive(
         engine = temporal.drive
     elif options.detach:
         raise HandrailError("--detach needs --engine temporal://HOST:PORT")
+    if any(asked.expires and asked.expires <= time.time() for _, asked in view.questions.values()):
+        store.send(run, Tick())  # it expired while nobody held the run
     shown = Progress(view) if progress else None
     try:
         with traced(view), _signals_deferred(options.interrupt):

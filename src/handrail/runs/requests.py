@@ -78,8 +78,8 @@ def reply(text: str, schema: Schema) -> Any:
 
 def _was_given(view: RunView, text: str, step: str | None) -> bool:
     schemas = {}
-    for entry in view.store.entries(view.id, types=("question_asked", "answered"), step=step):
-        event = entry.event
+    for entry in view.store.entries(view.id, types=("question_asked", "answered")):
+        event = entry.event if step in (None, entry.step) else None
         if isinstance(event, events.QuestionAsked):
             schemas[event.id] = event.schema
         elif isinstance(event, inputs.Answered):

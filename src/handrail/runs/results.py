@@ -10,8 +10,9 @@ from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings
 from handrail.records.specs import WorkspaceSpec
 from handrail.report.view import RunView
-from handrail.store.base import Store
+from handrail.store.base import Store, StoreError
 from handrail.system.process import end_orphans
+from handrail.system.text import say
 from handrail.workspace import Workspace, collect_garbage
 
 
@@ -61,16 +62,22 @@ def collect(settings: Settings, store: Store, age: float, *, dry_run: bool = Fal
         if row.status not in ENDED or not row.settled or row.updated > cutoff:
             continue
         with store.hold(row.id) as held:
-            if not held or store.inbox(row.id) or store.runs(id=row.id) != [row]:
+            if not held or store.runs(id=row.id) != [row]:
+                continue
+            try:
+                if store.inbox(row.id):
+                    continue
+                had_files = store.start(row.id)[0].snapshot
+            except StoreError as error:
+                say(f"warning: {error}; it is kept")
                 continue
             removed.append(row.id)
-            if not dry_run:
-                had_files = store.start(row.id)[0].snapshot
-                store.delete(row.id)
+            if not dry_run:  # the log goes last, so that the next gc finishes one that was cut off
                 end_orphans(settings.scratch(row.id))
                 shutil.rmtree(settings.folder(row.id), ignore_errors=True)
                 if had_files:
                     workspace_of(settings, row.id, row.repo).forget()
+                store.delete(row.id)
     if not dry_run:
         collect_garbage(settings.home)
     return removed
