@@ -51,7 +51,8 @@ class Cluster:
     @property
     def settings(self):
         values = {"STORE": self.store, "ENGINE": self.engine, "REMOTE": self.remote}
-        return {f"HANDRAIL_{name}": value for name, value in values.items()}
+        ours = {f"HANDRAIL_{name}": value for name, value in values.items()}
+        return ours | {"TEMPORAL_CONFIG_FILE": os.devnull}  # a profile is for some other server
 
     def __enter__(self):
         try:
@@ -100,6 +101,7 @@ class Cluster:
     def start_temporal(self):
         argv = [program("temporal"), "server", "start-dev", "--ip", "127.0.0.1"]
         argv += ["--port", self.temporal_port, "--db-filename", self.folder / "temporal.db"]
+        argv += ["--dynamic-config-value", "frontend.enableServerVersionCheck=false"]
         argv += ["--ui-port", self.ui_port] if self.ui_port else ["--headless"]
         self.temporal = self._spawn("temporal", argv)
         self._await("temporal", self.temporal, lambda: self.ask(lambda c: c.count_workflows()))

@@ -83,7 +83,7 @@ def go_on(args: Namespace, settings: Settings, store: Store, run: str) -> int:
 def _conclude(
     args: Namespace, settings: Settings, view: RunView, *, interrupted: bool = False
 ) -> int:
-    if args.detach and view.status == "running":
+    if args.detach:  # the log may not show the request yet, so its status would mislead
         print(result_json(view) if args.json else view.id)
         return 0
     may_ask = not (interrupted or args.no_input) and sys.stdin and sys.stdin.isatty()

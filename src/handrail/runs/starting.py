@@ -37,6 +37,10 @@ def create_run(
     fingerprint = digest([workflow.id.name, json.dumps(inputs, sort_keys=True), place])
     if key and (joined := _join(store, key, fingerprint)):
         return joined
+    if settings.engine:
+        from handrail.engines import temporal
+
+        temporal.check(settings)
     if kind := Redactor.from_environment(workflow.policy.redact).find(json.dumps(inputs)):
         say(f"warning: an input looks like a secret ({kind}), and inputs are stored; use pass_env")
     id, snapshot, workspace = os.urandom(6).hex(), None, None

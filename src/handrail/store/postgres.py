@@ -31,9 +31,13 @@ _SESSION = """SET search_path = handrail; SET client_encoding = 'UTF8';
     SET default_transaction_isolation = 'read committed';
     SET idle_in_transaction_session_timeout = '30s';
     SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"""
-_JOBS = """CREATE TABLE jobs (id BIGSERIAL PRIMARY KEY, run TEXT NOT NULL, effect TEXT NOT NULL,
-    kind TEXT NOT NULL, body BYTEA NOT NULL, seen TIMESTAMPTZ, stop BOOLEAN NOT NULL DEFAULT false);
-    CREATE INDEX jobs_by_run ON jobs (run, id)"""
+# Applied once each, in order, after the tables that SQLite has too. Only ever add to the end.
+MIGRATIONS = [
+    """CREATE TABLE jobs (id BIGSERIAL PRIMARY KEY, run TEXT NOT NULL, effect TEXT NOT NULL,
+        kind TEXT NOT NULL, body BYTEA NOT NULL, seen TIMESTAMPTZ,
+        stop BOOLEAN NOT NULL DEFAULT false);
+        CREATE INDEX jobs_by_run ON jobs (run, id)""",
+]
 
 
 class PostgresStore(Store):
@@ -48,8 +52,8 @@ class PostgresStore(Store):
         with self._explained():
             self._connect()
         try:
-            if not self._exists():
-                self._create()
+            if not self._exists() or self.meta("migrations") != str(len(MIGRATIONS)):
+                self._migrate()
             self._check_format()
         except StoreError:
             self.close()
@@ -70,7 +74,8 @@ class PostgresStore(Store):
         sql = "SELECT 1 FROM pg_tables WHERE schemaname = 'handrail' AND tablename = 'meta'"
         return bool(self._query(sql))
 
-    def _create(self) -> None:
+    def _migrate(self) -> None:
+        """Whole or not at all, and by one process at a time."""
         with self._transaction():
             self._query("SELECT pg_advisory_xact_lock(?)", _OURS)
             if not self._exists():
@@ -78,8 +83,12 @@ class PostgresStore(Store):
                 if not self._query("SELECT 1 FROM pg_namespace WHERE nspname = 'handrail'"):
                     self._query("CREATE SCHEMA handrail")
                 self._create_tables("BIGSERIAL")
-                self._query(_JOBS)
                 self.set_meta("id", os.urandom(6).hex())
+            if (applied := int(self.meta("migrations") or 0)) > len(MIGRATIONS):
+                raise StoreError(f"{self.name} was migrated by a newer Handrail; upgrade this one")
+            for statements in MIGRATIONS[applied:]:
+                self._query(statements)
+            self.set_meta("migrations", str(len(MIGRATIONS)))
 
     def _query(self, sql: str, *values: Any) -> list[tuple[Any, ...]]:
         """A lone statement may be sent twice, so each must be safe to repeat."""

@@ -18,8 +18,8 @@ from temporalio.envconfig import ClientConfig
 from temporalio.service import RPCError
 
 from handrail.engines.options import Options
+from handrail.engines.temporal.steering import reset_time
 from handrail.engines.temporal.workflows import RunRef, RunWorkflow
-from handrail.records.events import RunChanged
 from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings
 from handrail.store.base import RunRow, Store
@@ -95,10 +95,8 @@ def drive(settings: Settings, store: Store, run: str, options: Options) -> None:
 def _rests(store: Store, row: RunRow, wait: bool) -> bool:
     if not row.settled or (wait and row.status == "needs_input"):
         return False
-    if wait and row.status == "paused":
-        *_, last = store.entries(row.id, types=("run_changed",))
-        if isinstance(last.event, RunChanged) and last.event.error and last.event.error.retry_at:
-            return False
+    if wait and row.status == "paused" and reset_time(store, row.id):
+        return False
     return not store.inbox(row.id) and store.find(row.id) == row
 
 

@@ -9,12 +9,13 @@ import time
 from handrail.engines.journal import Journal
 from handrail.engines.temporal.workflows import NO_TIMER
 from handrail.records import inputs
-from handrail.records.events import ENDED
+from handrail.records.events import ENDED, RunChanged
 from handrail.records.settings import Settings
+from handrail.store.base import Store
 from handrail.store.jobs import JobStore
 
 _SWEEP_SECONDS = 2.0
-_SHORTEST_SLEEP = 1.0  # for a reset time that is already past
+_SHORTEST_SLEEP, _LONGEST_DOUBT = 1.0, 900.0  # for a reset time that is already past
 
 
 class Steering:
@@ -22,7 +23,6 @@ class Steering:
         self._store, self._run, self._wait = store, run, wait
         self._journal = Journal(settings, store, run)
         self._machine = self._journal.machine
-        self._written = store.find(run).updated
         self._next_sweep = 0.0
         self._delivered = 0  # so what the last to steer left unclaimed is delivered again
         self._write(set())
@@ -55,6 +55,8 @@ class Steering:
         journal.catch_up()  # after the inbox was read, or a sound outcome could be taken for late
         stopped: set[str] = set()
         for message in messages:
+            if isinstance(message, inputs.Resumed) and not self.settled:
+                journal.feed(inputs.Tick(), now)  # the time before a resume is otherwise free
             if (transition := journal.feed(message, now)).stop:
                 stopped |= self._machine.pending.keys() - {e.id for e in transition.effects}
         if messages:
@@ -65,16 +67,22 @@ class Steering:
 
     def _write(self, stopped: set[str]) -> None:
         with self._store.together():
-            entries, effects = self._journal.flush()
-            self._store.add_jobs(self._run, effects)
+            self._store.add_jobs(self._run, self._journal.flush()[1])
             if stopped:
                 self._store.stop_jobs(self._run, stopped)
                 self._next_sweep = 0.0
-        self._written = entries[-1].time if entries else self._written
 
     def _reset_time(self) -> float | None:
-        standing = self._machine.standing
-        if self._wait and standing.status == "paused" and standing.error:
-            at = standing.error.retry_at
-            return None if at is None else max(at, self._written + _SHORTEST_SLEEP)
-        return None
+        paused = self._wait and self._machine.standing.status == "paused"
+        return reset_time(self._store, self._run) if paused else None
+
+
+def reset_time(store: Store, run: str) -> float | None:
+    """When `--wait` tries a paused run again: less and less often, if it is told a past time."""
+    again, doubt = None, _SHORTEST_SLEEP
+    for entry in store.entries(run, types=("run_changed",)):
+        if isinstance(change := entry.event, RunChanged) and change.status != "running":
+            at = change.error.retry_at if change.error and change.status == "paused" else None
+            again = None if at is None else max(at, entry.time + doubt)
+            doubt = _SHORTEST_SLEEP if again == at else min(doubt * 2, _LONGEST_DOUBT)
+    return again

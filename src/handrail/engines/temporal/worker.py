@@ -1,6 +1,7 @@
 """The worker: it steers runs and carries out their jobs, with its own home and its own logins."""
 
 import asyncio
+import logging
 import os
 import signal
 import time
@@ -34,6 +35,7 @@ from handrail.system.redaction import Redactor
 from handrail.system.text import one_line, say
 
 _MOST_RUNS = 200  # that one worker steers at once
+_MOST_REFUSALS = 3  # of an outcome, by a store that is up
 _BEAT_SECONDS = 2
 _BUSY_POLL, _IDLE_POLL = 0.02, 0.25
 _TIDY_SECONDS = 3600
@@ -42,6 +44,7 @@ _TIDY_SECONDS = 3600
 def serve(settings: Settings, slots: int) -> None:
     """Until a signal. The first lets the jobs in hand finish, and the second stops them."""
     assert settings.store
+    logging.getLogger("temporalio.activity").setLevel(logging.ERROR)  # tracebacks of what we log
     # Two connections, so that a long write to a log does not hold up the heartbeats.
     with closing(JobStore(settings.store)) as logs, closing(JobStore(settings.store)) as jobs:
         asyncio.run(_Worker(settings, logs, jobs).serve(slots))
@@ -79,8 +82,9 @@ class _Worker:
             task_queue=jobs_queue(queue), activities=[self.perform], max_concurrent_activities=slots
         )
         workers = [Worker(**shared | each) for each in (steerer, performer)]
-        for number in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(number, self._leave)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+                loop.add_signal_handler(number, self._leave)
         running = [asyncio.create_task(each.run()) for each in workers]
         leaving = asyncio.create_task(self._tidy_until_told())
         self._log(f'Worker {self._name} takes {slots} at once from the task queue "{queue}"')
@@ -149,13 +153,14 @@ class _Worker:
             with suppress(StoreError):  # an answer is worth waiting for the store
                 if self._hurried or not await asyncio.to_thread(self._jobs.beat, job):
                     stop.set()
-        done = work.result()
+        done, refusals = work.result(), 0
         while True:
             try:
                 kept = await asyncio.to_thread(self._jobs.finish, job, *done)
                 break
             except StoreError as error:
-                if self._hurried or self._jobs.connected:
+                refusals += self._jobs.connected  # an outage is waited out, however long
+                if self._hurried or refusals == _MOST_REFUSALS:
                     raise
                 self._log(f"{run} {effect.id}: {error}; trying again")
         ending = done.outcome.__struct_config__.tag if kept else "too late, and ignored"
