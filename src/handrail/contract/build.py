@@ -75,4 +75,5 @@ def _workspace(doc: WorkspaceDoc | None, values: Values) -> WorkspaceSpec:
         if own.compiled:
             values.source.error(where, "setup is shared by all steps, so it takes no templates")
         setup.append(Command("") if own.compiled else command.render({}))
-    return WorkspaceSpec(doc.from_, tuple(setup), tuple(listed(doc.copy)))
+    copy, ignore = tuple(listed(doc.copy)), tuple(listed(doc.ignore))
+    return WorkspaceSpec(doc.from_, tuple(setup), copy, ignore)

@@ -167,6 +167,7 @@ class WorkspaceDoc(Doc, kw_only=True):
     from_: str | None = field(default=None, name="from")
     setup: str | CommandDoc | list[str | CommandDoc] = []
     copy: Names = []
+    ignore: Names = []
 
 
 class ContractDoc(Doc, kw_only=True):

@@ -58,6 +58,7 @@ class WorkspaceSpec(Struct, frozen=True):
     from_: str | None = field(default=None, name="from")  # a revision; None is the working tree
     setup: tuple[Command, ...] = ()
     copy: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()  # untracked files that the snapshot leaves out
 
 
 class DeprecationRule(Struct, frozen=True):

@@ -13,6 +13,10 @@ inputs:
   scopes: {type: list(path), minItems: 1, uniqueItems: true}
   task: string?
 
+# A folder with no .gitignore can hold gigabytes of these.
+workspace:
+  ignore: [node_modules/, bower_components/, site-packages/, dist-packages/, __pycache__/, .venv/]
+
 roles:
   auditor:
     tools: [read]

@@ -49,12 +49,12 @@ class Source:
             return None  # the repository around it disowns this folder
         return Repository(directory, Path(objects), prefix)
 
-    def snapshot(self, git: Git) -> Snapshot:
+    def snapshot(self, git: Git, ignore: Collection[str]) -> Snapshot:
         index = self.store.cache / "snapshot.index"
         with locked(self.store.folder / "snapshot.lock") as lock:
             remove(index.with_suffix(".index.lock"))
             git = git.holding(lock).using("core.fsync=index,loose-object", index_file=index)
-            tree, submodules = self._record(git.using(work_tree=self.root))
+            tree, submodules = self._record(git.using(work_tree=self.root), ignore)
         asked = b"HEAD\nHEAD:./\n"
         found = self.git.line("cat-file", "--batch-check", stdin=asked) if self.repository else ""
         head = found.split()[0] if found.split()[1:2] == ["commit"] else None
@@ -121,10 +121,10 @@ class Source:
             found = self.aside(scratch)("check-ignore", *flags, stdin=asked, ok=(0, 1))
         return {path.removeprefix(start) for path in split(found)}
 
-    def _record(self, git: Git) -> tuple[str, list[bytes]]:
+    def _record(self, git: Git, ignore: Collection[str]) -> tuple[str, list[bytes]]:
         with git.meanwhile("diff-files", "-z", "--name-only") as touched:
             with git.meanwhile("ls-files", "-z") as indexed:
-                listed, before = self._listed(), set(split(indexed()))
+                listed, before = self._listed(ignore), set(split(indexed()))
             waiting = (listed - before) | (listed & set(split(touched())))
         unchanged, present, submodules = listed - waiting, set(), []
         while waiting:
@@ -139,9 +139,10 @@ class Source:
                 submodules.append(path)  # not initialised
         return trees.record(git, present, before - unchanged - present, pack=True), submodules
 
-    def _listed(self) -> set[bytes]:
+    def _listed(self, ignore: Collection[str] = ()) -> set[bytes]:
         plain = self.git.using(dir=self.store.git.cwd, work_tree=self.root)
-        listed = set(split((self.git if self.repository else plain)(*_LIST)))
+        excluded = [f"--exclude={glob}" for glob in ignore]
+        listed = set(split((self.git if self.repository else plain)(*_LIST, *excluded)))
         home = self.store.folder.parent.parent
         if home.is_relative_to(self.root):
             inside = bytes(home.relative_to(self.root)) + b"/"

@@ -3,13 +3,13 @@
 import hashlib
 import os
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from handrail.records.facts import Diff, Snapshot
-from handrail.records.failures import HandrailError
+from handrail.records.failures import Failed, HandrailError
 from handrail.records.specs import WorkspaceSpec
 from handrail.workspace import delivery, diffs, trees
 from handrail.workspace.checkout import Checkout
@@ -36,9 +36,9 @@ class Workspace:
 
     def snapshot(self) -> Snapshot:
         """The user's files, or the revision that the contract names. Pinned."""
-        source, revision = self._existing_source(), self._spec.from_
+        source, revision, ignore = self._existing_source(), self._spec.from_, self._spec.ignore
         with self._open() as git:
-            start = source.snapshot_of(git, revision) if revision else source.snapshot(git)
+            start = source.snapshot_of(git, revision) if revision else source.snapshot(git, ignore)
             self._keep(start.tree)
         return start
 
@@ -71,8 +71,9 @@ class Workspace:
                 yield checkout
             finally:
                 self._checkouts.remove(checkout)
-                if not all(map(self._store.pinned, checkout._frozen)):
-                    checkout.scrub()
+                if not (checkout._all_frozen and all(map(self._store.pinned, checkout._frozen))):
+                    with suppress(Failed):  # no outcome is lost to this: the next user resets too
+                        checkout.scrub()
                 remove(slot.quarantine)
                 if not slot.work.is_symlink():
                     remove(slot.work / ".git")
