@@ -37,7 +37,10 @@ steps:
     next:
       - when: "'block' in steps.reviews.lanes.values() | map(attribute='output.verdict') | list"
         to: fail
-        reason: a reviewer blocked the change
+        reason: >-
+          {% for name, lane in steps.reviews.lanes.items() if lane.output.verdict == 'block' %}The
+          {{ name }} reviewer blocks it.{% for each in lane.output.comments %}
+          {{ each.path }}:{{ each.line }}: {{ each.text }}{% endfor %} {% endfor %}
 
 outputs:
   comments: steps.reviews.lanes.values() | map(attribute='output.comments') | sum(start=[])

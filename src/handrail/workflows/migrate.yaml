@@ -32,6 +32,7 @@ steps:
           - Do not skip, weaken or delete a test.
         input: {test: inputs.test}
         done:
+          - {name: no file is deleted, assert: not diff.deleted}
           - no_deprecated: ["/{{ item }}/**"]
           - name: tests pass
             run: [sh, -c, "{{ inputs.test }}"]

@@ -1,0 +1,77 @@
+import pytest
+from support.harness import handrail
+
+from handrail import load
+from handrail.gates.role import role_violation
+from handrail.records.facts import Diff
+
+PLAN = {"goal": "Write 2", "constraints": [], "artifacts": [], "done_criteria": []}
+INPUTS = ("-i", "task=Make it 2", "-i", "test=grep -q 2 value.txt")
+
+
+def verdict(word, notes="fine"):
+    return {"answer": {"verdict": word, "notes": notes}}
+
+
+def fix(project, implement, verify):
+    project.commit({"value.txt": "1\n"})
+    script = {"plan": [{"answer": {"work": PLAN}}], "implement": implement, "verify": verify}
+    return project.run("fix", *INPUTS, "--apply", script=script)
+
+
+def test_a_revision_reaches_the_implementer_and_the_verifier_sees_the_whole_change(project):
+    edits = [{"write": {"value.txt": "2\n"}}, {"write": {"note.txt": "why\n"}}]
+    ran = fix(project, edits, [verdict("revise", "Say why"), verdict("approve")])
+    assert ran.code == 0, ran.err
+    assert "Say why" in str(project.calls("implement")[1]["feedback"])
+    patch = project.calls("verify")[1]["artifacts"][0]
+    assert "+2" in patch and "+why" in patch
+    assert project.git("status", "--short") == " M value.txt\n?? note.txt\n"
+
+
+def test_a_change_that_is_never_approved_fails(project):
+    ran = fix(project, [{"sh": "echo 2 >> value.txt"}], [verdict("revise")])
+    assert (ran.code, ran.json["error"]["code"]) == (1, "loop_exhausted")
+    assert project.git("status", "--short") == ""
+
+
+def test_a_claim_of_success_with_no_change_fails(project):
+    assert fix(project, [{}], [verdict("approve")]).code == 1
+    assert project.calls("verify") == []
+
+
+def test_a_blank_test_command_would_pass_anything_and_is_refused(project):
+    ran = handrail(*project.run_arguments("fix", "-i", "task=x", "-i", "test= "))
+    assert (ran.code, project.calls()) == (2, [])
+
+
+@pytest.fixture(scope="module")
+def may():
+    [step] = [step for step in load("fix").steps if step.id == "implement"]
+    role = step.work.role.permissions
+    return lambda **diff: role_violation("implementer", role, [], Diff(**diff), ()) is None
+
+
+@pytest.mark.parametrize(
+    "path",
+    """tests/test_a.py tests/helpers.py pkg/tests/data/a.json src/test_a.py a_test.go test.py
+    src/a.test.ts src/a.spec.tsx src/__tests__/a.js src/test/java/A.java src/ATest.java
+    spec/a_spec.rb pkg/testdata/a.golden App.Tests/A.cs src/__snapshots__/a.snap""".split(),
+)
+def test_a_test_may_be_added_but_not_changed_or_deleted(may, path):
+    assert may(added=(path,))
+    assert not may(modified=(path,))
+    assert not may(deleted=(path,))
+
+
+@pytest.mark.parametrize(
+    "path",
+    "conftest.py a/conftest.py pytest.ini pytest/__main__.py a/package.json Makefile".split(),
+)
+def test_what_configures_the_tests_may_not_even_be_added(may, path):
+    assert not may(added=(path,))
+
+
+@pytest.mark.parametrize("path", "a.py src/a/latest.py src/contest.ts src/a/testing/b.py".split())
+def test_source_may_be_changed(may, path):
+    assert may(modified=(path,))

@@ -1,0 +1,69 @@
+import pytest
+
+OLD = "from datetime import datetime\nNOW = datetime.utcnow()\n"
+NEW = "from datetime import UTC, datetime\nNOW = datetime.now(UTC)\n"
+
+
+def migrate(project, packages, script, test='test -s "$PACKAGE/clock.py"'):
+    inputs = ("-i", f"packages={packages}", "-i", f"test={test}")
+    return project.run("migrate", *inputs, "--apply", script=script)
+
+
+def test_each_package_is_migrated_in_a_lane_and_the_merge_is_applied(project):
+    project.commit(
+        {
+            "api/clock.py": OLD,
+            "api/more.py": OLD,
+            "web [x]/clock.py": NEW,
+            "web [x]/a.js": "const b = new Buffer('a');\n",
+            "other/clock.py": OLD,
+        }
+    )
+    whole = {"api/clock.py": NEW, "api/more.py": NEW}
+    script = {
+        "each[api].migrate": [
+            {"write": {"api/clock.py": NEW}},
+            {"write": whole | {"other/clock.py": NEW}},
+            {"write": whole},
+        ],
+        "each[web [x]].migrate": [
+            {"write": {"web [x]/a.js": None}},
+            {"write": {"web [x]/a.js": "const b = Buffer.from('a');\n"}},
+        ],
+    }
+    ran = migrate(project, "[api, 'web [x]']", script)
+    assert ran.code == 0, ran.err
+    assert [told["message"] for told in project.calls("each[api].migrate")[2]["feedback"]] == [
+        "policy_error: no-depr-api file=api/more.py line=2",
+        "contract_error: role_violation agent=migrator tool=filesystem_write path=other/clock.py",
+    ]
+    changed = project.git("diff", "--name-status").splitlines()
+    assert changed == ["M\tapi/clock.py", "M\tapi/more.py", "M\tweb [x]/a.js"]
+    assert (project.repo / "api/more.py").read_text() == NEW
+
+
+@pytest.mark.parametrize("sensitive", ["a", "b"])
+def test_lanes_that_pass_alone_but_not_together_fail_the_run(project, sensitive):
+    project.commit({"a/clock.py": OLD, "b/clock.py": OLD})
+    script = {f"each[{name}].migrate": [{"write": {f"{name}/clock.py": NEW}}] for name in "ab"}
+    test = f'test "$PACKAGE" != {sensitive} || grep -q utcnow */clock.py'
+    ran = migrate(project, "[a, b]", script, test)
+    assert (ran.code, len(project.calls())) == (1, 2)
+    assert "gate_failed" in ran.error
+    assert project.git("status", "--short") == ""
+
+
+@pytest.mark.parametrize("package", [".", "src/", "./src"])
+def test_a_package_may_be_spelt_as_a_shell_would(project, package):
+    project.commit({"src/clock.py": OLD})
+    script = {"*": [{}, {"write": {"src/clock.py": NEW}}]}
+    ran = migrate(project, f"['{package}']", script, "true")
+    assert (ran.code, len(project.calls())) == (0, 2), ran.err
+    assert (project.repo / "src/clock.py").read_text() == NEW
+
+
+def test_a_misspelt_package_does_not_pass(project):
+    project.commit({"src/clock.py": OLD})
+    ran = migrate(project, "[scr]", {}, "true")
+    assert ran.code == 1
+    assert "no file matches /scr/**" in str(ran.steps["each[scr].migrate"]["error"])
