@@ -10,9 +10,10 @@ import msgspec
 from handrail.cli.common import opened
 from handrail.report.view import RunView
 from handrail.report.words import table
-from handrail.system.text import safe_json
+from handrail.system.text import safe_json, say
 
 _POLL_SECONDS = 0.2
+_START_SECONDS = 10
 
 
 def runs(args: Namespace) -> int:
@@ -50,7 +51,9 @@ def events(args: Namespace) -> int:
         view, seq = RunView(store, store.find(args.run).id), 0
         while True:
             row = store.find(view.id)
-            rests = row.settled or store.status(row) == "interrupted"
+            # A run is stored a moment before its process takes hold of it.
+            starting = seq <= 1 and time.time() - row.created < _START_SECONDS
+            abandoned = not starting and store.status(row) == "interrupted"
             for entry in store.entries(view.id, seq):
                 seq, line = entry.seq, msgspec.to_builtins(entry)
                 line = {
@@ -60,7 +63,9 @@ def events(args: Namespace) -> int:
                     **line,
                 }
                 print(safe_json(view.redactor.redact(msgspec.json.encode(line).decode())))
-            if rests or not args.follow:
+            if abandoned and args.follow:
+                say(f"The run was interrupted; go on with: handrail resume {view.id}")
+            if row.settled or abandoned or not args.follow:
                 return 0
             print(end="", flush=True)
             time.sleep(_POLL_SECONDS)

@@ -80,11 +80,13 @@ def find_step(view: RunView, address: str) -> StepView:
     steps = {step.id: step for step in view.ordered_steps()}
     if step := steps.get(address) or view.steps.get(address):
         return step
-    from handrail.contract.problems import closest
-
     # A lane or a bare step name stands for the steps that hold it, the failed ones first.
     holding = [id for id in steps if id.startswith(address) or id.endswith(f".{address}")]
     holding.sort(key=lambda id: steps[id].status != "failed")
+    if holding and address.endswith("]"):  # a lane, as progress names it
+        return steps[holding[0]]
+    from handrail.contract.problems import closest
+
     near = holding[0] if holding else closest(address, steps)
     advice = f'did you mean "{near}"?' if near else f"list them with: handrail show {view.id}"
     raise HandrailError(one_line(f'run {view.id} has no step "{address}"; {advice}'))

@@ -8,12 +8,24 @@ from handrail.records import limits
 from handrail.records.failures import Failure
 from handrail.report.attempts import attempts
 from handrail.report.view import RunView, StepView
-from handrail.report.words import cost, counted, duration, next_commands, spent, table
+from handrail.report.words import (
+    cost,
+    counted,
+    duration,
+    expected,
+    next_commands,
+    now,
+    spent,
+    table,
+)
 from handrail.system.text import one_line, printable
 
 _MOST_LANE_STEPS = 20
 _MOST_DEAD_LETTERS = 5
+_MOST_QUESTIONS = 10
 _DETAIL_CHARS = 1_500
+_BRIEF_CHARS = 300
+_QUESTION_CHARS = 6_000
 
 
 def summary(view: RunView, *, applied: bool = False) -> str:
@@ -25,10 +37,7 @@ def summary(view: RunView, *, applied: bool = False) -> str:
         parts.append(f"Outputs: {limits.trim(outputs, _DETAIL_CHARS)}")
     if error := view.standing.error:
         parts.append(f"Cause: {_explained(view, error)}")
-    parts += _dead_letters(view)
-    for step, asked in view.questions.values():
-        options = f"\nOptions: {', '.join(asked.options)}" if asked.options else ""
-        parts.append(f"{step} asks:\n{indent(asked.question + options, '  ')}")
+    parts += [*_dead_letters(view), *_questions(view)]
     parts += [f"A `finally` command failed: {_explained(view, e)}" for e in view.failed_alerts]
     if view.status in ("failed", "cancelled"):
         parts.append(_what_stands(view))
@@ -59,20 +68,37 @@ def _row(view: RunView, step: StepView) -> list[str]:
             "no lanes"
         ]
     notes += [word for word in ("partial", "compensated") if getattr(step, word)]
-    took = duration((step.ended or view.updated) - step.started) if step.started else ""
+    took = duration((step.ended or now(view)) - step.started) if step.started else ""
     return [step.id, view.status_of(step), str(step.attempts), took, ", ".join(notes)]
 
 
-def _explained(view: RunView, error: Failure) -> str:
-    detail = limits.trim(view.redactor.redact(error.detail or "").strip(), _DETAIL_CHARS)
+def _quoted(view: RunView, text: str | None, size: int) -> str:
+    """Behind a bar, so that another program's words cannot pass for ours."""
+    text = limits.trim(view.redactor.redact(text or "").strip(), size)
+    return "".join(f"\n  | {line}".rstrip(" ") for line in text.split("\n")) if text else ""
+
+
+def _explained(view: RunView, error: Failure, size: int = _DETAIL_CHARS) -> str:
     hint = f"\n  Hint: {one_line(error.hint)}" if error.hint else ""
-    return error.message + hint + (f"\n{indent(detail, '  | ', lambda _: True)}" if detail else "")
+    return one_line(error.message) + hint + _quoted(view, error.detail, size)
+
+
+def _questions(view: RunView) -> list[str]:
+    shown = []
+    for step, asked in list(view.questions.values())[:_MOST_QUESTIONS]:
+        text = f"{step} asks:{_quoted(view, asked.question, _QUESTION_CHARS)}"
+        shown.append(f"{text}\n  {one_line(expected(asked))}".rstrip())
+    more = len(view.questions) - len(shown)
+    return [*shown, f"... and {counted(more, 'more question')}"] if more else shown
 
 
 def _dead_letters(view: RunView) -> list[str]:
     reports = []
     for address, letter in list(view.dead_letters.items())[:_MOST_DEAD_LETTERS]:
-        lines = [f"Dead letter {address}: {letter.failure.message}"]
+        cause = letter.failure
+        told = cause == view.standing.error
+        why = one_line(cause.message) if told else _explained(view, cause, _BRIEF_CHARS)
+        lines = [f"Dead letter {address}: {why}"]
         for each in attempts(view.store.entries(view.id, step=address)).get(address, [])[-10:]:
             if each.verdict and each.verdict.failure:
                 by = f" by {each.call.agent}" if each.call else ""

@@ -1,7 +1,9 @@
 """Amounts and next steps, as every report words them."""
 
 import shlex
+import time
 
+from handrail.records.events import QuestionAsked
 from handrail.report.result import usage_of
 from handrail.report.step import AgentReport
 from handrail.report.view import RunView
@@ -24,8 +26,13 @@ def cost(tokens: int | None, usd: float | None) -> list[str]:
     return ([counted(tokens, "token")] if tokens else []) + ([f"${usd:.4f}"] if usd else [])
 
 
+def now(view: RunView) -> float:
+    """A run's clock goes on while it runs, though a long call logs nothing."""
+    return max(view.updated, time.time()) if view.status == "running" else view.updated
+
+
 def spent(view: RunView) -> str:
-    usage, took = usage_of(view), duration(view.updated - view.started)
+    usage, took = usage_of(view), duration(now(view) - view.started)
     return ", ".join([took, counted(usage.calls, "call"), *cost(usage.tokens, usage.usd)])
 
 
@@ -42,13 +49,24 @@ def identity(agent: AgentReport) -> str:
     return ", ".join([*known, *cost(agent.usage.tokens, agent.usage.usd)])
 
 
+def expected(asked: QuestionAsked) -> str:
+    """What a reply may be, where the question leaves that unsaid."""
+    if asked.options:
+        return f"Options: {', '.join(asked.options)}"
+    fields = asked.schema.get("properties", ())
+    return f"Reply in JSON, with: {', '.join(fields)}" if len(fields) > 1 else ""
+
+
 def has_changes(view: RunView) -> bool:
     return view.start.snapshot is not None and view.tree not in (None, view.start.snapshot.tree)
 
 
 def next_commands(view: RunView) -> list[str]:
     run, status = view.id, view.status
-    looks = [f"handrail show {run} {shlex.quote(_step(step))}" for step in view.dead_letters][:1]
+    # The first to fail, and the one that ended the run: a lane's failure may have been tolerated.
+    causes = [id for id, dead in view.dead_letters.items() if dead.failure == view.standing.error]
+    steps = dict.fromkeys(map(_step, [*view.dead_letters][:1] + causes[-1:]))
+    looks = [f"handrail show {run} {shlex.quote(step)}" for step in steps]
     if status == "succeeded":
         takes = [f"handrail diff {run}", f"handrail apply {run}"] if has_changes(view) else []
         return takes + ([*looks, f"handrail retry {run}"] if looks else [])

@@ -7,7 +7,7 @@ from handrail.contract.graph import Edge, Graph, Node
 from handrail.report.view import RunView, StepView
 from handrail.report.words import counted
 
-_WIDTH, _HEIGHT, _END, _GAP, _PAD, _ARC = 176, 58, 56, 44, 14, 36
+_WIDTH, _HEIGHT, _END, _GAP, _PAD, _ARC = 176, 58, 56, 32, 14, 36
 _WORST_FIRST = ("running", "needs_tool_retry", "needs_input", "failed", "cancelled", "succeeded")
 
 

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import time
+from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -58,7 +59,7 @@ def run_facts(watch: Watch, top: list[StepView], lanes: list[StepView]) -> dict[
         "usage": usage_of(view),
         "drawing": Drawing(view, watch.graph),
         "counts": tally(view.start.contract.name, watch.attempts.values()),
-        "now": max(view.updated, time.time() if view.status == "running" else 0),
+        "now": words.now(view),
     }
 
 
@@ -121,6 +122,15 @@ def _columns(value: Any) -> list[str]:
     return names if len(names) <= 10 else []
 
 
+def _diff_lines(patch: str) -> Iterator[tuple[str, str]]:
+    """Each with its style. Only in a hunk does `+` or `-` mark a change."""
+    marks: dict[str, str] = {}
+    for line in patch.split("\n"):
+        if line.startswith(("diff --git", "@@")):
+            marks = {"+": "add", "-": "cut", " ": "", "@": "dim"} if line[0] == "@" else {}
+        yield "file" if line.startswith("diff --git") else marks.get(line[:1], "dim"), line
+
+
 @cache
 def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
@@ -136,6 +146,7 @@ def _templates() -> jinja2.Environment:
     templates.filters.update(
         clip=_clip,
         columns=_columns,
+        diff_lines=_diff_lines,
         number="{:,}".format,
         weight=lambda value: len(json.dumps(value)),
         anchor=lambda id: "s" + hashlib.sha256(id.encode()).hexdigest()[:12],
