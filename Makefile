@@ -1,43 +1,44 @@
 PYTHON ?= python3
+VENV ?= .venv
 REPO ?= .
-BIN := .venv/bin
+BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 EXTRAS := acp,api,otel,temporal,dev
 export REPO
 
 .PHONY: install audit demo test test-marked lint bench cluster constraints
 
-install: .venv/.base
+install: $(VENV)/.base
 
 # REPO comes through the environment, so that any path is safe. ARGS are more flags.
-audit: .venv/.base
+audit: $(VENV)/.base
 	@$(BIN)/handrail audit "$$REPO" $(ARGS)
 
-demo: .venv/.base
+demo: $(VENV)/.base
 	@$(BIN)/python examples/demo/run.py
 
-test: .venv/.dev
+test: $(VENV)/.dev
 	$(BIN)/pytest -q -n auto
 
 # Needs Node 20, Chromium, bubblewrap, promtool and iproute2: see .ci/run.
-test-marked: .venv/.dev
+test-marked: $(VENV)/.dev
 	scripts/install-agents.sh
 	scripts/install-servers.sh
 	scripts/loopback-only.sh $(BIN)/pytest -q -n 2 -m "real_cli or browser"
 	$(BIN)/pytest -q -m "server or install"
 
-lint: .venv/.dev
+lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.bench
+bench: $(VENV)/.bench
 	$(BIN)/python bench/speed.py $(ARGS)
 	$(BIN)/python bench/checkpoints.py
 	$(BIN)/python bench/relay.py
 
-cluster: .venv/.dev
+cluster: $(VENV)/.dev
 	scripts/install-servers.sh
 	$(BIN)/python scripts/dev-cluster.py
 
@@ -47,16 +48,16 @@ constraints:
 		--no-annotate pyproject.toml -o constraints.txt
 
 $(BIN)/python:
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv $(VENV)
 
-.venv/.base: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) -e .
 	@touch $@
 
-.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) -e '.[$(EXTRAS)]'
-	@touch $@ .venv/.base
+	@touch $@ $(VENV)/.base
 
-.venv/.bench: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/.bench: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) -e '.[bench]'
-	@touch $@ .venv/.base
+	@touch $@ $(VENV)/.base

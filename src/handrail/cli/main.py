@@ -23,6 +23,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not args.command:
         parser.print_help(sys.stderr)
         return 2
+    if os.name != "posix":
+        say("error: Handrail needs Linux or macOS; on Windows, run it inside WSL")
+        return 2
     if hasattr(args, "agent"):
         args.agent = args.agent or os.environ.get("HANDRAIL_AGENT") or None
     if isinstance(sys.stdout, io.TextIOWrapper):
