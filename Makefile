@@ -3,7 +3,7 @@ VENV ?= .venv
 REPO ?= .
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
-EXTRAS := acp,api,otel,temporal,dev
+EXTRAS := api,otel,temporal,dev
 export REPO
 
 .PHONY: install audit demo test test-marked lint bench cluster constraints
