@@ -136,6 +136,8 @@ def _without_a_model(commands: _Commands) -> None:
 
     arg = commands.add("test", "scenarios", "run *.test.yaml scenarios", store=False)
     arg("paths", nargs="*", type=Path, metavar="PATH")
+    arg("-k", default="", metavar="TEXT", help="only the scenarios whose name holds this")
+    commands.flag("--all-routes", "fail if a contract has a route that no scenario takes")
     commands.flag("--faults", "inject each class of failure, and a crash, at every step")
     arg("--junit", type=Path, metavar="FILE", help="write JUnit XML")
 

@@ -20,7 +20,6 @@ from handrail.store.base import Store
 from handrail.system.process import end_orphans
 
 _POLL_SECONDS = 0.1
-_MOST_THREADS = 4096  # the core is what limits concurrency
 _SHORTEST_SLEEP, _LONGEST_DOUBT = 1.0, 900.0  # for a reset time that is already past
 
 
@@ -54,7 +53,7 @@ class _Loop:
 
     def run(self) -> None:
         self._take_over()
-        with ThreadPoolExecutor(_MOST_THREADS, "effect") as threads:
+        with ThreadPoolExecutor(self._options.threads, "effect") as threads:
             try:
                 while not self._options.interrupt.is_set():
                     for effect in self._journal.flush()[1]:

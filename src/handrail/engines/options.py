@@ -24,3 +24,4 @@ class Options:
     watch: Callable[[], None] = lambda: None  # called often, and once the log has grown
     world: World = field(default_factory=World)
     clock: Clock = field(default_factory=Clock)
+    threads: int = 4096  # the core is what limits concurrency; with 1, effects keep their order

@@ -3,20 +3,24 @@
 import json
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from handrail.contract.model import AgentWork, Workflow, walk
 from handrail.contract.run_inputs import checked_inputs
 from handrail.contract.values import digest
 from handrail.records.events import Entry
+from handrail.records.facts import Snapshot
 from handrail.records.failures import HandrailError
 from handrail.records.inputs import RunStarted
 from handrail.records.settings import Settings
 from handrail.store.base import RunRow, Store
 from handrail.system.redaction import Redactor
 from handrail.system.text import say
+
+if TYPE_CHECKING:
+    from handrail.workspace import Workspace
 
 
 def create_run(
@@ -28,6 +32,7 @@ def create_run(
     *,
     key: str | None = None,
     audit: dict[str, Any] | None = None,
+    start_from: "Callable[[Workspace], Snapshot] | None" = None,
 ) -> str:
     """Nothing is carried out until the run is driven."""
     inputs, repo = checked_inputs(workflow, given), repo.resolve()
@@ -50,7 +55,7 @@ def create_run(
         if settings.remote and not workflow.workspace.from_:
             say("Pushing a snapshot to the remote. It holds your uncommitted and untracked files.")
         workspace = Workspace(settings.home, repo, id, workflow.workspace, settings.remote)
-        snapshot = workspace.snapshot()
+        snapshot = (start_from or Workspace.snapshot)(workspace)
     contract, now = workflow.id, time.time()
     where = (workflow.folder, str(repo), workflow.source)
     start = RunStarted(
@@ -75,6 +80,8 @@ def _refuse_early(settings: Settings, workflow: Workflow, repo: Path, key: str |
             )
     if not repo.is_dir():
         raise HandrailError(f"{repo} is not a folder")
+    if workflow.workspace and repo == settings.home.resolve():
+        raise HandrailError(f"HANDRAIL_HOME is the repository itself, {repo}; name another folder")
     if key is not None and not (key and key.isprintable()):
         raise HandrailError("--key must be printable text, and not empty")
     if any("\udc80" <= char <= "\udcff" for char in f"{repo}{workflow.folder}{workflow.source}"):
