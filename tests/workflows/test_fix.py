@@ -54,9 +54,23 @@ def may():
 
 @pytest.mark.parametrize(
     "path",
-    """tests/test_a.py tests/helpers.py pkg/tests/data/a.json src/test_a.py a_test.go test.py
-    src/a.test.ts src/a.spec.tsx src/__tests__/a.js src/test/java/A.java src/ATest.java
-    spec/a_spec.rb pkg/testdata/a.golden App.Tests/A.cs src/__snapshots__/a.snap""".split(),
+    [
+        "tests/test_a.py",
+        "tests/helpers.py",
+        "pkg/tests/data/a.json",
+        "src/test_a.py",
+        "a_test.go",
+        "test.py",
+        "src/a.test.ts",
+        "src/a.spec.tsx",
+        "src/__tests__/a.js",
+        "src/test/java/A.java",
+        "src/ATest.java",
+        "spec/a_spec.rb",
+        "pkg/testdata/a.golden",
+        "App.Tests/A.cs",
+        "src/__snapshots__/a.snap",
+    ],
 )
 def test_a_test_may_be_added_but_not_changed_or_deleted(may, path):
     assert may(added=(path,))
@@ -66,12 +80,21 @@ def test_a_test_may_be_added_but_not_changed_or_deleted(may, path):
 
 @pytest.mark.parametrize(
     "path",
-    "conftest.py a/conftest.py pytest.ini pytest/__main__.py a/package.json Makefile".split(),
+    [
+        "conftest.py",
+        "a/conftest.py",
+        "pytest.ini",
+        "pytest/__main__.py",
+        "a/package.json",
+        "Makefile",
+    ],
 )
 def test_what_configures_the_tests_may_not_even_be_added(may, path):
     assert not may(added=(path,))
 
 
-@pytest.mark.parametrize("path", "a.py src/a/latest.py src/contest.ts src/a/testing/b.py".split())
+@pytest.mark.parametrize(
+    "path", ["a.py", "src/a/latest.py", "src/contest.ts", "src/a/testing/b.py"]
+)
 def test_source_may_be_changed(may, path):
     assert may(modified=(path,))

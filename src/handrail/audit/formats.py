@@ -1,4 +1,4 @@
-"""The audit for other programs: SARIF for code scanning, and JUnit XML for CI."""
+"""The audit in other forms: SARIF for code scanning, JUnit XML for CI, and a web page."""
 
 import json
 import re
@@ -10,8 +10,10 @@ from urllib.parse import quote
 from xml.etree import ElementTree
 
 from handrail.audit.findings import Finding
+from handrail.audit.markdown import markdown
 from handrail.audit.results import Audit, ScopeResult
 from handrail.contract.values import digest
+from handrail.report.view import RunView
 from handrail.system.text import printable
 
 _RULES = {  # id: level, title, help
@@ -85,17 +87,19 @@ def _message(text: str) -> dict[str, str]:
 
 def junit(audit: Audit) -> str:
     """One test for each scope. Findings are its output: only a failed agent fails it."""
-    skipped = sum(not result.answered for result in audit.results) - audit.failed
-    counts = {"tests": audit.total, "failures": audit.failed, "errors": 0, "skipped": skipped}
+    rest = sum(not result.answered for result in audit.results) - audit.failed
+    # Skipped tests look green, which an audit that stopped early with no failure must not.
+    skipped, errors = (rest, 0) if audit.status == "failed" and audit.failed else (0, rest)
+    counts = {"tests": audit.total, "failures": audit.failed, "errors": errors, "skipped": skipped}
     root = ElementTree.Element("testsuites", {name: str(n) for name, n in counts.items()})
     suite = ElementTree.SubElement(root, "testsuite", root.attrib, name="handrail audit")
     for result in audit.results:
-        _case(suite, result, audit.no_model_notice)
+        _case(suite, result, audit.no_model_notice, "error" if errors else "skipped")
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 
 
-def _case(suite: ElementTree.Element, result: ScopeResult, notice: str | None) -> None:
+def _case(suite: ElementTree.Element, result: ScopeResult, notice: str | None, rest: str) -> None:
     time, summary = f"{result.runtime_ms / 1000:.3f}", _xml(result.summary)
     case = ElementTree.SubElement(
         suite, "testcase", classname="audit", name=_xml(result.scope), time=time
@@ -104,11 +108,21 @@ def _case(suite: ElementTree.Element, result: ScopeResult, notice: str | None) -
         lines = [notice, f"{result.status}: {result.summary}", *result.findings]
         ElementTree.SubElement(case, "system-out").text = _xml("\n".join(filter(None, lines)))
     else:
-        tag = "failure" if result.status == "failed" else "skipped"
+        tag = "failure" if result.status == "failed" else rest
         lines = [result.error and result.error.detail, *result.logs]
         ElementTree.SubElement(case, tag, message=summary).text = _xml(
             "\n".join(filter(None, lines))
         )
+
+
+def html(audit: Audit, view: RunView) -> str:
+    """The report, above the run's own page."""
+    from markdown_it import MarkdownIt
+
+    from handrail.ui.page import static_page
+
+    report = MarkdownIt("commonmark", {"html": False}).render(markdown(audit))
+    return static_page(view).replace("<main>", f'<main><section class="card">{report}</section>', 1)
 
 
 def _xml(text: str) -> str:

@@ -5,6 +5,7 @@ import re
 from handrail.audit.findings import Finding
 from handrail.audit.results import Audit, ScopeResult
 from handrail.records import limits
+from handrail.records.events import ENDED
 from handrail.report.words import counted
 from handrail.system.text import printable
 
@@ -19,6 +20,8 @@ _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 
 def markdown(audit: Audit) -> str:
     answered = [result for result in audit.results if result.answered]
+    clean = [result for result in answered if result.status == "success" and not result.findings]
+    partial = sum(result.status == "partial" for result in answered)
     failed = [result for result in audit.results if result.status == "failed"]
     rest = [result for result in audit.results if not result.answered and result.status != "failed"]
     facts = [
@@ -28,10 +31,17 @@ def markdown(audit: Audit) -> str:
         f"Total agents: {audit.total}",
         f"Failed agents: {audit.failed} ({audit.failure_rate:.0%};"
         f" the audit fails above {audit.threshold * 100:g}%)",
+        f"Partial answers: {partial}" if partial else "",
+        f"Not audited: {len(rest)}" if rest else "",
         f"Findings: {sum(len(result.findings) for result in answered)}",
+        f"To go on: `handrail resume {audit.run}`" if audit.status not in ENDED else "",
     ]
     parts = ["# Quality report", _bullets(facts), audit.no_model_notice, "## Findings"]
-    parts += [_scope(result) for result in answered] or ["No scope gave an answer."]
+    parts += [_scope(r) for r in answered if r.findings or r.status == "partial"]
+    if clean:
+        parts += ["### No findings", _bullets([f"{_name(r)}: {_text(r.summary)}" for r in clean])]
+    if not answered:
+        parts.append("No scope gave an answer.")
     parts += ["## Failures", *([_failure(result) for result in failed] or ["None."])]
     if rest:
         parts += ["## Not audited", _bullets([f"{_name(r)}: {r.status}" for r in rest])]
@@ -67,7 +77,7 @@ def _name(result: ScopeResult) -> str:
 
 
 def _bullets(lines: list[str]) -> str:
-    return "\n".join(f"- {line}" for line in lines)
+    return "\n".join(f"- {line}" for line in lines if line)
 
 
 def _code(text: str) -> str:

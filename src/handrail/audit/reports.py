@@ -62,8 +62,9 @@ def write_reports(settings: Settings, view: RunView) -> str:
     summary = json.dumps(msgspec.to_builtins(audit), indent=2, ensure_ascii=False)
     try:
         folder.mkdir(0o700, parents=True, exist_ok=True)
-        for name, attempt in logs.items():
-            _write(folder / name, _log(view, attempt))
+        for result in audit.results:
+            for name in result.logs:
+                _write(folder / name, _log(view, result.scope, logs[name]))
         _write(folder / _REPORT, report)
         _write(folder / _SUMMARY, safe_json(summary) + "\n")
         for name in (view.start.audit or {}).get("formats", ()):
@@ -82,9 +83,7 @@ def write_reports(settings: Settings, view: RunView) -> str:
 
 def _formatted(name: str, audit: Audit, view: RunView) -> str:
     if name == "html":
-        from handrail.ui.page import static_page
-
-        return static_page(view)
+        return formats.html(audit, view)
     return formats.sarif(audit, Path(view.start.repo)) if name == "sarif" else formats.junit(audit)
 
 
@@ -97,11 +96,12 @@ def _add_job_summary(path: Path, report: str) -> None:
         file.write(b"\n" + data)
 
 
-def _log(view: RunView, attempt: Attempt) -> str:
+def _log(view: RunView, scope: str, attempt: Attempt) -> str:
     assert attempt.call
     evidence, verdict = view.store.evidence(view.id, attempt.call.effect), attempt.verdict
     result = "unfinished" if not verdict else "asked a question" if verdict.asked else "accepted"
     facts = {
+        "scope": scope,
         "step": attempt.step,
         "attempt": attempt.number,
         "agent": attempt.call.agent,
@@ -114,7 +114,8 @@ def _log(view: RunView, attempt: Attempt) -> str:
     evidence.setdefault("prompt", evidence.get("envelope", ""))
     extras = [name for name in ("tools", "patch") if name in evidence]
     for name in ("command", "prompt", "stdout", "stderr", *extras):
-        parts.append(f"===== {name} =====\n{evidence.get(name, '')}".rstrip())
+        text = re.sub("(?m)^===== ", " ===== ", evidence.get(name, ""))  # so it forges no heading
+        parts.append(f"===== {name} =====\n{text}".rstrip())
     return printable(view.redactor.redact("\n\n".join(parts))) + "\n"
 
 

@@ -1,6 +1,7 @@
 """`handrail audit`: the built-in contract, with its scopes found and its flags applied."""
 
 import json
+import re
 from argparse import Namespace
 
 from handrail.audit.discovery import find_scopes
@@ -56,7 +57,7 @@ def _refuse_bad_flags(args: Namespace) -> None:
         has_time = args.timeout is None or seconds(args.timeout) > 0
     except ValueError:
         has_time = False
-    has_model = "static" not in (args.agent or "static").split(",")
+    has_model = not re.search(r"(^|,)\s*static\s*([:,]|$)", args.agent or "static")
     for holds, problem in (
         (args.jobs >= 1, "--jobs must be 1 or more"),
         (args.retries >= 0, "--retries must be 0 or more"),
