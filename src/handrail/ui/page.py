@@ -16,6 +16,7 @@ from markupsafe import Markup
 
 from handrail.records import limits
 from handrail.report import words
+from handrail.report.attempts import Attempt
 from handrail.report.result import usage_of
 from handrail.report.step import step_report
 from handrail.report.view import RunView, StepView
@@ -24,6 +25,7 @@ from handrail.ui.drawing import Drawing
 from handrail.ui.watch import Watch, pass_rates, tally
 
 _STATIC_ROWS = 1_000
+_STATIC_FEW = 50
 _STATIC_BYTES = 4 * limits.MIB  # of the steps' details
 _STATIC_ATTEMPTS = 5
 _STATIC_CHARS = 20_000  # of each text
@@ -31,15 +33,16 @@ _LIVE_CHARS = 200_000
 
 
 def static_page(view: RunView) -> str:
-    """The whole run on one page that needs nothing else, failures first."""
+    """The whole run on one page that needs nothing else: top steps, then lanes, failures first."""
     watch = Watch(view)
     top, in_lanes = watch.steps()
     listed, room = in_lanes[:_STATIC_ROWS], _STATIC_BYTES
     sections: dict[str, Markup] = {}
     ran = [step for step in (*top, *listed) if step.attempts or step.error]
-    for step in sorted(ran, key=watch.urgency):
-        # Of a lane's step that passed at once, the output says all that matters.
-        plain = "[" in step.id and (step.status, step.attempts) == ("succeeded", 1)
+    for step in sorted(ran, key=lambda step: ("[" in step.id, watch.urgency(step))):
+        # Of many lanes, one that passed at once is given by its output alone.
+        crowded = "[" in step.id and len(in_lanes) > _STATIC_FEW
+        plain = crowded and (step.status, step.attempts) == ("succeeded", 1)
         tried = [] if plain else watch.attempts.get(step.id, [])[-_STATIC_ATTEMPTS:]
         if tried or step.error or step.output:
             section = render("step", view, live=False, **step_facts(view, step, tried))
@@ -63,7 +66,7 @@ def run_facts(watch: Watch, top: list[StepView], lanes: list[StepView]) -> dict[
     }
 
 
-def step_facts(view: RunView, step: StepView, tried: list[Any]) -> dict[str, Any]:
+def step_facts(view: RunView, step: StepView, tried: list[Attempt]) -> dict[str, Any]:
     return {"step": step_report(view, step, tried), "tries": step.attempts}
 
 

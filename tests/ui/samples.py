@@ -1,0 +1,152 @@
+"""Runs worth looking at, and a plain client for the pages."""
+
+import json
+from contextlib import closing, contextmanager
+from html.parser import HTMLParser
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
+from support.harness import wait_for
+from support.stand_in import answer, run_with
+
+from handrail.agents.base import ToolCall
+from handrail.records.facts import ToolUse
+
+MARKUP = '</pre></title>"><img src=x onerror=alert(1)><script>alert(2)</script>'
+CONTROLS = "\x1b[2J\x1b]0;title\x07\x08\r\x00\x7f\x9b\u202e\u2028"
+HOSTILE = f"{MARKUP}{CONTROLS}{{{{ 7 * 191 }}}}\nForged line\n# Forged heading"
+
+
+def failed_run(project):
+    """`fix` breaks its role, then fails its gate."""
+    project.commit({"src/price": "blank\n-- a comment\n"})
+    contract = """
+        name: prices
+        roles: {fixer: {tools: [read, write], write: ["/src/**"]}}
+        steps:
+          plan: {goal: Plan it, output: {idea: string}}
+          fix:
+            role: fixer
+            goal: "Do this: {{ steps.plan.output.idea }}"
+            done: [{name: shows zero, run: "echo expected $((1 - 1)); grep -q zero src/price"}]
+          ship: {run: "true"}
+    """
+    fenced = '```json\n{"status": "success", "summary": "all fixed"}\n```'
+    script = {
+        "plan": [{"answer": {"idea": "print zero"}}],
+        "fix": [{"write": {"README": "cheat\n"}}, {"write": {"src/price": "nought\n"}}],
+    }
+    script["fix"][1]["answer"] = fenced
+    ran = project.run(contract, script=script)
+    assert ran.code == 1, ran.err
+    return ran.json["run"]
+
+
+@contextmanager
+def held_run(project):
+    """Gives a run's process, once it is in the step `slow`. That step ends with the block."""
+    contract = """
+        steps:
+          first: {run: "true"}
+          slow: {run: "touch @DIR@/began; until [ -e @DIR@/go ]; do sleep 0.05; done"}
+          last: {run: "true"}
+    """
+    process = project.spawn(*project.run_arguments(contract))
+    try:
+        wait_for((project.folder / "began").exists)
+        yield process
+    finally:
+        (project.folder / "go").touch()
+
+
+def many_lanes(project, count, model):
+    contract = """
+        workspace: none
+        inputs: {items: list(integer)}
+        agents: {model: {provider: claude}}
+        defaults: {agent: model, retries: 0}
+        steps:
+          each:
+            for_each: inputs.items
+            max_failure_rate: 0.5
+            steps: {work: {goal: Work, tools: []}}
+    """
+    run_with(project, contract, lambda call: model(call.envelope.item), {"items": [*range(count)]})
+
+
+def hostile_run(project):
+    """An agent's text in every place that one reaches. Gives the steps that hold it."""
+    contract = """
+        agents: {model: {provider: claude}}
+        defaults: {agent: model, retries: 0}
+        steps:
+          plan: {goal: Plan, tools: [read, shell], output: {keys: list(string), work: handoff}}
+          each:
+            for_each: steps.plan.output.keys
+            max_failure_rate: 1
+            steps: {work: {handoff: steps.plan.output.work}}
+          ask: {goal: Ask}
+    """
+    work = {"goal": HOSTILE} | dict.fromkeys(("constraints", "done_criteria"), (HOSTILE,))
+    answers = {
+        "plan": {"status": "success", "keys": [MARKUP], "work": work | {"artifacts": []}},
+        "ask": {
+            "status": "needs_input",
+            "clarification_request": {"question": HOSTILE, "options": [HOSTILE, "no"]},
+        },
+    }
+
+    def model(call):
+        texts = dict.fromkeys(("model", "version", "prompt", "stdout", "stderr"), HOSTILE)
+        tool = ToolCall(ToolUse("read", HOSTILE), {HOSTILE: HOSTILE}, HOSTILE)
+        result = answer(tool_calls=[tool], **texts)
+        result.text = json.dumps(
+            answers.get(call.envelope.step, {"status": "failed", "summary": HOSTILE})
+        )
+        return result
+
+    run_with(project, contract, model)
+    return ["plan", "each", f"each[{MARKUP}].work", "ask"]
+
+
+def hostile_diff(project):
+    """The same text in a file's name, its lines, a gate's output and a broken answer."""
+    contract = """
+        steps:
+          edit:
+            goal: Edit
+            tools: [read, write]
+            repair: redo
+            done: [{run: "cat ./*; false"}]
+            retries: {logic: 0, format: 1}
+    """
+    name = HOSTILE.replace("/", "").replace("\0", "")
+    calls = [{"answer": HOSTILE}, {"write": {name: HOSTILE.replace("\0", "")}}]
+    assert project.run(contract, script={"edit": calls}).json["error"]["code"] == "gate_failed"
+    return ["edit"]
+
+
+class Page(HTMLParser):
+    def __init__(self, html, status=200, headers=None):
+        super().__init__()
+        self.html, self.status, self.headers = html, status, headers
+        self.tags, self.text = [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+
+    def handle_data(self, data):
+        self.text += data
+
+    @property
+    def links(self):
+        return [attrs["href"] for tag, attrs in self.tags if tag == "a" and "href" in attrs]
+
+
+def fetch(url, method="GET", **headers):
+    parts = urlsplit(url)
+    with closing(HTTPConnection(parts.hostname, parts.port, timeout=60)) as connection:
+        connection.request(method, f"{parts.path}?{parts.query}", headers=headers)
+        response = connection.getresponse()
+        return Page(response.read().decode(), response.status, response.headers)

@@ -1,0 +1,104 @@
+"""The web view in headless Chromium."""
+
+from urllib.parse import urlencode
+
+import pytest
+from support.harness import handrail, wait_for
+from support.stand_in import answer
+from ui.chromium import chromium
+from ui.samples import MARKUP, failed_run, held_run, hostile_diff, hostile_run, many_lanes
+
+pytestmark = pytest.mark.browser
+
+
+@pytest.fixture(scope="module")
+def shared_browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def browser(shared_browser, site):
+    shared_browser.complaints()
+    yield shared_browser
+    shared_browser.open("about:blank")
+
+
+def test_clicks_lead_from_a_failed_run_to_its_rejected_diff(project, site, browser):
+    failed_run(project)
+    browser.open(site)
+    browser.click("tr:has(.failed) a")
+    assert browser.texts("#cause code") == ['eval_error: gate_failed gate="shows zero"']
+    browser.click(".graph .failed a")
+    assert browser.texts("h3")[-1] == "Diff, rejected"
+    assert browser.texts(".diff .add") == ["+nought"]
+    assert browser.texts(".diff .cut") == ["-blank", "--- a comment"]
+    boxes = "[...document.querySelectorAll('[open] .pair h3')].map(e => e.getBoundingClientRect())"
+    received, answered = browser.value(boxes)
+    assert received["top"] == answered["top"] and received["right"] < answered["left"]
+    browser.click("#attempt-1 > summary")
+    assert browser.texts(".diff .add") == ["+cheat", "+nought"]
+    assert browser.complaints() == []
+
+
+def test_a_live_run_advances_without_a_reload(project, site, browser):
+    with held_run(project):
+        browser.open(f"{site}run?run=last")
+        assert browser.texts("#steps .pill") == ["succeeded", "running", "pending"]
+        browser.value("window.kept = true")
+    wait_for(lambda: browser.texts("h1 .pill") == ["succeeded"])
+    assert browser.texts("#steps .pill") == ["succeeded"] * 3
+    assert browser.texts(".graph .succeeded .name") == ["first", "slow", "last"]
+    assert browser.value("window.kept") and "succeeded" in browser.value("document.title")
+    assert browser.complaints() == []
+
+
+def test_an_update_leaves_open_what_the_reader_opened(project, site, browser):
+    failed_run(project)
+    browser.open(f"{site}step?run=last&step=fix")
+    browser.click("#attempt-1 > summary")
+    project.script({"fix": [{"write": {"src/price": "zero\n"}}]})
+    assert handrail("retry", "last").code == 0
+    wait_for(lambda: browser.texts("h1 .pill") == ["succeeded"])
+    assert browser.texts(".diff .add") == ["+cheat", "+nought", "+zero"]
+
+
+def test_a_page_says_when_its_server_has_gone(project, browser):
+    server = project.spawn("ui")
+    browser.open(server.stdout.readline().strip())
+    assert browser.texts("#offline") == []
+    server.terminate()
+    wait_for(lambda: browser.texts("#offline") == ["Not connected"])
+
+
+def test_lanes_can_be_filtered(project, site, browser):
+    many_lanes(project, 120, lambda item: answer("failed" if item == 111 else "success"))
+    browser.open(f"{site}run?run=last")
+    browser.click("#pager a")
+    assert len(browser.texts("#lanes .pill")) == 20
+    browser.type("[type=search]", "agent_failed\n")
+    wait_for(lambda: browser.texts("#lanes td > a") == ["each[111].work"])
+
+
+@pytest.mark.parametrize("make", [hostile_run, hostile_diff])
+def test_an_agents_markup_is_shown_and_never_run(project, site, browser, make):
+    urls = [f"{site}step?{urlencode({'run': 'last', 'step': step})}" for step in make(project)]
+    handrail("show", "last", "--html", project.folder / "run.html")
+    for url in (*urls, f"{site}run?run=last", (project.folder / "run.html").as_uri()):
+        browser.open(url)
+        assert browser.value("document.querySelectorAll('img, main script').length") == 0
+        assert browser.complaints() == []
+    assert MARKUP in browser.texts("main")[0]
+
+
+def test_the_saved_page_works_from_a_file_in_light_and_dark(project, browser):
+    failed_run(project)
+    handrail("show", "last", "--html", project.folder / "run.html")
+    browser.open((project.folder / "run.html").as_uri())
+    browser.click("#dead a")
+    assert browser.texts(":target .diff .add") == ["+nought"]
+    assert browser.value("performance.getEntriesByType('resource').length") == 0
+    for scheme, colour in (("dark", "rgb(14, 17, 23)"), ("light", "rgb(246, 247, 249)")):
+        browser.prefer(scheme)
+        assert browser.value("getComputedStyle(document.body).backgroundColor") == colour
+    assert browser.complaints() == []
