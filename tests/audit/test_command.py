@@ -2,6 +2,8 @@
 
 import json
 import os
+import pty
+import re
 import shutil
 from pathlib import Path
 
@@ -150,6 +152,24 @@ def test_a_key_joins_the_first_audit(audit, project):
     audit.packages("a")
     first, second = (audit("--key", "nightly", "--json").json["run"] for _ in range(2))
     assert (first, len(project.calls()), audit.statuses) == (second, 1, ["success"])
+
+
+def test_progress_is_plain_lines_in_ci_and_a_live_count_on_a_terminal(audit, project):
+    audit.packages("a", "b", "c")
+    flags = ("--retries", "0", "--max-failure-rate", "1")
+    plain = audit(*flags, a=CRASH).err
+    assert "each[packages/a]: failed: tool_error: crashed exit=7\n" in plain
+    assert not {"\r", "\x1b"} & set(plain)
+
+    audit.script(a=CRASH, b=[{"sh": "sleep 600"}])
+    ours, theirs = pty.openpty()
+    project.spawn(*audit.arguments(*flags), stderr=theirs, env=os.environ | {"TERM": "xterm"})
+    os.close(theirs)
+    with open(ours, "rb", buffering=0) as terminal:
+        shown = b""
+        while not re.search(rb"\r\x1b\[K1/3 done, 1 running, 0 retrying, 1 failed, \d", shown):
+            shown += terminal.read(4096)
+            assert len(shown) < 50_000
 
 
 def every_byte(root):

@@ -122,7 +122,10 @@ def html(audit: Audit, view: RunView) -> str:
     from handrail.ui.page import static_page
 
     report = MarkdownIt("commonmark", {"html": False}).render(markdown(audit))
-    return static_page(view).replace("<main>", f'<main><section class="card">{report}</section>', 1)
+    card = '<section class="card">'
+    # The page's own style would put an h3, and so a folder's name, in capitals.
+    report = report.replace("<h2>", f"</section>{card}<h2>").replace("h3>", "h4>")
+    return static_page(view).replace("<main>", f"<main>{card}{report}</section>", 1)
 
 
 def _xml(text: str) -> str:
