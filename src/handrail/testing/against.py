@@ -1,0 +1,98 @@
+"""A recorded run's answers and patches under an edited contract, whose gates really run."""
+
+import json
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from handrail.contract.build import rebuild
+from handrail.contract.model import CommandWork, Workflow
+from handrail.contract.problems import Source
+from handrail.records import events
+from handrail.records.events import Entry
+from handrail.records.facts import Snapshot
+from handrail.records.failures import HandrailError
+from handrail.testing.addresses import Addresses
+from handrail.testing.document import ScenarioDoc
+from handrail.testing.playing import play
+from handrail.testing.recording import Recording
+from handrail.testing.running import told
+from handrail.testing.scenario import Scenario
+from handrail.testing.world import NO_SCRIPT, ScriptedWorld
+from handrail.workspace import Workspace
+
+
+class Divergence(NamedTuple):
+    recorded: str
+    now: str
+
+
+class Comparison(NamedTuple):
+    divergence: Divergence | None
+    stopped: str | None  # why the recording could not take the run to its end
+    status: str
+
+
+def against(recording: Recording, workflow: Workflow) -> Comparison:
+    old, start = recording.view, recording.view.start
+    for script, change in recording.changes:
+        patch = recording.workspace.binary_patch(change.base, change.tree)
+        script["patch"] = patch.decode(errors="surrogateescape")
+    before, after = Addresses(rebuild(start.document, start.agent)), Addresses(workflow)
+    script = {k: v for k, v in recording.script.items() if _work(before, k) == _work(after, k)}
+    given = {"inputs": start.inputs, "script": script, "then": recording.then}
+    doc = msgspec.convert(given | {"expect": {"status": old.status}}, ScenarioDoc)
+    world = ScriptedWorld(Scenario(old.id, doc, workflow, Source(""), Path(start.repo)))
+
+    def same_files(workspace: Workspace) -> Snapshot:
+        if not start.snapshot:
+            raise HandrailError(f"run {old.id} had no workspace, and this contract needs one")
+        recording.workspace.files(start.snapshot.tree)  # fetches it, if it is on the remote
+        workspace.pin(start.snapshot.tree)
+        return start.snapshot
+
+    with play(world, recording.home, same_files) as (_, new):
+        logs = (_transitions(view.store.entries(view.id), view.id) for view in (old, new))
+        stopped = next((p.message.replace("script", "recording") for p in world.problems), None)
+        return Comparison(_first_divergence(*logs, whole=not stopped), stopped, new.status)
+
+
+def _work(addresses: Addresses, address: str) -> Any:
+    """What a recording of it holds for. A command that was edited has none."""
+    target = addresses.find(address)
+    if target and isinstance(work := target.step.work, CommandWork):
+        return str(work.command), {name: value.source for name, value in work.command.env.items()}
+    return target and type(target.step.work)
+
+
+def _transitions(log: Iterable[Entry], run: str) -> Iterator[tuple[str, str]]:
+    for entry in log:
+        event, words = entry.event, told(entry)
+        cause = getattr(event, "failure", None) or getattr(event, "error", None)
+        if cause and cause.code == NO_SCRIPT:
+            return
+        if isinstance(event, events.RunChanged) and event.status not in events.ENDED:
+            continue  # when a run waits depends on its lanes' pace
+        if isinstance(event, events.RunChanged) and event.outputs:
+            words = f"{words}, outputs {json.dumps(event.outputs, ensure_ascii=False)}"
+        elif isinstance(event, events.Committed) and event.state:
+            words = f"the state: {json.dumps(event.state, ensure_ascii=False)}"
+        if words:
+            yield entry.step or "", words.replace(run, "RUN")
+
+
+def _first_divergence(
+    old: Iterable[tuple[str, str]], new: Iterable[tuple[str, str]], *, whole: bool
+) -> Divergence | None:
+    """Step by step, since lanes interleave differently each time."""
+    recorded: defaultdict[str, deque[str]] = defaultdict(deque)
+    for step, words in old:
+        recorded[step].append(words)
+    for step, words in new:
+        if (then := recorded[step].popleft() if recorded[step] else "nothing") != words:
+            return Divergence(then, words)
+    left = [each[0] for each in recorded.values() if each]
+    return Divergence(left[0], "nothing") if left and whole else None

@@ -1,0 +1,150 @@
+"""Holding a played scenario against what it expects."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import to_builtins
+
+from handrail.contract.problems import Where, suggest
+from handrail.records import events, limits
+from handrail.records.failures import Failure
+from handrail.records.settings import Settings
+from handrail.report.attempts import attempts
+from handrail.report.view import RunView
+from handrail.runs.results import workspace_of
+from handrail.testing.checks import each_of
+from handrail.testing.document import given
+from handrail.testing.world import ScriptedWorld
+
+Unmet = Iterator[tuple[Where, str]]
+_AFTER_THE_WORK = {"gates", "reply", "expires", "expect"}
+
+
+class _Message(str):
+    """An error's one line, of which a scenario may give any whole words."""
+
+
+def unmet(settings: Settings, view: RunView, world: ScriptedWorld) -> Unmet:
+    facts = {attempt: dict(seen) for attempt, seen in world.seen.items()}
+    for step, made in attempts(view.store.entries(view.id)).items():
+        for each in made:
+            error = _message(each.verdict.failure if each.verdict else None)
+            facts.setdefault((step, each.number), {})["error"] = error
+    reached = set()
+    for (step, number), actual in facts.items():
+        if entry := world.entry(step, number):
+            reached.add(entry.where)
+            if entry.doc.expect:
+                where, label = (*entry.where, "expect"), f"{step}, attempt {number}: "
+                yield from _compare(to_builtins(entry.doc.expect), actual, where, label)
+    if not world.problems:  # or the run was stopped short, and all the rest follows from that
+        yield from _unused(world, reached)
+        yield from _ending(settings, view, world)
+
+
+def _unused(world: ScriptedWorld, reached: set[Where]) -> Unmet:
+    for step, entries in world.script.items():
+        for number, (doc, where) in enumerate(entries, 1):
+            acts = given(doc).keys() - _AFTER_THE_WORK and doc.fault not in (
+                "cancel",
+                "interrupted",
+            )
+            if where not in (world.used if acts else reached):
+                yield where, f"{step}, attempt {number}: this script was never used"
+                continue
+            parts = [((*where, key), key) for key in given(doc) if key in ("reply", "expires")]
+            for name, results in doc.gates.items():
+                parts += [(at, name) for _, at in each_of(results, (*where, "gates", name))]
+            for at, name in parts:
+                if at not in world.used:
+                    yield at, f'{step}, attempt {number}: "{name}" was never used'
+
+
+def _ending(settings: Settings, view: RunView, world: ScriptedWorld) -> Unmet:
+    expected = to_builtins(world.scenario.doc.expect)
+    undone = view.store.entries(view.id, types=("compensated",))
+    actual: dict[str, Any] = {
+        "status": view.status,
+        "error": _message(view.standing.error),
+        "calls": view.totals.calls,
+        "state": view.state,
+        "outputs": view.standing.outputs,
+        "compensated": [e.step for e in undone if e.event == events.Compensated()],
+        "changed": [],
+    }
+    if view.start.snapshot and view.tree and expected.keys() & {"changed", "files"}:
+        workspace, named = (
+            workspace_of(settings, view.id, view.start.repo),
+            expected.get("files", ()),
+        )
+        actual["changed"] = sorted(workspace.diff(view.start.snapshot.tree, view.tree)[0].paths)
+        found = workspace.read(view.tree, named)
+        actual["files"] = {
+            n: found[n].decode(errors="replace") if n in found else None for n in named
+        }
+    if "changed" in expected:
+        expected["changed"].sort()
+    steps = expected.pop("steps", {})
+    yield from _compare(expected, actual, ("expect",), "")
+    for name, wanted in steps.items():
+        where, general = ("expect", "steps", name), world.addresses.general
+        meant = [
+            step
+            for step in view.ordered_steps()
+            if name == (step.id if step.id in steps else general(step.id))
+        ]
+        if not meant:
+            yield where, f"the run has no step {name}"
+        for step in meant:
+            actual = {"status": view.status_of(step), "attempts": step.attempts}
+            actual |= {"output": step.output, "error": _message(step.error)}
+            fields = {"status": wanted} if isinstance(wanted, str) else wanted
+            yield from _compare(fields, actual, where, f"{step.id}: ")
+
+
+def _compare(expected: Any, actual: Any, where: Where, label: str) -> Unmet:
+    """A mapping need not name every key. A list must have every item."""
+    dotted = label if label.endswith(" ") or not label else f"{label}."
+    if isinstance(expected, dict) and expected and isinstance(actual, dict):
+        if list(expected) != ["contains"] or "contains" in actual:
+            for key, value in expected.items():
+                if key in actual:
+                    yield from _compare(value, actual[key], (*where, key), dotted + key)
+                else:
+                    yield (*where, key), f"{dotted}{key} does not exist; {suggest(key, actual)}"
+            return
+    elif isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
+        for index, pair in enumerate(zip(expected, actual, strict=True)):
+            yield from _compare(*pair, (*where, index), f"{label}[{index}]")
+        return
+    if not _matches(expected, actual):
+        yield where, f"{label}: expected {_shown(expected)}, got {_shown(actual)}"
+
+
+def _matches(expected: Any, actual: Any) -> bool:
+    if isinstance(expected, dict) and list(expected) == ["contains"]:
+        part = expected["contains"]
+        return part not in ("", None) and any(str(part) in text for text in _texts(actual))
+    if isinstance(actual, _Message) and isinstance(expected, str) and expected.strip():
+        return bool(re.search(rf"(?<!\S){re.escape(expected.strip())}:?(?!\S)", actual))
+    return bool(expected == actual) and isinstance(expected, bool) == isinstance(actual, bool)
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+
+
+def _message(error: Failure | None) -> _Message | None:
+    return _Message(error.message) if error else None
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, _Message):
+        return value
+    return limits.trim(json.dumps(value, ensure_ascii=False), 600).replace("\n", " ")

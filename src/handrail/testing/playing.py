@@ -1,0 +1,144 @@
+"""Taking a scenario through the real engine, in a home of its own."""
+
+import json
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from msgspec import structs
+
+from handrail.contract.schemas import Schema
+from handrail.engines import local
+from handrail.engines.options import Options
+from handrail.records import inputs
+from handrail.records.facts import Snapshot
+from handrail.records.failures import HandrailError
+from handrail.records.settings import Settings
+from handrail.report.view import RunView
+from handrail.runs import requests
+from handrail.runs.results import workspace_of
+from handrail.runs.starting import create_run
+from handrail.store.sqlite import SqliteStore
+from handrail.system.process import Launcher
+from handrail.testing import files
+from handrail.testing.document import ActionDoc, ScenarioDoc
+from handrail.testing.replay import replay
+from handrail.testing.world import ScriptedWorld
+from handrail.workspace import Workspace
+from handrail.workspace.files import remove
+
+
+class Crash(Exception):
+    """Ends the engine between two writes, as a kill would. A new one takes over from the log."""
+
+
+@contextmanager
+def play(
+    world: ScriptedWorld,
+    home: Path | None = None,
+    start_from: Callable[[Workspace], Snapshot] | None = None,
+) -> Iterator[tuple[Settings, RunView]]:
+    """The log is always new, so no `once` key or relay outcome comes in or goes out.
+
+    Only the files are kept in `home`, if one is given.
+    """
+    scenario = world.scenario
+    with (
+        tempfile.TemporaryDirectory(prefix="handrail-") as folder,
+        closing(SqliteStore(Path(folder, "home"))) as store,
+    ):
+        settings, repo = Settings(home or Path(folder, "home")), scenario.repo
+        if not repo:
+            (repo := Path(folder, "repo")).mkdir()
+            files.change(repo, scenario.doc.files, scenario.doc.patch)
+        elif not start_from and (scenario.doc.files or scenario.doc.patch):
+            start_from = partial(_overlaid, scenario.doc, Path(folder))
+        given = scenario.doc.inputs
+        run = create_run(settings, store, scenario.workflow, given, repo, start_from=start_from)
+        view = RunView.of(store, run)
+        try:
+            _drive(settings, view, world)
+            if difference := replay(store, run):
+                raise RuntimeError(f"a bug in Handrail: the run does not replay: {difference}")
+            yield settings, view
+        finally:
+            if home:
+                remove(settings.folder(run))
+            if home and view.start.snapshot:
+                workspace_of(settings, run, repo).forget()
+
+
+def _overlaid(doc: ScenarioDoc, scratch: Path, workspace: Workspace) -> Snapshot:
+    start, launcher = workspace.snapshot(), Launcher(scratch, threading.Event())
+    with workspace.checkout(start.tree, launcher, supplies=False) as checkout:
+        files.change(checkout.path, doc.files, doc.patch)
+        workspace.pin(tree := checkout.freeze())
+    return structs.replace(start, tree=tree)
+
+
+def _drive(settings: Settings, view: RunView, world: ScriptedWorld) -> None:
+    """Whenever the run waits, do what the scenario's person does next."""
+    world.cancel = partial(view.store.send, view.id, inputs.CancelRequested("scenario"))
+    options = Options(watch=world.watch, world=world, clock=world, threads=1)
+    actions, replied = iter(enumerate(world.scenario.doc.then)), set[tuple[str, int]]()
+    while True:
+        with suppress(Crash):
+            local.drive(settings, view.store, view.id, options)
+            for _ in view.follow():
+                pass
+            if world.problems:
+                return
+            if not (_reply(view, world, replied) or _act(view, world, next(actions, None))):
+                return
+
+
+def _reply(view: RunView, world: ScriptedWorld, replied: set[tuple[str, int]]) -> bool:
+    """To the first open question that has a reply, or else let the first expire that is to."""
+    waiting = []
+    for step, asked in view.questions.values():
+        attempt = (step, view.steps[step].attempts)
+        entry = world.entry(*attempt)
+        if entry and attempt not in replied and (entry.doc.reply is not None or entry.doc.expires):
+            waiting.append((entry, asked, attempt))
+    for (doc, where), asked, attempt in sorted(waiting, key=lambda each: each[0].doc.expires):
+        where = (*where, "expires" if doc.expires else "reply")
+        replied.add(attempt)
+        world.used.add(where)
+        try:
+            if not doc.expires:
+                text = doc.reply if isinstance(doc.reply, str) else json.dumps(doc.reply)
+                value = requests.reply(text, Schema(asked.schema))
+                view.store.send(view.id, inputs.Answered(asked.id, value, "scenario"))
+            elif asked.expires:
+                world.skip_to(asked.expires)
+                view.store.send(view.id, inputs.Tick())
+            else:
+                raise HandrailError("this question has no timeout, so it never expires")
+        except HandrailError as error:
+            world.problems.append(world.scenario.problem(where, str(error)))
+        return True
+    return False
+
+
+def _act(view: RunView, world: ScriptedWorld, numbered: tuple[int, ActionDoc | str] | None) -> bool:
+    if not numbered:
+        return False
+    index, action = numbered
+    verb, budget = (action, {}) if isinstance(action, str) else (action.do, action.budget)
+    row = view.store.find(view.id)
+    possible = {
+        "resume": row.status == "paused",
+        "retry": row.status in ("failed", "cancelled") or (row.status == "succeeded" and row.dead),
+        "cancel": row.status in ("paused", "needs_input") or row.dead,
+    }
+    if not possible[verb]:
+        message = f"there is nothing to {verb}: the run's status is {row.status}"
+        world.problems.append(world.scenario.problem(("then", index), message))
+    elif verb == "cancel":
+        world.cancel()
+    else:
+        (requests.resume if verb == "resume" else requests.retry)(view.store, row, budget)
+    return True

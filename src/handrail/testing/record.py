@@ -1,0 +1,116 @@
+"""A recorded run as the text of a scenario file."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from handrail.contract import loading
+from handrail.records import limits
+from handrail.records.failures import HandrailError
+from handrail.records.specs import WorkspaceSpec
+from handrail.system.text import say
+from handrail.testing.recording import Recording, Script, error_words
+from handrail.testing.yaml_text import yaml_text
+from handrail.workspace import Workspace
+
+_EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+_FEW_FILES, _FEW_BYTES = 50, 100_000  # a repository this small is written into the scenario
+_PLAIN_FILE = re.compile(rb"diff --git a/(.+) b/\1\n(?:(new file mode 100644)|index \S+ 100)")
+_ORDER = ("tools", "write", "patch", "answer", "exit", "stdout", "stderr", "fault")
+
+
+def scenario_text(recording: Recording, folder: Path) -> str:
+    """Its paths are relative to `folder`."""
+    view, start = recording.view, recording.view.start
+    for script, change in recording.changes:
+        script |= _change(recording, change.base, change.tree, "write")
+    script = {
+        step: [{k: each[k] for k in (*_ORDER, *each) if k in each} for each in attempts]
+        for step, attempts in recording.script.items()
+    }
+    expect: dict[str, Any] = {"status": view.status, "error": error_words(view.standing.error)}
+    outputs = {k: v for k, v in view.standing.outputs.items() if view.id not in str(v)}
+    expect["outputs"] = outputs
+    expect["steps"] = {step.id: view.status_of(step) for step in view.ordered_steps()}
+    if start.snapshot and view.tree:
+        expect["changed"] = sorted(
+            recording.workspace.diff(start.snapshot.tree, view.tree)[0].paths
+        )
+    scenario = {"inputs": start.inputs, "script": script, "then": recording.then}
+    file = {
+        "contract": _contract(recording, folder),
+        "agent": start.agent and re.sub("(?s)command:.*", "command:scripted", start.agent),
+        **_starting_files(recording, folder),
+        "scenarios": {f"run {view.id}": _filled(scenario) | {"expect": _filled(expect)}},
+    }
+    text = yaml_text(view.redactor.redact_data(_filled(file)))
+    if len(text.encode()) > limits.DATA_FILE_BYTES:
+        size = limits.DATA_FILE_BYTES // limits.MIB
+        raise HandrailError(f"the scenario would be larger than the limit of {size} MiB")
+    return text
+
+
+def _filled(data: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in data.items() if value}
+
+
+def _contract(recording: Recording, folder: Path) -> Any:
+    start = recording.view.start
+    if not start.source or (start.audit and loading.load("audit").id != start.contract):
+        return start.document  # no file holds it
+    return os.path.relpath(start.source, folder) if os.path.isabs(start.source) else start.source
+
+
+def _starting_files(recording: Recording, folder: Path) -> Script:
+    start, workspace = recording.view.start, recording.workspace
+    if not (snapshot := start.snapshot):
+        return {}
+    names, repo = workspace.files(snapshot.tree), os.path.relpath(start.repo, folder)
+    few = len(names) <= _FEW_FILES
+    small = few and sum(map(len, workspace.read(snapshot.tree, names).values())) <= _FEW_BYTES
+    if small and not start.document.get("workspace", {}).get("copy"):
+        return _change(recording, _EMPTY_TREE, snapshot.tree, "files")
+    if not snapshot.head:
+        say(
+            f"warning: {start.repo} had no commit, so the scenario starts from its files of the day"
+        )
+        return {"repo": repo}
+    at_head = WorkspaceSpec(from_=snapshot.head)
+    base = Workspace(recording.home, Path(start.repo), recording.view.id, at_head).snapshot().tree
+    return {"repo": repo, "commit": snapshot.head} | _change(
+        recording, base, snapshot.tree, "files"
+    )
+
+
+def _change(recording: Recording, old: str, new: str, key: str) -> Script:
+    """A patch, and whole files under `key`: those that are new, or that a mask would break."""
+    workspace, find = recording.workspace, recording.view.redactor.find
+    patch, paths = workspace.binary_patch(old, new), workspace.diff(old, new)[0].paths
+    before, after = workspace.read(old, paths), workspace.read(new, paths)
+    binaries = [data for data in (*before.values(), *after.values()) if b"\0" in data]
+    hides_secret = any(find(data.decode("latin-1")) for data in binaries)
+    whole, kept = {}, []
+    for section in re.split(rb"(?m)^(?=diff --git )", patch)[1:]:
+        header, binary = section.partition(b"\n")[0].decode(), b"\nGIT binary patch\n" in section
+        text, plain = _utf8(section), _PLAIN_FILE.match(section)
+        content = _utf8(after[plain[1].decode()]) if plain and not binary else None
+        if text is None or (binary and hides_secret):
+            why = "it is not UTF-8" if text is None else "a binary file holds a secret"
+            say(f"warning: left out of the scenario, since {why}: {header}")
+        elif (
+            plain
+            and content is not None
+            and (find(text) or (plain[2] and before.keys() <= after.keys()))
+        ):
+            whole[plain[1].decode()] = content
+        else:
+            kept.append(text)
+    return _filled({key: whole, "patch": "".join(kept)})
+
+
+def _utf8(data: bytes) -> str | None:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return None

@@ -1,0 +1,182 @@
+"""A scenario's script in the place of agents, of commands with outside effects, and of time."""
+
+import json
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+from msgspec import to_builtins
+
+from handrail.agents import verdicts
+from handrail.agents.base import AgentRequest, AgentResult, ToolCall
+from handrail.contract.document import listed
+from handrail.contract.problems import Problem, Where
+from handrail.contract.values import seconds
+from handrail.effects.site import Place
+from handrail.effects.world import World
+from handrail.engines.options import Clock
+from handrail.records.effects import Call, RunCommand
+from handrail.records.facts import ToolUse, Usage
+from handrail.records.failures import Failed, HandrailError, Stopped, failure
+from handrail.system.process import Finished
+from handrail.system.sandbox import Sandbox
+from handrail.system.tree import missing_program
+from handrail.testing import files
+from handrail.testing.addresses import Addresses
+from handrail.testing.checks import each_of
+from handrail.testing.document import AttemptDoc, FaultDoc, ResultDoc, ToolDoc, UsageDoc, given
+from handrail.testing.scenario import Scenario
+
+INSIDE = "HANDRAIL_SCENARIO"  # set for real commands, so that a gate does not run scenarios again
+NO_SCRIPT = "no_script"
+
+
+class Scripted(NamedTuple):
+    doc: AttemptDoc
+    where: Where
+
+
+class ScriptedWorld(World, Clock):
+    """Entry N of a step's script is its attempt N. Time moves only when it is told to."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario, self.addresses = scenario, Addresses(scenario.workflow)
+        self.script = {
+            address: [Scripted(*each) for each in each_of(entries, ("script", address))]
+            for address, entries in scenario.doc.script.items()
+        }
+        self.problems: list[Problem] = []
+        self.used: set[Where] = set()
+        self.seen: dict[tuple[str, int], dict[str, Any]] = {}  # what each attempt was given
+        self.cancel: Callable[[], None] = lambda: None
+        self._counts: Counter[object] = Counter()
+        self._now = 0.0
+
+    def now(self) -> float:
+        self._now = self._now or time.time()
+        return self._now
+
+    def skip_to(self, moment: float) -> None:
+        self._now = max(self.now(), moment)
+
+    def watch(self) -> None:
+        """Called by the engine between its writes."""
+
+    def entries(self, address: str) -> list[Scripted] | None:
+        return self.script.get(address, self.script.get(self.addresses.general(address)))
+
+    def entry(self, address: str, attempt: int) -> Scripted | None:
+        entries = self.entries(address) or []
+        return entries[attempt - 1] if attempt <= len(entries) else None
+
+    def call(self, effect: Call, request: AgentRequest) -> AgentResult:
+        assert effect.step and effect.attempt
+        seen = {"agent": effect.agent.name, "envelope": to_builtins(effect.envelope)}
+        self.seen[effect.step, effect.attempt] = seen
+        doc = self._act(effect.step, effect.attempt, request.checkout)
+        usage, tools = doc.usage or UsageDoc(), [ToolCall(_use(tool)) for tool in doc.tools]
+        result = AgentResult(tool_calls=tools, usage=Usage(usage.tokens, 0, None, usage.usd))
+        try:
+            self._raise_fault(doc, request.launcher.stop)
+        except Failed as failed:
+            return verdicts.conclude(result, failed.failure)
+        answer = {} if doc.answer is None else doc.answer
+        whole = answer if isinstance(answer, str) else {"status": "success", **answer}
+        return verdicts.conclude(result, _text(whole))
+
+    def run(self, effect: RunCommand, place: Place, stdin: bytes, sandbox: Sandbox) -> Finished:
+        result = self._gate(effect) if effect.purpose == "gate" else self._command(effect, place)
+        if result is None:
+            inside = replace(place, env=place.env | {INSIDE: "1"})
+            return super().run(effect, inside, stdin, sandbox)
+        if result.fault == "command_timeout":
+            return Finished(-9, _text(result.stdout), result.stderr, False, "timeout")
+        if result.fault == "missing_program":
+            raise missing_program((effect.name.split() or ["sh"])[0].rpartition("/")[2])
+        self._raise_fault(result, place.launcher.stop)
+        return Finished(result.exit, _text(result.stdout), _text(result.stderr), False, "exit")
+
+    def _gate(self, effect: RunCommand) -> ResultDoc | None:
+        """One result holds for each run of the gate. After the last of a list, it really runs."""
+        entry = self.entry(effect.step or "", effect.attempt or 1)
+        if not entry or (written := entry.doc.gates.get(effect.name)) is None:
+            return None
+        results = list(each_of(written, (*entry.where, "gates", effect.name)))
+        turn = self._count(effect.step, effect.attempt, effect.name)
+        for result, where in results[turn - 1 if isinstance(written, list) else 0 :]:
+            self.used.add(where)
+            return result  # type: ignore[no-any-return]
+        return None
+
+    def _command(self, effect: RunCommand, place: Place) -> ResultDoc | None:
+        address, attempt, is_step = effect.step or "", effect.attempt or 1, effect.purpose == "step"
+        if not is_step:
+            address = f"{address}:compensate" if address else "finally"
+            attempt = self._count(address)
+        self.seen[address, attempt] = {
+            "command": json.loads(json.dumps(to_builtins(effect.command)))
+        }
+        if self.entries(address) is not None or (is_step and effect.once):
+            return self._act(address, attempt, place.path)
+        return None if is_step else ResultDoc()
+
+    def _count(self, *key: object) -> int:
+        self._counts[key] += 1
+        return self._counts[key]
+
+    def _act(self, address: str, attempt: int, checkout: Path | None) -> AttemptDoc:
+        if not (entry := self.entry(address, attempt)):
+            where = entries[-1].where if (entries := self.entries(address)) else ("script",)
+            self._halt(where, f"{address} has no script for attempt {attempt}")
+        self.used.add(entry.where)
+        self._apply(entry, checkout)
+        self.skip_to(self.now() + seconds(entry.doc.takes or 0))
+        return entry.doc
+
+    def _apply(self, entry: Scripted, checkout: Path | None) -> None:
+        if entry.doc.write or entry.doc.patch:
+            try:
+                if not checkout:
+                    raise HandrailError("this attempt has no checkout, so it can change no file")
+                files.change(checkout, entry.doc.write, entry.doc.patch)
+            except HandrailError as error:
+                self._halt(entry.where, str(error))
+
+    def _halt(self, where: Where, message: str) -> NoReturn:
+        """The scenario has failed, whatever the contract would make of it. Pauses the run."""
+        if not self.problems:
+            self.problems.append(self.scenario.problem(where, message))
+        raise Failed(failure("environment_error", NO_SCRIPT, detail=message))
+
+    def _raise_fault(self, result: ResultDoc, stop: threading.Event) -> None:
+        match fault := result.fault:
+            case "cancel":
+                self.cancel()
+                stop.wait()
+                raise Stopped
+            case "interrupted":
+                raise Stopped
+            case FaultDoc():
+                reserved = ("hint", "detail", "retry_at")
+                fields = {k: v for k, v in fault.fields.items() if k not in reserved}
+                raise Failed(failure(fault.kind, fault.code, **fields))
+            case str():
+                raise Failed(verdicts.agent_failure(fault))
+
+
+def _text(value: Any) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return files.with_secrets(text)
+
+
+def _use(tool: ToolDoc) -> ToolUse:
+    kind: Any
+    kind, value = next(iter(given(tool).items()))
+    if kind in ("read", "write"):
+        return ToolUse(kind, kind, paths=tuple(listed(value)), denied=tool.denied)
+    name, command = (kind, value) if kind == "shell" else (value, None)
+    return ToolUse(kind, name, command, denied=tool.denied)
