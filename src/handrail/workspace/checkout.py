@@ -34,6 +34,7 @@ class Checkout:
         self._files: set[bytes] = set()
         self._supplied: set[bytes] = set()
         self._frozen: set[str] = set()  # candidates whose objects are in the slot's quarantine
+        self._all_frozen = False  # whether the secret check got to see all that is in the folder
 
     @disk_errors()
     def freeze(self) -> str:
@@ -42,10 +43,12 @@ class Checkout:
         self._slot.mend()
         with git.meanwhile("diff-files", "-z", "--name-only") as touched:
             with git.meanwhile("ls-files", "-z") as indexed:
-                found, before = self._slot.survey().files, set(split(indexed()))
+                (found, _, others), before = self._slot.survey(), set(split(indexed()))
             present = found.intersection(split(touched()))
         present |= self._not_ignored(found - before)
+        all_frozen = ((found - before - present) | others) <= self._supplied
         if not present and not self._frozen and before <= found:
+            self._all_frozen = all_frozen
             return self._tree
         tree = trees.record(git, present, before - found, pack=False)
         if self._view != self._tree:
@@ -55,6 +58,7 @@ class Checkout:
                 trees.stage(whole, trees.changes(git, self._view, tree))
                 tree = whole.line("write-tree")
         self._frozen.add(tree)
+        self._all_frozen = all_frozen
         return tree
 
     @disk_errors()
