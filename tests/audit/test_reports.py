@@ -146,7 +146,8 @@ def test_a_missing_agent_pauses_with_a_report_that_says_why(audit):
     assert audit("--agent", "python:no_such_agent:call").code == 3
     assert (audit.summary["status"], audit.summary["failed"]) == ("paused", 0)
     assert "no_such_agent" in audit.summary["error"]["message"]
-    assert "handrail resume" in audit.read("quality_report.md")
+    assert "\n- Hint: " in (report := audit.read("quality_report.md"))
+    assert "handrail resume" in report
 
 
 def test_a_second_audit_removes_only_what_the_first_wrote(audit):

@@ -27,6 +27,7 @@ def markdown(audit: Audit) -> str:
     facts = [
         f"Run {audit.run}: {audit.status}"
         + (f" ({_text(audit.error.message)})" if audit.error else ""),
+        f"Hint: {_text(audit.error.hint)}" if audit.error and audit.error.hint else "",
         f"Agent: {_text(audit.agent)}",
         f"Total agents: {audit.total}",
         f"Failed agents: {audit.failed} ({audit.failure_rate:.0%};"
