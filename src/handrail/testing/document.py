@@ -55,7 +55,7 @@ class ResultDoc(Doc, kw_only=True):
     exit: int = 0
     stdout: dict[str, Any] | str = ""
     stderr: str = ""
-    fault: AgentFault | CommandFault | EngineFault | FaultDoc | None = None
+    fault: Literal[AgentFault, CommandFault, EngineFault] | FaultDoc | None = None
 
 
 class AttemptExpectation(Doc, kw_only=True):
@@ -75,7 +75,7 @@ class AttemptDoc(ResultDoc, kw_only=True):
     gates: dict[str, ResultDoc | list[ResultDoc]] = {}
     reply: Any = None
     expires: bool = False
-    expect: AttemptExpectation | None = None
+    expect: AttemptExpectation | UnsetType = UNSET
 
 
 class StepExpectation(Doc, kw_only=True):

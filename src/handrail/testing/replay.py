@@ -11,6 +11,8 @@ from handrail.records.events import Entry
 from handrail.records.inputs import Input
 from handrail.store.base import Store
 
+_ENTRY = msgspec.json.Decoder(Entry | None)
+
 
 class Difference(NamedTuple):
     seq: int
@@ -31,6 +33,11 @@ def replay(store: Store, run: str) -> Difference | None:
         replayed = expected.popleft() if expected else None
         if replayed:
             replayed.seq = seq
-        if msgspec.json.encode(replayed) != msgspec.json.encode(logged):
+        if _as_stored(replayed) != msgspec.json.encode(logged):
             return Difference(seq, logged, replayed)
     return Difference(seq + 1, None, expected[0]) if expected and seq > 1 else None
+
+
+def _as_stored(entry: Entry | None) -> bytes:
+    """Reading the log turns a whole number into a float where the record says float."""
+    return msgspec.json.encode(_ENTRY.decode(msgspec.json.encode(entry)))
