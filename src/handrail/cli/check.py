@@ -43,6 +43,7 @@ def check(args: Namespace) -> int:
 
 def schema(args: Namespace) -> int:
     document = _loosened(msgspec.json.schema(ContractDoc))
+    document["$defs"]["ContractDoc"]["patternProperties"] = {"^x-": {}}
     draft = "https://json-schema.org/draft/2020-12/schema"
     print(json.dumps({"$schema": draft, "title": "A Handrail contract", **document}, indent=2))
     return 0
@@ -66,19 +67,19 @@ def _load(file: str, agent: str | None) -> tuple[Workflow | None, list[Problem]]
 
 def _facts(workflow: Workflow) -> dict[str, Any]:
     steps: dict[tuple[str, str], list[str]] = defaultdict(list)  # that share an agent and limits
-    for work in (step.work for step in walk(workflow.steps) if isinstance(step.work, AgentWork)):
+    works = [step.work for step in walk(workflow.steps) if isinstance(step.work, AgentWork)]
+    for work in works:
         for agent in work.role.agents:
             levels = enforcement(agent.spec.provider, work.role.permissions)
             held = {level: [k for k in levels if levels[k] == level] for level in _LEVELS}
             steps[agent.spec.name, json.dumps(held)].append(work.subject.step)
-    agentless = (s for s in walk(workflow.steps) if isinstance(s.work, AgentWork))
     return {
         "name": workflow.id.name,
         "version": workflow.id.version,
         "calls": worst_case.calls(workflow),
         "formula": worst_case.formula(workflow),
         "limits": [{"steps": v, "agent": k[0], **json.loads(k[1])} for k, v in steps.items()],
-        "needs_agent": [s.id for s in agentless if not s.work.role.agents],  # type: ignore[union-attr]
+        "needs_agent": [work.subject.step for work in works if not work.role.agents],
     }
 
 

@@ -58,6 +58,7 @@ def rule(doc: RuleDoc) -> DeprecationRule:
 
 def _with_defaults(key: str, doc: ContractDoc, types: Types, source: Source) -> Schema:
     schema = types.fields(getattr(doc, key), (key,))
+    schema.document.setdefault("properties", {})  # it has none if it was not valid
     if key == "state":  # a field with no default is unset until a step sets it
         schema = Schema({**schema.document, "required": []})
     for misfit in schema.misfits(defaults(schema)):

@@ -22,6 +22,11 @@ def check(workflow: Workflow, source: Source) -> None:
         _check_gates(step, workflow, source)
         if isinstance(step.work, AgentWork):
             _check_role(step, step.work, source)
+            for key in () if workflow.workspace else step.work.role.globs:
+                message = f'"{key}" has no files to limit'
+                source.warn(
+                    (*step.work.role.where, key), message, 'remove it, or "workspace: none"'
+                )
     if workflow.expressions:
         from handrail.contract.scopes import Scopes
 

@@ -59,14 +59,19 @@ def _edges(steps: tuple[Step, ...], prefix: str) -> Iterator[Edge]:
 
 def reachable(steps: tuple[Step, ...]) -> dict[str, set[str]]:
     """For each step of one line, the steps that can come after it."""
-    after: dict[str, set[str]] = {step.id: set() for step in steps}
-    edges = [edge for edge in _edges(steps, "") if edge.target in after]
-    while True:
-        size = sum(map(len, after.values()))
-        for edge in reversed(edges):
-            after[edge.source] |= {edge.target, *after[edge.target]}
-        if size == sum(map(len, after.values())):
-            return after
+    targets: dict[str, list[str]] = {step.id: [] for step in steps}
+    for edge in _edges(steps, ""):
+        if edge.target in targets:
+            targets[edge.source].append(edge.target)
+    after: dict[str, set[str]] = {}
+    for start in reversed(targets):
+        found, todo = set[str](), list(targets[start])
+        for name in todo:
+            if name not in found:
+                found |= {name, *after.get(name, ())}
+                todo += () if name in after else targets[name]
+        after[start] = found
+    return after
 
 
 def all_edges(graph: Graph) -> Iterator[Edge]:

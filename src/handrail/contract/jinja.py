@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache, wraps
 from typing import Any
 
-from jinja2 import StrictUndefined, TemplateSyntaxError, Undefined, nodes
+from jinja2 import StrictUndefined, TemplateSyntaxError, Undefined, nodes, pass_environment
+from jinja2.filters import make_attrgetter
 from jinja2.parser import Parser
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
@@ -18,7 +19,7 @@ from handrail.contract.schemas import Record
 from handrail.records import globs, limits
 
 Compiled = tuple[nodes.Template, Callable[[Mapping[str, Any]], Any]]
-_REMOVED_FILTERS = ("random", "pprint")
+_REMOVED_FILTERS = ("random", "pprint", "urlize", "wordwrap")  # not repeatable, or not bounded
 _TAGS = (nodes.Output, nodes.If, nodes.For, nodes.Assign, nodes.With)
 _REMOVED_GLOBALS = ("lipsum", "cycler", "joiner")
 _DICT_METHODS = ("items", "keys", "values", "get")
@@ -100,7 +101,7 @@ class _Metering(NodeTransformer):
     """Sends each loop, and each value that is built from others, past the meter."""
 
     def generic_visit(self, node: Any, *args: Any, **kwargs: Any) -> Any:
-        def through(name: str, value: nodes.Expr) -> nodes.Expr:
+        def through(name: str, value: Any) -> nodes.Expr:
             return nodes.Filter(value, name, [], [], None, None, lineno=value.lineno)
 
         node = super().generic_visit(node)
@@ -108,6 +109,10 @@ class _Metering(NodeTransformer):
             node.iter = through("<turns>", node.iter)
         elif isinstance(node, nodes.Concat):
             node.nodes = [through("<paid>", part) for part in node.nodes]
+        elif isinstance(node, nodes.Operand):
+            node.expr = through("<scanned>", node.expr)
+        elif isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Slice):
+            return through("<scanned>", node)
         stored = getattr(node, "ctx", "load") != "load"
         built = isinstance(node, nodes.List | nodes.Tuple | nodes.Dict | nodes.Concat)
         return through("<paid>", node) if built and not stored else node
@@ -146,13 +151,26 @@ def _default(value: Any, fallback: Any = "", boolean: bool = False) -> Any:
     return fallback if missing else value
 
 
+@pass_environment
+def _sum(environment: Any, items: Iterable[Any], attribute: Any = None, start: Any = 0) -> Any:
+    """Jinja's own takes quadratic time to join lists."""
+    values = map(make_attrgetter(environment, attribute), items)
+    if not isinstance(start, list | tuple):
+        return sum(values, start)
+    joined = list(start)
+    for value in values:
+        metering.spend(len(value))
+        joined += start[:0] + value
+    return metering.paid_for(joined)
+
+
 def _defined_only(test: Callable[..., Any]) -> Callable[..., Any]:
     """Or `typo is none` would be silently false."""
 
     @wraps(test)
     def strict(*values: Any, **options: Any) -> Any:
         for value in values:
-            if isinstance(value, Undefined):
+            if isinstance(metering.scanned(value), Undefined):
                 value._fail_with_undefined_error()
         return test(*values, **options)
 
@@ -185,6 +203,7 @@ class _Environment(ImmutableSandboxedEnvironment):
         method = getattr(__obj, "__wrapped__", __obj)  # the sandbox wraps `format`
         subject = getattr(method, "__self__", None)
         if not isinstance(subject, str | bytes | int):
+            metering.scanned(subject)
             return super().call(__context, __obj, *args, **kwargs)
         given = [list(metering.turns(a)) if isinstance(a, Iterator) else a for a in args]
         options = {name: value for name, value in kwargs.items() if not name.startswith("_")}
@@ -225,8 +244,10 @@ def _environment(glob: bool) -> _Environment:
         plain(value), indent=indent, ensure_ascii=False
     )
     environment.filters["default"] = environment.filters["d"] = _default
+    environment.filters["sum"] = _sum
     filters = {name: metering.metered(name, f) for name, f in environment.filters.items()}
-    environment.filters = filters | {"<turns>": metering.turns, "<paid>": metering.paid_for}
+    meters = {"<turns>": metering.turns, "<paid>": metering.paid_for, "<scanned>": metering.scanned}
+    environment.filters = filters | meters
     for name, test in environment.tests.items():
         if name not in ("defined", "undefined"):
             environment.tests[name] = _defined_only(test)  # type: ignore[arg-type]

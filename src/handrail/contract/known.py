@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from handrail.contract.problems import suggest
-from handrail.contract.schemas import JsonSchema, Schema
+from handrail.contract.schemas import PARTS, JsonSchema, Schema
 
 Why = tuple[str, str | None]  # a problem's message and hint
-_PARTS = ("oneOf", "anyOf", "allOf")
 _MAY_ADD_FIELDS = ("patternProperties", "unevaluatedProperties", "if", "dependentSchemas")
 _JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number"}
 _MADE_HERE = Schema({})
@@ -28,7 +27,7 @@ class Known:
             tuple(
                 (schema, variant)
                 for variant in schema.variants(node)
-                if "properties" in variant or not any(key in variant for key in _PARTS)
+                if "properties" in variant or not any(key in variant for key in PARTS)
             )
         )
 

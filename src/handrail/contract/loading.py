@@ -37,6 +37,8 @@ def load(
         path = find(os.fspath(contract))
         (data, source), folder, name = read_yaml(path), path.resolve().parent, path.stem
         origin = name if path.parent == BUILT_IN_FOLDER else str(path.resolve())
+    if isinstance(data, dict):  # these only hold anchors
+        data = {key: value for key, value in data.items() if not key.startswith("x-")}
     doc = fit(data, ContractDoc, source)
     doc.name = doc.name or name
     doc.types.update(_plain(types or {}))
@@ -44,8 +46,11 @@ def load(
     _inline_packs(doc, source)
     if edit:
         edit(doc)
-    workflow = build(doc, source, agent)
-    check(workflow, source)
+    try:
+        workflow = build(doc, source, agent)
+        check(workflow, source)
+    except RecursionError:
+        source.error((), "its types or expressions are nested too deeply")
     source.raise_errors()
     warnings = tuple(source.sorted_problems())
     return replace(workflow, source=origin, folder=str(folder), warnings=warnings)

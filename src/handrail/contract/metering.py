@@ -9,13 +9,17 @@ from contextvars import ContextVar
 from functools import wraps
 from typing import Any
 
+from jinja2.utils import Namespace
+
 from handrail.records import limits
 
 _CHARS_A_STEP = 16
+_MOST_BITS = 4096
 steps_left: ContextVar[int] = ContextVar("steps_left")
 # These look at no more than each item of their input, and make no text.
 _FREE = ("length", "count", "default", "d", "first", "last", "attr")
 _SHALLOW = ("map", "select", "reject", "selectattr", "rejectattr", "items", "sum", "reverse")
+_ITEM_BY_ITEM = ("sort", "unique", "min", "max", "groupby", "list", "batch", "slice", "join")
 _WIDENS = ("center", "ljust", "rjust", "zfill", "batch", "slice", "to_bytes", "round")
 # Of those that repeat an argument: how often, from the subject and the first argument.
 _REPEATS: dict[str, Callable[[Any, Any], int]] = {
@@ -23,7 +27,6 @@ _REPEATS: dict[str, Callable[[Any, Any], int]] = {
     "indent": lambda text, _: len(str(text).splitlines()),
     "expandtabs": lambda text, _: text.count("\t"),
     "translate": lambda text, _: len(text),
-    "wordwrap": lambda text, _: len(text),
     "tojson": lambda value, _: weight(value) // _CHARS_A_STEP + 1,
     "join": lambda items, _: len(items),
 }
@@ -56,15 +59,25 @@ def weight(value: Any) -> int:
             size += len(value)
         elif isinstance(value, dict | list | tuple | range):
             size += 2 * len(value)
+            spend(4 + len(value))
             todo += [*value, *value.values()] if isinstance(value, dict) else value
         elif isinstance(value, int):
-            size += value.bit_length() // 3
+            size += _bits(value.bit_length()) // 3
+        elif isinstance(value, Namespace):
+            raise TypeError("a namespace is not a value; read one of its fields")
         bound(size)
     return size
 
 
 def paid_for(value: Any) -> Any:
     make(weight(value))
+    return value
+
+
+def scanned(value: Any) -> Any:
+    """Of a value that is searched or compared."""
+    if isinstance(value, str | bytes | list | tuple | range):
+        spend(len(value) // _CHARS_A_STEP)
     return value
 
 
@@ -77,8 +90,7 @@ def turns(items: Iterable[Any]) -> Iterator[Any]:
 def before_operator(operator: str, left: Any, right: Any) -> None:
     if isinstance(left, int) and isinstance(right, int):
         bits = abs(left).bit_length()
-        if (bits * right if operator == "**" else bits + right.bit_length()) > 4096:
-            raise OverflowError("a number larger than the limit of 4,096 bits")
+        _bits(bits * right if operator == "**" else bits + right.bit_length())
     elif operator == "%" and isinstance(left, str):
         _before_formatting(left, right)
     elif operator == "*" and (isinstance(left, int) or isinstance(right, int)):
@@ -90,7 +102,7 @@ def before_operator(operator: str, left: Any, right: Any) -> None:
 
 def before_call(name: str, subject: Any, args: list[Any], options: Mapping[str, Any]) -> None:
     """Of a filter, or of a method of text or of a number."""
-    given = [*args, *options.values()]
+    given = [*args, *(options[key] for key in sorted(options, key=lambda key: key != "old"))]
     if name in ("format", "format_map"):
         _before_formatting(str(subject), given)
     size = weight((subject, given))
@@ -109,13 +121,20 @@ def metered(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         subject, rest = args[first], list(args[first + 1 :])
         if isinstance(subject, Iterator):
             subject = list(turns(subject))
-        if name in _SHALLOW:
+        if name in _SHALLOW or name in _ITEM_BY_ITEM:
             spend(len(subject) if isinstance(subject, Sized) else 1)
+        if name in _SHALLOW:
             return function(*args[:first], subject, *rest, **options)
         before_call(name, subject, rest, options)
         return paid_for(function(*args[:first], subject, *rest, **options))
 
     return function if name in _FREE else filter
+
+
+def _bits(bits: int) -> int:
+    if bits > _MOST_BITS:
+        raise OverflowError(f"a number larger than the limit of {_MOST_BITS:,} bits")
+    return bits
 
 
 def _before_formatting(text: str, values: Any) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from handrail.records import limits
 from handrail.records.failures import HandrailError
 
 Where = tuple[str | int, ...]  # keys and indexes, from the top of the file
@@ -54,6 +55,11 @@ class Source:
 
     def error(self, where: Where, message: str, hint: str | None = None) -> None:
         self.problems.append(Problem(self.file, self.line(where), message, hint))
+        if len(self.problems) >= limits.PROBLEMS:
+            self.problems = self.sorted_problems()  # a shared part repeats its problems
+        if len(self.problems) >= limits.PROBLEMS:
+            last = Problem(self.file, self.line(where), f"stopped at {limits.PROBLEMS} problems")
+            raise ContractError([*self.problems, last])
 
     def warn(self, where: Where, message: str, hint: str | None = None) -> None:
         self.problems.append(Problem(self.file, self.line(where), message, hint, warning=True))

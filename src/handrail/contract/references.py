@@ -14,16 +14,25 @@ _KEEP_ITEMS = (*_SELECTING, "select", "reject", "list", "sort", "unique", "rever
 _GUARDS = ("default", "d", "defined", "undefined")
 
 
+def is_guarded(tree: nodes.Template, *also: type[nodes.Node]) -> bool:
+    """Whether it may be asking if a value is there."""
+    return any(
+        not isinstance(node, nodes.Filter | nodes.Test) or node.name in _GUARDS
+        for node in tree.find_all((nodes.Filter, nodes.Test, nodes.CondExpr, nodes.If, *also))
+    )
+
+
+def reads_everything(tree: nodes.Template) -> bool:
+    return not is_guarded(tree, nodes.And, nodes.Or, nodes.For)
+
+
 class References:
     def __init__(self, tree: nodes.Template, scope: Known) -> None:
         self.problems: list[Why] = []
         self._scope = scope
         self._stored = Counter(n.name for n in tree.find_all(nodes.Name) if n.ctx != "load")
         self._locals = dict.fromkeys([*_BUILT_IN, *self._stored], ANYTHING)
-        self.guarded = any(
-            not isinstance(node, nodes.Filter | nodes.Test) or node.name in _GUARDS
-            for node in tree.find_all((nodes.Filter, nodes.Test, nodes.CondExpr, nodes.If))
-        )
+        self.guarded = is_guarded(tree)
         self.result = ANYTHING  # of a bare expression
         for node in tree.body:
             self.result = self._follow(node.node if isinstance(node, nodes.Assign) else node)
@@ -54,6 +63,9 @@ class References:
                     self._compare(known, _spelt(right), operator, left)
                 elif operator in ("in", "notin"):
                     self._compare(known.item(), f"an item of {_spelt(right)}", "eq", left)
+            case nodes.Test(name=test, args=[other]):
+                self._compare(self._follow(node.node), _spelt(node.node), test, other)
+                below = [other]
             case nodes.Filter():
                 return self._filter(node)
             case _:
@@ -72,10 +84,10 @@ class References:
         known = self._follow(node.node)
         for child in node.iter_child_nodes(exclude=("node",)):
             self._follow(child)
-        args, options = node.args, {each.key: each.value for each in node.kwargs}
+        args, options = node.args, {str(each.key): each.value for each in node.kwargs}
         path = args[0] if args and node.name in _SELECTING else options.get("attribute")
         field, label = ANYTHING, f"an item of {_spelt(node.node)}"
-        if isinstance(path, nodes.Const) and isinstance(path.value, str):
+        if isinstance(path, nodes.Const) and isinstance(path.value, str) and "," not in path.value:
             field = known.item()
             for part in path.value.split("."):
                 field = ANYTHING if "default" in options else field

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
+from graphlib import CycleError, TopologicalSorter
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from handrail.contract.problems import Where
 from handrail.records.failures import Failure, failure
 
 JsonSchema = dict[str, Any]
+PARTS = ("oneOf", "anyOf", "allOf")
 _MOST_ERRORS = 20
 _NO_FIELDS = {"type": "object", "properties": {}, "required": [], "additionalProperties": False}
 
@@ -58,14 +60,34 @@ class Schema:
     def resolve(self, node: Any) -> JsonSchema:
         """Follow references within this schema."""
         for _ in range(32):
-            if not isinstance(node, dict) or not str(node.get("$ref", "")).startswith("#"):
+            if (target := self._target(node)) is None:
                 break
-            target: Any = self.document
-            for part in node["$ref"].split("/")[1:]:
-                target = target.get(part, {}) if isinstance(target, dict) else {}
-            siblings = {key: item for key, item in node.items() if key != "$ref"}
-            node = {**target, **siblings} if isinstance(target, dict) else siblings
+            node = {**target, **{key: item for key, item in node.items() if key != "$ref"}}
         return node if isinstance(node, dict) else {}
+
+    def _target(self, node: Any) -> JsonSchema | None:
+        if not isinstance(node, dict) or not str(node.get("$ref", "")).startswith("#"):
+            return None
+        target: Any = self.document
+        for part in node["$ref"].split("/")[1:]:
+            target = target.get(part, {}) if isinstance(target, dict) else {}
+        return target if isinstance(target, dict) else {}
+
+    def is_circular(self) -> bool:
+        """Whether a part is made of itself with no field or list between. It would take anything."""
+        graph: dict[int, list[int]] = {}
+        todo = [self.document, *self.document.get("$defs", {}).values()]
+        for node in todo:
+            if isinstance(node, dict) and id(node) not in graph:
+                parts = [part for key in PARTS for part in node.get(key, ())]
+                parts += filter(None, [self._target(node)])
+                graph[id(node)] = list(map(id, parts))
+                todo += parts
+        try:
+            TopologicalSorter(graph).prepare()
+        except CycleError:
+            return True
+        return False
 
     def variants(self, node: Any) -> list[JsonSchema]:
         """The node and every alternative or part that it is made of."""
@@ -74,7 +96,7 @@ class Schema:
             if id(each) not in seen:
                 seen.add(id(each))
                 found.append(each := self.resolve(each))
-                todo += [part for key in ("oneOf", "anyOf", "allOf") for part in each.get(key, ())]
+                todo += [part for key in PARTS for part in each.get(key, ())]
         return found
 
     def at(self, where: Where) -> list[JsonSchema]:

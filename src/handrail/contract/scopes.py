@@ -9,7 +9,7 @@ from handrail.contract.graph import reachable
 from handrail.contract.known import ANYTHING, Known, Why, list_of, nothing, record
 from handrail.contract.model import AgentWork, JudgeGate, Lanes, Step, Workflow, lines_of, walk
 from handrail.contract.problems import Source, Where
-from handrail.contract.references import References
+from handrail.contract.references import References, reads_everything
 from handrail.records.events import StepStatus
 from handrail.records.failures import FailureClass, Kind
 
@@ -24,6 +24,7 @@ _ERROR = record(
     | dict.fromkeys(("code", "message", "hint", "detail"), _TEXT)
     | dict.fromkeys(("fields", "retry_at"), ANYTHING)
 )
+_ANY_STEP = {"diff": _DIFF, "status": _STATUS, "error": _ERROR, "agent": _TEXT}
 _NO_ITEM = ('there is no "item" outside a for_each', None)
 _NOT_HERE: dict[str, Why] = {
     "item": _NO_ITEM,
@@ -68,18 +69,30 @@ class Scopes:
 
     def _line(self, steps: tuple[Step, ...], outer: _Steps, item: Known | None) -> None:
         results, after = {step.id: self._result(step) for step in steps}, reachable(steps)
-        for step in steps:
+        position = {step.id: index for index, step in enumerate(steps)}
+        pending = {step.id: _pending(step.id) for step in steps}
+        furthest = 0  # that a route from an earlier step jumps to
+        for index, step in enumerate(steps):
             before = outer | {
                 name: result if step.id in after[name] else _not_yet(name)
                 for name, result in results.items()
             }
-            inner = self._step(step, before, before | {step.id: results[step.id]}, item)
+            first = before  # as it is on the step's first visit
+            if furthest <= index and not step.when:
+                first = before | {
+                    s.id: pending[s.id] for s in steps[index:] if step.id in after[s.id]
+                }
+            routes = (*step.next, *step.on_failure)
+            furthest = max(furthest, index, *(position.get(route.to, 0) for route in routes))
+            inner = self._step(step, first, before, before | {step.id: results[step.id]}, item)
             if isinstance(step.work, Lanes):
                 siblings = {each.id: _not_yet(each.id) for each in step.work.steps}
                 for line in lines_of(step.work):
                     self._line(line, before | siblings, inner)
 
-    def _step(self, step: Step, before: _Steps, after: _Steps, item: Known | None) -> Known | None:
+    def _step(
+        self, step: Step, first: _Steps, before: _Steps, after: _Steps, item: Known | None
+    ) -> Known | None:
         """Gives what `item` is inside its lanes."""
         start, output, inner = self._scope(before, item), _output(step), item
         done = self._scope(after, item, output=output, diff=_DIFF)
@@ -94,8 +107,11 @@ class Scopes:
         }
         for each in self._owned[step.where]:
             key, *rest = each.where[len(step.where) :]
-            for_judge = key == "done" and rest[1:] == ["goal"]
-            result = self._check(each, start if for_judge else scopes.get(str(key), start))
+            scope = start if key == "done" and rest[1:] == ["goal"] else scopes.get(str(key))
+            if not scope:
+                assert each.tree
+                scope = self._scope(first, item) if reads_everything(each.tree) else start
+            result = self._check(each, scope)
             if key == "set" and len(rest) == 1:
                 self._check_set(each, str(rest[0]), result)
         shared = self._scope(before, item or nothing(*_NO_ITEM))
@@ -144,8 +160,7 @@ class Scopes:
             lanes = record({each.id: _lane((each,)) for each in step.work.steps})
         elif isinstance(step.work, Lanes):
             lanes = list_of(_lane(step.work.steps))
-        own = {"output": _output(step), "lanes": lanes}
-        return record({**own, "diff": _DIFF, "status": _STATUS, "error": _ERROR, "agent": _TEXT})
+        return record({"output": _output(step), "lanes": lanes, **_ANY_STEP})
 
 
 def _output(step: Step) -> Known:
@@ -173,6 +188,11 @@ def _shared_by(step: Step) -> Iterable[Where]:
             yield ("roles", role.name or "")
             yield from (("agents", a.spec.name.partition(":")[0]) for a in role.agents if a.command)
             yield from (("mcp", name) for name in role.mcp)
+
+
+def _pending(name: str) -> Known:
+    null = nothing(f'the step "{name}" has not run the first time round', "add | default('')")
+    return record({"output": null, "lanes": null, **_ANY_STEP})
 
 
 def _not_yet(name: str) -> Why:

@@ -15,6 +15,7 @@ from handrail.contract.roles import Roles
 from handrail.contract.schemas import Schema
 from handrail.contract.types import Types
 from handrail.contract.values import Values, digest
+from handrail.records import limits
 from handrail.records.effects import Subject
 
 _OUTPUT = ("output", "output_schema")
@@ -65,6 +66,9 @@ class Steps:
     def build(self, docs: dict[str, StepDoc], where: Where) -> tuple[Step, ...]:
         if not docs and not self._source.problems:
             self._source.error(where, "there must be at least one step")
+        if len(docs) > limits.STEPS:
+            self._source.error(where, f"more steps than the limit of {limits.STEPS:,}")
+            self._source.raise_errors()
         alone = where[-1] == "parallel" and len(where) % 2 == 1
         return tuple(
             self._step(name, doc, (*where, name), [name] if alone else list(docs))

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from handrail.contract.problems import Source, Where, suggest
-from handrail.contract.schemas import JsonSchema, Schema
+from handrail.contract.schemas import PARTS, JsonSchema, Schema
 from handrail.records import limits
 
 _TEXTS: JsonSchema = {"type": "array", "items": {"type": "string"}}
@@ -61,9 +61,12 @@ class Types:
             self._whole(self._type(written, ("types", name)), ("types", name))
 
     def fields(self, fields: dict[str, Any] | str, where: Where) -> Schema:
-        """A mapping of field to type, or the name of such a type."""
+        """A mapping of field to type, the name of such a type, or a schema of an object."""
         if isinstance(fields, str):
             return self._whole(self._type(fields, where), where)
+        union = where[0] == "steps" and fields.keys() & {"$ref", *PARTS}
+        if union or (fields.get("type") == "object" and "properties" in fields):
+            return self.schema(fields, where)  # as a Pydantic model gives
         return self._whole(self._object(fields, where), where)
 
     def schema(self, document: JsonSchema, where: Where) -> Schema:
@@ -83,6 +86,9 @@ class Types:
         except Exception as error:  # the library's reference errors share no base
             cause = str(error).partition("\n")[0]
             self._source.error(where, f"not a valid schema: {cause}")
+            return Schema({})
+        if schema.is_circular():
+            self._source.error(where, "this type is made of itself", "put it in a field or a list")
             return Schema({})
         return schema
 
@@ -123,7 +129,8 @@ class Types:
         return fragment
 
     def _is_fragment(self, written: dict[str, Any]) -> bool:
-        if written.keys() & {"$ref", "oneOf", "anyOf"}:
+        bare_enum = isinstance(written.get("enum"), list) and written.keys() <= {*_VALUES}
+        if bare_enum or written.keys() & {"$ref", *PARTS}:
             return True
         kind = written.get("type")  # a list that is not of JSON types is a field's enum
         return kind is not None and (

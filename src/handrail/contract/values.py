@@ -12,6 +12,8 @@ from handrail.contract.problems import Source, Where
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _PART = r"(\d{1,9}(?:\.\d+)?) ?(ms|s|m|h|d) ?"
+_DATE = r"(?<![\w.])\d{4}-\d\d-\d\d(?!\d)"
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 
 
 def seconds(written: str | float) -> float:
@@ -56,6 +58,10 @@ class Values:
             return re.compile("")
 
     def expression(self, written: str, where: Where) -> Expression:
+        if re.fullmatch(_DATE + r"([T ][\d:.+Z-]+)?", written):
+            written = f"'{written}'"
+        elif date := re.search(_DATE, re.sub(_QUOTED, "", written)):
+            self.source.error(where, f"{date[0]} would be a subtraction", f"write '{date[0]}'")
         try:
             expression = Expression(written, where)
         except ValueError as error:
@@ -73,6 +79,11 @@ class Values:
             return {key: self.expressions(item, (*where, key)) for key, item in data.items()}
         if isinstance(data, list):
             return [self.expressions(item, (*where, i)) for i, item in enumerate(data)]
+        if isinstance(data, float) and re.fullmatch(
+            r"[1-9]\d*\.\d+0", spelt := self.source.spellings.get(where, "")
+        ):
+            hint = f"for text, write \"'{spelt}'\""
+            self.source.warn(where, f"{spelt} is the number {data}", hint)
         return self.expression(data, where) if isinstance(data, str) else data
 
     def template(self, written: str, where: Where, *, glob: bool = False) -> Template:

@@ -35,7 +35,6 @@ def read_yaml(path: Path, limit: int = limits.FILE_BYTES) -> tuple[Any, Source]:
 
 def parse_yaml(text: str, file: str) -> tuple[Any, Source]:
     """Dates and `no` stay text. A duplicate key is left in the source as a problem."""
-    from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
     reader = _Reader(Source(file), text)
@@ -43,9 +42,7 @@ def parse_yaml(text: str, file: str) -> tuple[Any, Source]:
     if deep := re.search(rf"(?m)^[^\"'#\n]*?(?:[\[{{]\s*){{{limits.NESTING * 8}}}", text):
         reader.refuse_nesting(text.count("\n", 0, deep.start()) + 1)
     try:
-        node = YAML(typ="safe", pure=True).compose(text)
-    except RecursionError:
-        reader.refuse_nesting(1)
+        node = reader.compose()
     except (YAMLError, AssertionError, ValueError, OverflowError) as error:
         reader.refuse_syntax(error)
     return (None if node is None else reader.value(node, (), 0)), reader.source
@@ -55,16 +52,46 @@ class _Reader:
     def __init__(self, source: Source, text: str) -> None:
         self.source = source
         self._text = text
-        self._nodes = 0
+        self._nodes = self._chars = 0
+
+    def compose(self) -> Any:
+        """Counts as it parses, so that a file past a limit is never held whole."""
+        from ruamel.yaml import YAML
+
+        yaml, depth = YAML(typ="safe", pure=True), 0
+        yaml.composer.warn_double_anchors = False
+        compose_node = yaml.composer.compose_node
+
+        def counted(parent: Any, index: Any) -> Any:
+            nonlocal depth
+            self._count(yaml.parser.peek_event(), depth)
+            depth += 1
+            node = compose_node(parent, index)
+            depth -= 1
+            return node
+
+        yaml.composer.compose_node = counted
+        top = yaml.compose(self._text)
+        self._nodes = self._chars = 0
+        return top
+
+    def _count(self, node: Any, depth: int) -> None:
+        line, text = node.start_mark.line + 1, getattr(node, "value", None)
+        self._nodes += 1
+        self._chars += len(text) if isinstance(text, str) else 0
+        if depth > limits.NESTING:
+            self.refuse_nesting(line)
+        if self._nodes > limits.YAML_NODES:
+            most = f"{limits.YAML_NODES:,}"
+            self._refuse(line, f"more keys and values than the limit of {most}, aliases expanded")
+        if self._chars > len(self._text) + limits.ALIAS_CHARS:
+            most = f"{limits.ALIAS_CHARS // limits.MIB} MiB"
+            self._refuse(line, f"aliases add more text than the limit of {most}")
 
     def value(self, node: Any, where: Where, depth: int) -> Any:
         line = node.start_mark.line + 1
         self.source.lines.setdefault(where, line)
-        self._nodes += 1
-        if self._nodes > limits.YAML_NODES:
-            self._refuse(line, f"more than {limits.YAML_NODES:,} values once aliases are expanded")
-        if depth > limits.NESTING:
-            self.refuse_nesting(line)
+        self._count(node, depth)
         if not str(node.tag).startswith(_TAG):
             self._refuse(line, f"unknown tag {node.tag}", "quote a value that starts with !")
         if node.id == "scalar":
@@ -76,19 +103,18 @@ class _Reader:
         return {k: self.value(v, (*where, k), depth + 1) for k, (_, v) in pairs.items()}
 
     def _pairs(self, node: Any, depth: int) -> dict[str, tuple[int, Any]]:
-        if depth > limits.NESTING:
-            self.refuse_nesting(node.start_mark.line + 1)
         pairs: dict[str, tuple[int, Any]] = {}
         own: set[str] = set()
         for key, value in node.value:
             line = key.start_mark.line + 1
-            self._nodes += key.tag == _TAG + "merge"
+            self._count(key, depth)
             if key.id != "scalar":
                 self._refuse(line, "an unquoted {{ is read as a mapping", _QUOTE_IT)
             if key.tag == _TAG + "merge":
                 for merged in value.value if value.id == "sequence" else [value]:
-                    if merged.id != "mapping" or self._nodes > limits.YAML_NODES:
-                        self._refuse(line, "<< takes mappings, and not without end")
+                    self._count(merged, depth)
+                    if merged.id != "mapping":
+                        self._refuse(line, "<< takes a mapping, or a list of them")
                     for name, pair in self._pairs(merged, depth + 1).items():
                         pairs.setdefault(name, pair)
                 continue
@@ -140,6 +166,8 @@ class _Reader:
             hint = _QUOTE_IT
         elif "\t" in text:
             hint = "indent with spaces, not tabs"
+        elif "alias" in cause or "alias" in str(getattr(error, "context", "")):
+            hint = "quote a value that starts with *"
         elif "mapping values" in cause:
             hint = 'quote a value that holds ": "'
         elif opened := getattr(error, "context_mark", None):

@@ -1,11 +1,16 @@
 """Every size that Handrail refuses to go past. docs/limits.md lists them for users."""
 
+import re
+
 MIB = 1024 * 1024
 
 FILE_BYTES = 1 * MIB  # a contract or a schema file
 DATA_FILE_BYTES = 16 * MIB  # an inputs file or a scenario
 NESTING = 64  # of YAML and of JSON answers
-YAML_NODES = 200_000  # once aliases are expanded
+YAML_NODES = 200_000  # keys and values, once aliases are expanded
+ALIAS_CHARS = 1 * MIB  # of text that aliases add to a file
+STEPS = 1_000  # in one line of steps
+PROBLEMS = 500  # reported of one file
 TEMPLATE_CHARS = 16 * MIB  # of any value that a template or an expression makes
 TEMPLATE_STEPS = 8_000_000  # of its work: see contract/metering.py
 ITEMS = 100_000  # lanes in one step
@@ -21,5 +26,11 @@ def trim(text: str, size: int) -> str:
     """Keep the start and the end, where causes and verdicts are."""
     if len(text) <= size:
         return text
-    half = size // 2
-    return f"{text[:half]}\n[... {len(text) - 2 * half} characters cut ...]\n{text[-half:]}"
+    head, tail = whole_words(text[: size // 2]), whole_words(text[: ~(size // 2) : -1])[::-1]
+    return f"{head}\n[... {len(text) - len(head) - len(tail)} characters cut ...]\n{tail}"
+
+
+def whole_words(start: str) -> str:
+    """Without the word that a cut broke: half a secret would get past the redactor."""
+    broken = re.match(r'[^\s"]{1,500}(?=[\s"])', start[:-502:-1])
+    return start[: -broken.end()] if broken else start
