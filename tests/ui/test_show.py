@@ -177,3 +177,15 @@ def test_following_waits_for_a_run_that_is_only_just_stored(project, monkeypatch
 def test_an_unknown_run_is_bad_usage(command):
     ran = handrail(command, "nope\x1b[2J")
     assert (ran.code, ran.out) == (2, "") and 'no run "nope\\x1b[2J"' in ran.err
+
+
+def test_a_lanes_question_is_offered_while_another_lane_runs(project):
+    wait = "until [ -e @DIR@/go ]; do sleep 0.05; done"
+    contract = f"steps:\n  both: {{parallel: {{ok: {{ask: Fine}}, slow: {{run: '{wait}'}}}}}}"
+    running = project.spawn(*project.run_arguments(contract))
+    try:
+        wait_for(lambda: "asks:" in handrail("show", "last").out)
+        assert ": running" in show() and next_commands()[0][0] == "answer"
+    finally:
+        (project.folder / "go").touch()
+    assert project.finish(running).code == 3 and "1 succeeded, 1 unfinished" in show()

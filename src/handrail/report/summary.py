@@ -63,7 +63,8 @@ def _row(view: RunView, step: StepView) -> list[str]:
     if step.diff:
         notes.append(f"{counted(len(step.diff.paths), 'file')} changed")
     if step.lanes is not None:
-        states = Counter(lane.status for lane in step.lanes.values())
+        stopped = {} if view.status == "running" else {"running": "unfinished"}
+        states = Counter(stopped.get(lane.status, lane.status) for lane in step.lanes.values())
         notes += [f"{number:,} {status}" for status, number in sorted(states.items())] or [
             "no lanes"
         ]

@@ -73,7 +73,7 @@ def next_commands(view: RunView) -> list[str]:
     if status in ("failed", "cancelled"):
         partial = [f"handrail apply {run} --partial"] if has_changes(view) else []
         return [*looks, f"handrail retry {run}", *partial]
-    if status == "needs_input":
+    if view.questions and status in ("needs_input", "running"):  # other lanes may go on
         several = len(view.questions) > 1
         step = next(iter(view.questions.values()))[0]
         return [f"handrail answer {run} VALUE" + (f" --step {shlex.quote(step)}" * several)]

@@ -77,7 +77,8 @@ class Drawing:
         box.note = node.role or node.kind
         if len(steps) > 1:
             box.note = f"{states[box.status]:,} of {len(steps):,} {box.status}"
-        elif steps and steps[0].lanes is not None:
-            box.note = counted(len(steps[0].lanes), "lane")
+        elif steps and (lanes := steps[0].lanes) is not None:
+            done = sum(lane.status in ("succeeded", "failed") for lane in lanes.values())
+            box.note = f"{done:,} of " * (done < len(lanes)) + counted(len(lanes), "lane")
         elif steps and steps[0].attempts > 1:
             box.note += f", {steps[0].attempts} tries"
