@@ -1,15 +1,19 @@
 """The protocol's corners, against a scripted agent. test_conformance.py has the real ones."""
 
 import json
+import random
 import sys
 import threading
+from contextlib import suppress
 
 import pytest
-from support.agent_calls import request
+from msgspec import ValidationError, convert, to_builtins
+from support.agent_calls import damaged, request
 
 from handrail.agents import acp
-from handrail.records.facts import Usage
-from handrail.records.failures import Stopped
+from handrail.agents.acp_events import AcpReader
+from handrail.records.facts import ToolUse, Usage
+from handrail.records.failures import Failure, Stopped
 from handrail.records.specs import AgentSpec, Permissions
 
 # It logs what it is sent, and answers the prompt with the messages in its first argument.
@@ -95,6 +99,19 @@ def test_permission_is_answered_from_the_role(tmp_path, asked, allowed):
 
 
 @pytest.mark.parametrize(
+    ("fields", "kind", "denied"),
+    [
+        ({"rawInput": {"command": "cat a"}}, "read", False),
+        ({"rawInput": {"command": "cat a > b"}}, "shell", True),
+        ({"title": "cat a"}, "shell", True),
+    ],
+)
+def test_a_reader_may_run_only_what_is_known_to_read(tmp_path, fields, kind, denied):
+    result, _ = converse(tmp_path, [ask("execute", **fields), text("{}"), END])
+    assert [(call.use.kind, call.use.denied) for call in result.tool_calls] == [(kind, denied)]
+
+
+@pytest.mark.parametrize(
     ("script", "code"),
     [
         ([END], "no_answer"),
@@ -124,3 +141,30 @@ def test_timeout_and_stop(tmp_path):
     threading.Timer(0.1, asked.launcher.stop.set).start()
     with pytest.raises(Stopped):
         acp.call(asked)
+
+
+def test_damaged_streams_never_raise_or_grant_what_the_role_lacks(tmp_path):
+    chance, answers = random.Random(6), 0
+    used = {"inputTokens": 10, "outputTokens": 5, "totalTokens": 15}
+    stream = [
+        update("tool_call", toolCallId="r", kind="read", title="a", locations=[{"path": "a"}]),
+        update("tool_call_update", toolCallId="r", content=[{"type": "diff", "path": "a"}]),
+        ask("execute", rawInput={"command": ["rm", "a"]}),
+        update("usage_update", cost={"amount": 0.5, "currency": "USD"}),
+        text("{}"),
+        {"id": 3, "result": {"stopReason": "end_turn", "usage": used}},
+    ]
+    asked = request(tmp_path, AgentSpec("a", "acp"))
+    for _ in range(1500):
+        reader = AcpReader(asked, tmp_path)
+        if all(reader.read_line(json.dumps(damaged(e, chance)).encode()) for e in stream):
+            reply = reader.replies.get(3, {}).get("result")
+            if isinstance(reply, dict) and isinstance(reply.get("stopReason"), str):
+                with suppress(ValidationError):  # the session reports it as a crash
+                    verdict = reader.outcome(reply)
+                    assert isinstance(verdict, str | Failure)
+                    answers += verdict == "{}"
+        assert "id-allow" not in json.dumps([sent.get("result") for sent in reader.outbox])
+        uses = [call.use for call in reader.tool_calls.values()]
+        convert(to_builtins([uses, reader.usage]), tuple[list[ToolUse], Usage])  # as the log does
+    assert answers > 100

@@ -5,7 +5,7 @@ import random
 from pathlib import Path
 
 import pytest
-from support.agent_calls import envelope, request
+from support.agent_calls import damaged, envelope, request
 
 from handrail.agents import claude
 from handrail.agents.claude_events import ClaudeReader
@@ -125,17 +125,10 @@ def test_a_union_is_outlined_so_that_any_status_can_be_given(tmp_path):
 def test_damaged_streams_never_raise_or_turn_an_error_into_an_answer(tmp_path):
     chance = random.Random(6)
 
-    def damage(value):
-        if chance.random() < 0.03:
-            return chance.choice([None, 1, -1.5, True, "", "x", [], [1], {}, {"type": []}])
-        if isinstance(value, dict):
-            return {key: damage(item) for key, item in value.items() if chance.random() > 0.02}
-        return list(map(damage, value)) if isinstance(value, list) else value
-
     for name, expected in VERDICTS.items():
         stream = events(name)
         for _ in range(60):
-            reader, verdict = read(tmp_path, [damage(event) for event in stream])
+            reader, verdict = read(tmp_path, [damaged(event, chance) for event in stream])
             assert isinstance(verdict, Failure if "_error" in expected else str | Failure)
             assert isinstance(reader.usage.tokens, int | None)
             assert all(isinstance(call.use.name, str) for call in reader.tool_calls.values())

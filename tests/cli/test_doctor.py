@@ -51,6 +51,12 @@ def test_what_is_broken_is_shown_as_text_with_its_fix(stand_in):
     assert "claude     broken\n  bad\\x1b[2J\n" in shown
 
 
+@pytest.mark.parametrize(("extra", "module"), [("api", "mcp"), ("prices", "genai_prices")])
+def test_a_missing_extra_names_its_install_command(stand_in, monkeypatch, extra, module):
+    monkeypatch.setitem(sys.modules, module, None)
+    assert checks(0)[extra]["fix"].endswith(f'pip install ".[{extra}]"')
+
+
 @pytest.mark.real_cli
 def test_the_real_programs(programs):
     for name in ("claude", "gemini", "opencode"):

@@ -52,3 +52,13 @@ def request(folder, agent, **changes):
         "launcher": Launcher(folder / "scratch", threading.Event()),
     }
     return AgentRequest(agent=agent, **{**fields, **changes})
+
+
+def damaged(value, chance):
+    """An event with a few fields lost, or of the wrong type."""
+    if chance.random() < 0.03:
+        odd = [None, 1, -1.5, True, "", "x", "'", "\0", [], [[]], [1], {}, {"type": []}, 10**30]
+        return chance.choice(odd)
+    if isinstance(value, dict):
+        return {key: damaged(item, chance) for key, item in value.items() if chance.random() > 0.02}
+    return [damaged(item, chance) for item in value] if isinstance(value, list) else value

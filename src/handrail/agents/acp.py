@@ -14,7 +14,7 @@ from handrail.agents.base import AgentRequest, AgentResult
 from handrail.agents.deadline import within_timeout
 from handrail.agents.prices import priced
 from handrail.agents.prompt import render_prompt
-from handrail.agents.supplies import mcp_launch
+from handrail.agents.supplies import mcp_launch, project_instructions
 from handrail.records import limits
 from handrail.records.facts import Usage
 from handrail.records.failures import Failed, Failure
@@ -27,7 +27,9 @@ _VERSION = 1
 
 def call(request: AgentRequest) -> AgentResult:
     agent = request.agent
-    result = AgentResult(prompt=render_prompt(request.envelope, request.permissions))
+    # A preset turns the repository's settings off, and its instructions would go with them.
+    instructions = project_instructions(request.checkout) if agent.preset else ""
+    result = AgentResult(prompt=render_prompt(request.envelope, request.permissions, instructions))
     with request.launcher.temp_dir() as scratch, request.launcher.temp_dir() as empty:
         root = (request.checkout or empty).resolve()
         program = Command(agent.run or (agent.preset or "",)).argv

@@ -13,6 +13,7 @@ from handrail.agents import verdicts
 from handrail.agents.base import AgentRequest, ToolCall
 from handrail.agents.permit import Permit
 from handrail.agents.stream import EventReader, classify
+from handrail.gates.shell import is_read_only
 from handrail.records.facts import ToolKind, ToolUse, Usage
 from handrail.records.failures import Failure
 from handrail.system.process import Finished
@@ -140,7 +141,9 @@ class AcpReader(EventReader):
         if kind == "shell":
             command = given.get("command") or call.get("title", "")
             script = shlex.join(command) if isinstance(command, list) else convert(command, str)
-            return ToolUse(kind, name, script)
+            # The prompt allows a reader plain commands. One that was not shown could be anything.
+            reads = "shell" not in self.request.permissions.tools and is_read_only(script)
+            return ToolUse("read" if reads and given.get("command") else kind, name, script)
         places = [*call.get("locations", ()), *call.get("content", ())]
         paths = [self._permit.locate(place["path"]) for place in places if "path" in place]
         return ToolUse(kind, name, paths=tuple(dict.fromkeys(paths)))

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from handrail.agents.base import AgentRequest
-from handrail.agents.supplies import instruction_files
 
 Settings = tuple[list[str], dict[str, str]]  # arguments, and environment
 
@@ -32,7 +31,7 @@ def _gemini(request: AgentRequest, scratch: Path) -> Settings:
     flags = ["--acp", "--skip-trust", "--approval-mode", "default", "--admin-policy", str(policy)]
     flags += ["--extensions", "none", "--allowed-mcp-server-names", *(request.mcp or ["none"])]
     flags += ["--model", agent.model] if agent.model else []
-    return flags, {"GOOGLE_GEMINI_BASE_URL": agent.base_url} if agent.base_url else {}
+    return flags, {}
 
 
 def _opencode(request: AgentRequest, scratch: Path) -> Settings:
@@ -43,8 +42,6 @@ def _opencode(request: AgentRequest, scratch: Path) -> Settings:
     config: dict[str, Any] = {"permission": permission, "share": "disabled", "snapshot": False}
     config["experimental"] = {"continue_loop_on_deny": True}  # or a denial ends it with no answer
     config |= {"model": agent.model} if agent.model else {}
-    # The repository's settings are off, and its instructions would go with them.
-    config["instructions"] = [str(path) for path in instruction_files(request.checkout)]
     env = dict.fromkeys(("OPENCODE_DISABLE_PROJECT_CONFIG", "OPENCODE_DISABLE_AUTOUPDATE"), "1")
     return ["acp", "--pure"], {**env, "OPENCODE_CONFIG_CONTENT": json.dumps(config)}
 

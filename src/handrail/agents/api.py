@@ -6,13 +6,15 @@ from handrail.agents import verdicts
 from handrail.agents.base import AgentRequest, AgentResult
 from handrail.agents.deadline import within_timeout
 from handrail.agents.prompt import render_prompt
+from handrail.agents.supplies import project_instructions
 from handrail.records.failures import failure, missing_extra
 
 MODULES = ("pydantic_ai", "openai", "anthropic", "mcp")  # what the extra installs
 
 
 def call(request: AgentRequest) -> AgentResult:
-    result = AgentResult(prompt=render_prompt(request.envelope, request.permissions))
+    instructions = project_instructions(request.checkout)
+    result = AgentResult(prompt=render_prompt(request.envelope, request.permissions, instructions))
     if not all(map(find_spec, MODULES)):
         hint = missing_extra("api")
         result.failure = failure("environment_error", "missing_extra", extra="api", hint=hint)

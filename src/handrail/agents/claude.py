@@ -13,8 +13,7 @@ from handrail.agents.base import AgentRequest, AgentResult
 from handrail.agents.claude_events import ANSWER_TOOL, TOOLS, ClaudeReader, mcp_name
 from handrail.agents.prompt import render_prompt
 from handrail.agents.stream import run_cli
-from handrail.agents.supplies import instruction_files, mcp_launch
-from handrail.records import limits
+from handrail.agents.supplies import mcp_launch, project_instructions
 from handrail.records.specs import Permissions
 from handrail.system.environment import child_environment
 
@@ -39,8 +38,7 @@ _FLAGS = """
 
 def call(request: AgentRequest) -> AgentResult:
     agent = request.agent
-    address = {"ANTHROPIC_BASE_URL": agent.base_url} if agent.base_url else {}
-    extra = {**_SWITCHES, **request.env, **address, **agent.env}
+    extra = {**_SWITCHES, **request.env, **agent.env}
     env = child_environment(extra, (*OWN_VARIABLES, *agent.pass_env))
     program = [agent.run] if isinstance(agent.run, str) else list(agent.run or ["claude"])
     reader = ClaudeReader(request)
@@ -90,12 +88,8 @@ def _servers(request: AgentRequest, root: Path) -> dict[str, Any]:
 
 def _instructions(checkout: Path | None) -> str:
     """The project's own instructions, which are dropped together with its settings."""
-    texts = []
-    for path in instruction_files(checkout):
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            texts.append(f"# The project's {path.name}\n\n{file.read(limits.FILE_BYTES)}")
     ending = f"Give your final JSON object by calling the {ANSWER_TOOL} tool, not as a message."
-    return "\n\n".join([*texts, ending])
+    return f"{project_instructions(checkout)}\n\n{ending}".lstrip()
 
 
 def _outline(schema: dict[str, Any]) -> dict[str, Any]:

@@ -36,7 +36,7 @@ def call(request: AgentRequest) -> AgentResult:
     agent = request.agent
     names = (*_OWN_VARIABLES, *_KEYRING_VARIABLES, *agent.pass_env)
     env = child_environment({**request.env, **agent.env, "RUST_LOG": LOG_FILTER}, names)
-    program, config = _program(agent, env), _user_config(env)
+    program, config = find_program(agent, env), _user_config(env)
     strict = StrictSchema(request.envelope.output_schema)
     prompt = render_prompt(request.envelope, request.permissions)
     prompt += _NULLS if strict.schema else ""
@@ -56,7 +56,7 @@ def call(request: AgentRequest) -> AgentResult:
         argv += ["-m", agent.model] if agent.model else []
         servers = {name: {"enabled": False} for name in config.get("mcp_servers", ())}
         servers |= {MCP_PREFIX + name: _server(request, name, env, scratch) for name in request.mcp}
-        for key, value in {**_settings(request, env), "mcp_servers": servers}.items():
+        for key, value in {**_settings(request), "mcp_servers": servers}.items():
             argv += ["-c", f"{key}={_toml(value)}"]
         if strict.schema:
             schema = scratch / "answer.schema.json"
@@ -68,7 +68,7 @@ def call(request: AgentRequest) -> AgentResult:
     return result
 
 
-def _program(agent: AgentSpec, env: dict[str, str]) -> list[str]:
+def find_program(agent: AgentSpec, env: dict[str, str]) -> list[str]:
     if agent.run:
         return [agent.run] if isinstance(agent.run, str) else list(agent.run)
     if found := shutil.which("codex", path=env.get("PATH")):
@@ -94,7 +94,7 @@ def _user_config(env: dict[str, str]) -> dict[str, Any]:
         raise Failed(verdicts.agent_failure("startup_failed", f"{path}: {error}")) from error
 
 
-def _settings(request: AgentRequest, env: dict[str, str]) -> dict[str, Any]:
+def _settings(request: AgentRequest) -> dict[str, Any]:
     tools = request.permissions.tools
     settings: dict[str, Any] = {
         "approval_policy": "never",
@@ -110,10 +110,6 @@ def _settings(request: AgentRequest, env: dict[str, str]) -> dict[str, Any]:
     }
     if "read" not in tools and "shell" not in tools:
         settings |= {"features.shell_tool": False, "features.view_image": False}
-    if url := request.agent.base_url:
-        key = {"env_key": "CODEX_API_KEY"} if "CODEX_API_KEY" in env else {}
-        settings["model_provider"] = "handrail"
-        settings["model_providers.handrail"] = {"name": "handrail", "base_url": url, **key}
     return settings
 
 

@@ -43,6 +43,7 @@ _FAILED_COMMAND = (
     r"(?s)[^\n]*? tool_name=exec_command [^\n]*? arguments=(\{.*?\})\s* output=Chunk ID: \w*\n"
     r"Wall time: [^\n]*\nProcess exited with code [^0]\d*\n[^\n]*\nOutput:\n(.*)"
 )
+_REJECTED_PATCH = r"(?m)^\S+ +ERROR codex_core::tools::router: error=(patch rejected: writing .*)"
 _NOT_TOOLS = ("reasoning", "todo_list", "error")  # an `error` item is only a warning
 _SANDBOX_HINT = "Codex's sandbox needs user namespaces; check it with `codex sandbox -- true`"
 _LOGIN_HINT = "run `codex login`, or set CODEX_API_KEY; name any other key in `pass_env`"
@@ -93,7 +94,11 @@ class CodexReader(EventReader):
                     seen[script] -= 1
                     if seen[script] < 0:
                         self.tool_calls[f"log_{number}"] = self._command(script, failed[2])
-        return re.sub(_LOG_ENTRY, "", text)  # the entries name the user's account
+        text = re.sub(_LOG_ENTRY, "", text)  # the entries name the user's account
+        for number, why in enumerate(re.findall(_REJECTED_PATCH, text)):  # no event for it either
+            use = ToolUse("write", "file_change", denied=True)
+            self.tool_calls[f"patch_{number}"] = ToolCall(use, output=why)
+        return text
 
     def _on_item(self, item: dict[str, Any]) -> None:
         if item["type"] == "agent_message":
@@ -129,9 +134,8 @@ class CodexReader(EventReader):
     def _command(self, script: str, output: str | None, denied: bool = False) -> ToolCall:
         # Codex reads through its shell. With neither tool, its sandbox lets a command do nothing
         # else; with `write` alone it could, so the command must be known to only read.
-        reads = {"write", "shell"}.isdisjoint(self.request.permissions.tools) or is_read_only(
-            script
-        )
+        tools = self.request.permissions.tools
+        reads = {"write", "shell"}.isdisjoint(tools) or is_read_only(script)
         use = ToolUse("read" if reads else "shell", "command_execution", script, denied=denied)
         return ToolCall(use, script, output)
 

@@ -6,7 +6,7 @@ This only prevents. What did happen is judged afterwards, from the tool log and 
 import os
 from pathlib import Path
 
-from handrail.gates.shell import disallowed_command, is_read_only
+from handrail.gates.shell import disallowed_command
 from handrail.records.facts import ToolUse
 from handrail.records.globs import matches
 from handrail.records.specs import Permissions
@@ -35,8 +35,6 @@ class Permit:
             case "shell" if "shell" in tools:
                 limit = self.role.commands
                 return limit is None or not disallowed_command(use.command or "?", limit)
-            case "shell":
-                return "read" in tools and bool(use.command and is_read_only(use.command))
             case "mcp":
                 return f"mcp:{use.name}" in tools or f"mcp:{use.name.partition('/')[0]}" in tools
         return use.kind == "web" and "web" in tools

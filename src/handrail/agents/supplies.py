@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from handrail.agents.base import AgentRequest
+from handrail.records import limits
 from handrail.records.specs import Command
 from handrail.system.environment import child_environment
 from handrail.system.sandbox import Sandbox, confine
@@ -19,11 +20,15 @@ def mcp_launch(
     return command.argv, env
 
 
-def instruction_files(checkout: Path | None) -> list[Path]:
-    """Each once, and none that is a link out of the checkout."""
+def project_instructions(checkout: Path | None) -> str:
+    """Each file once, and none that is a link out of the checkout."""
     if checkout is None:
-        return []
+        return ""
     root = checkout.resolve()
     names = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
-    paths = dict.fromkeys(Path(os.path.realpath(root / name)) for name in names)
-    return [path for path in paths if path.is_relative_to(root) and path.is_file()]
+    texts = []
+    for path in dict.fromkeys(Path(os.path.realpath(root / name)) for name in names):
+        if path.is_relative_to(root) and path.is_file():
+            with path.open(encoding="utf-8-sig", errors="replace") as file:
+                texts.append(f"From the project's {path.name}:\n\n{file.read(limits.FILE_BYTES)}")
+    return "\n\n".join(texts)

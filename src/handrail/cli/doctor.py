@@ -31,6 +31,10 @@ _INSTALL = {
     "gemini": "npm install -g @google/gemini-cli",
     "opencode": "npm install -g opencode-ai",
 }
+_EXTRAS = {  # the package whose version is shown, and the modules that must be there
+    "api": ("pydantic-ai-slim", api.MODULES),
+    "prices": ("genai-prices", ("genai_prices",)),
+}
 _QUIET = {"DISABLE_AUTOUPDATER": "1", "OPENCODE_DISABLE_AUTOUPDATE": "1"}
 _NAMESPACES = "allow unprivileged user namespaces, which containers and AppArmor often forbid"
 
@@ -48,7 +52,7 @@ def doctor(args: Namespace) -> int:
     """Exits 1 when git is missing, or when something that is installed does not work."""
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:
         launcher = Launcher(Path(folder), threading.Event())
-        checks = [*pool.map(lambda name: _program(name, launcher), _INSTALL), _api()]
+        checks = [*pool.map(lambda name: _program(name, launcher), _INSTALL), *map(_extra, _EXTRAS)]
     ok = checks[0].status == "ok" and all(check.status != "broken" for check in checks)
     if args.json:
         print(msgspec.json.encode({"ok": ok, "checks": checks}).decode("utf-8"))
@@ -98,14 +102,15 @@ def _program(name: str, launcher: Launcher) -> Check:
 def _find(name: str, env: dict[str, str]) -> str | None:
     if name == "codex":  # it may also come as a Python package
         try:
-            return codex._program(AgentSpec(name, "codex"), env)[0]
+            return codex.find_program(AgentSpec(name, "codex"), env)[0]
         except Failed:
             return None
     found = shutil.which("bwrap" if name == "bubblewrap" else name)
     return found and os.path.abspath(found)
 
 
-def _api() -> Check:
-    if not all(map(find_spec, api.MODULES)):
-        return Check("api", "missing", fix=missing_extra("api"))
-    return Check("api", "ok", metadata.version("pydantic-ai-slim"))
+def _extra(name: str) -> Check:
+    package, modules = _EXTRAS[name]
+    if not all(map(find_spec, modules)):
+        return Check(name, "missing", fix=missing_extra(name))
+    return Check(name, "ok", metadata.version(package))

@@ -2,7 +2,7 @@
 
 prevented      the agent cannot do it
 detected       it can, and the tool log or the git diff then fails the attempt
-trusted        it is up to a program that the contract chose to run, and Handrail cannot see it
+trusted        it is up to the agent or to a program that it runs, and nothing fails the attempt
 unenforceable  the contract is refused
 """
 
@@ -44,6 +44,9 @@ def enforcement(provider: Provider, permissions: Permissions) -> dict[str, Level
     # A shell goes round the other tools. Codex alone runs every command in its own sandbox.
     if "shell" in permissions.tools and provider != "codex":
         changes = {"no write": _D, "write": _D, "create": _D, "protect": _D, "no web": _T}
+    if provider == "codex" and "write" not in permissions.tools:
+        # It reads through its shell, so a reader may run any program that its sandbox lets run.
+        changes = {"no shell": _T if "read" in permissions.tools else _P}
     if levels.get("sandbox") == _P:
         changes["no web"] = _P
     return {limit: changes.get(limit, level) for limit, level in levels.items()}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from handrail.records.facts import Usage
-from handrail.records.failures import Failure, failure
+from handrail.records.failures import Failure, failure, missing_extra
 
 
 class Budget:
@@ -37,6 +37,8 @@ class Budget:
         ):
             if amount is None and name in self._limits:
                 hint = f"go on without that limit: handrail resume {self._run} --budget {name}=none"
+                if usage.tokens is not None:
+                    hint += f"; if list prices are missing, {missing_extra('prices')}"
                 return failure("budget_error", code, hint=hint, agent=agent)
         return None
 
