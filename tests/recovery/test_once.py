@@ -103,6 +103,13 @@ def test_a_run_does_not_undo_what_another_did_under_the_key(project, paid):
     assert (codes, len(paid()), lines(project.folder / "refunds")) == ([0, 1, 0], 1, [])
 
 
+def test_what_another_run_has_undone_is_not_undone_again(project, paid):
+    contract = paying(RECEIPT, UNDONE) + "      go: {ask: Go on}"
+    for run in [project.run(contract).json["run"] for _ in range(2)]:
+        assert handrail("cancel", run).code == 1
+    assert (len(paid()), lines(project.folder / "refunds")) == (1, ["refund"])
+
+
 def test_the_idempotency_key_is_the_same_across_retries_and_resumes(project, paid):
     latch = Latch(project)
     kill_at(

@@ -55,14 +55,17 @@ def at_most_once(
 
 
 def undo(site: Site, effect: RunCommand, run: Callable[[], Done]) -> Done:
-    """Compensate, and free the key. What another step did under it is that step's to undo."""
+    """Compensate, and free the key.
+
+    With no record, the command never ran or is undone already. Another step's is that step's.
+    """
     assert effect.once
     row = site.store.once(effect.once.key)
-    if row and row.owner != effect.idempotency_key:
+    if not row or row.owner != effect.idempotency_key:
         return Done(CommandFinished(effect.id, 0, reused=True), {})
     done = run()
     assert isinstance(done.outcome, CommandFinished)
-    if row and done.outcome.exit_code == 0 and not done.outcome.failure:
+    if done.outcome.exit_code == 0 and not done.outcome.failure:
         site.store.release_once(effect.once.key)
     return done
 
