@@ -22,6 +22,11 @@ def listed():
     return {row["run"]: row["status"] for row in json.loads(handrail("runs", "--json").out)}
 
 
+def files_of_at_most(size):
+    """Stands in for a full disk, which a test could make only by mounting one."""
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
 def test_eight_processes_with_one_key_cause_one_run(project):
     project.script(MAKES)
     arguments = project.run_arguments(WRITES, "--key", "k")
@@ -68,6 +73,8 @@ def test_a_home_inside_the_repository_is_in_no_snapshot(project, monkeypatch):
         assert project.run("steps:\n  look: {run: ls -A > @DIR@/seen}").code == 0
         assert (project.folder / "seen").read_text().split() == [".git", "kept"]
     assert project.git("status", "-s") == ""
+    monkeypatch.setenv("HANDRAIL_HOME", ".")
+    assert "the repository itself" in project.run("steps:\n  look: {run: ls}").err
 
 
 def test_gc_removes_only_old_runs_that_have_ended(project):
@@ -96,14 +103,20 @@ def test_gc_removes_a_run_whose_repository_is_gone(project):
     assert (handrail("gc", "--older-than", "0s").code, listed()) == (0, {})
 
 
+def test_gc_frees_checkouts_even_if_the_store_cannot_be_opened(project):
+    project.run(WRITES, script=MAKES)
+    assert list(project.home.glob("workspaces/*/slots/*/work"))
+    ran = project.finish(project.spawn("gc", preexec_fn=files_of_at_most(0)))
+    assert (ran.code, "free space" in ran.err) == (1, True)
+    assert (list(project.home.glob("workspaces/*/slots/*/work")), len(listed())) == ([], 1)
+    assert "+++ b/made" in handrail("diff", "last").out
+
+
 def test_a_write_that_fails_is_explained_and_harms_nothing(project):
     earlier = project.run(WRITES, script=MAKES)
     contract = "steps:\n  a: {goal: A}\n  b: {run: seq 30000}\n  c: {run: seq 30000}"
-
-    def small_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, 400_000))
-
-    ran = project.finish(project.spawn(*project.run_arguments(contract), preexec_fn=small_files))
+    full = files_of_at_most(400_000)
+    ran = project.finish(project.spawn(*project.run_arguments(contract), preexec_fn=full))
     assert (ran.code, "Traceback" in ran.err, "free space" in ran.err) == (1, False, True)
     assert handrail("show", earlier.json["run"], "--json").json == earlier.json
     assert (handrail("resume", "last").code, steps_called(project)) == (0, ["write", "a"])

@@ -11,6 +11,7 @@ from handrail.records.settings import Settings
 from handrail.report.view import RunView
 from handrail.report.words import counted
 from handrail.runs import results
+from handrail.runs.settings import settings_from
 from handrail.system.text import one_line, printable, say
 
 
@@ -50,6 +51,8 @@ def gc(args: Namespace) -> int:
         age = seconds(args.older_than)
     except ValueError as error:
         raise HandrailError(f"--older-than: {error}") from None
+    if not args.dry_run:
+        results.make_room(settings_from(args.store, args.engine, args.remote))
     with opened(args) as (settings, store):
         removed = results.collect(settings, store, age, dry_run=args.dry_run)
     print(f"{'Would remove' if args.dry_run else 'Removed'} {counted(len(removed), 'run')}.")

@@ -2,6 +2,7 @@
 
 import shutil
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from handrail.records.events import ENDED
@@ -53,6 +54,12 @@ def apply(
     else:
         workspace.apply(start.tree, tree)
     return diff
+
+
+def make_room(settings: Settings) -> None:
+    """Remove idle checkouts without the store, which does not even open on a full disk."""
+    with suppress(HandrailError, OSError):  # `collect` tries again, and reports
+        collect_garbage(settings.home)
 
 
 def collect(settings: Settings, store: Store, age: float, *, dry_run: bool = False) -> list[str]:
