@@ -1,5 +1,5 @@
 import os
-import pty
+import subprocess
 import time
 
 import pytest
@@ -7,6 +7,7 @@ from recovery.helpers import Latch, logged, steps_called
 from support.harness import handrail, wait_for
 
 ASKS = {"status": "needs_input", "clarification_request": {"question": "Which?", "options": ["x"]}}
+PROMPT = "reply (empty"
 LANES = """
     workspace: none
     steps:
@@ -105,19 +106,37 @@ def test_a_reply_reaches_a_run_that_another_process_holds(project):
     assert (first.code, second.code, first.json, len(project.calls())) == (0, 0, second.json, 4)
 
 
-@pytest.mark.parametrize(
-    ("flags", "typed", "code", "prompts"),
-    [([], "maybe\ntrue\n", 0, 2), ([], "\n", 3, 1), ([], "\x04", 3, 1), (["--no-input"], "", 3, 0)],
-)
-def test_a_terminal_is_prompted(project, monkeypatch, flags, typed, code, prompts):
-    keyboard, terminal = pty.openpty()
-    with open(keyboard, "wb", 0) as keys, open(terminal) as stdin:
-        keys.write(typed.encode())
-        monkeypatch.setattr("sys.stdin", stdin)
-        ran = project.run(asking("{ok: boolean}"), *flags)
-    assert (ran.code, ran.err.count("reply (empty")) == (code, prompts)
-    assert len(project.calls()) == (code == 0)
-    assert ran.json["status"] == ("needs_input" if code else "succeeded")
+def test_a_terminal_is_prompted_until_the_reply_fits(project, terminal):
+    process = terminal.start(*project.run_arguments(asking("{ok: boolean}")))
+    terminal.type_at(PROMPT, "maybe\n")
+    terminal.type_at("does not fit", "true\n")
+    assert project.finish(process).json["status"] == "succeeded"
+    assert project.calls()[0]["input"] == {"reply": {"ok": True}}
+
+
+@pytest.mark.parametrize(("keys", "code"), [("\n", 3), ("\x04", 3), ("\x03", 130)])
+def test_a_prompt_can_be_left_for_later(project, terminal, keys, code):
+    process = terminal.start(*project.run_arguments(asking("{ok: boolean}")))
+    terminal.type_at(PROMPT, keys)
+    ran = project.finish(process)
+    assert (ran.code, ran.json["status"], project.calls()) == (code, "needs_input", [])
+    assert handrail("answer", "last", "true").code == 0
+
+
+def test_a_reply_typed_after_another_was_given_is_not_taken_in_silence(project, terminal):
+    process = terminal.start(*project.run_arguments(asking("{ok: boolean}")))
+    terminal.type_at(PROMPT, "")
+    handrail("answer", "last", "true")
+    terminal.type_at("", "false\n")
+    terminal.type_at("this reply is not used", "")
+    assert project.finish(process).steps["go"]["output"] == {"ok": True}
+
+
+def test_nobody_is_prompted_who_declined_or_could_not_see_it(project, terminal):
+    arguments = project.run_arguments(asking("{ok: boolean}"))
+    declined = terminal.start(*arguments, "--no-input")
+    assert project.finish(declined).code == 3
+    assert project.finish(terminal.start(*arguments, stderr=subprocess.DEVNULL)).code == 3
 
 
 def test_a_reply_comes_too_late_once_the_timeout_has_passed(project):

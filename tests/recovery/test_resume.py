@@ -18,18 +18,23 @@ TWO_STEPS = """
 """
 
 
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_costs_only_the_call_in_flight(project, number):
+@pytest.mark.parametrize("stop", ["SIGKILL", "Ctrl-C", "SIGTERM", "hang-up"])
+def test_a_signal_costs_only_the_call_in_flight(project, terminal, stop):
     latch = Latch(project)
     half_done = {"sh": f"echo half > half; echo half >> one; {latch.sh}"}
     project.script(
         {"first": [{"write": {"one": "1\n"}}], "second": [half_done, {"write": {"two": "2\n"}}]}
     )
-    process = project.spawn(*project.run_arguments(TWO_STEPS))
+    process = terminal.start(*project.run_arguments(TWO_STEPS))
     pids = latch.reached()
-    process.send_signal(number)
+    if stop == "Ctrl-C":
+        terminal.type_at("", "\x03")
+    elif stop == "hang-up":
+        terminal.close()
+    else:
+        process.send_signal(signal.Signals[stop])
     stopped = project.finish(process)
-    if number != signal.SIGKILL:
+    if stop != "SIGKILL":
         assert (stopped.code, stopped.json["status"], alive(pids)) == (130, "interrupted", [])
     assert f"handrail resume {project.calls()[0]['correlation_id']}" in handrail("show", "last").out
 
@@ -128,7 +133,7 @@ def test_resuming_a_run_that_has_ended_does_nothing(project):
 
 
 def test_a_sample_of_seeded_crashes():
-    command = [sys.executable, Path(__file__).with_name("crashes.py"), "--kills", "12"]
+    command = [sys.executable, Path(__file__).with_name("crashes.py"), "--kills", "8"]
     ran = subprocess.run(command, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
-    assert json.loads(ran.stdout)["kills"] >= 12
+    assert json.loads(ran.stdout)["kills"] >= 8

@@ -86,8 +86,13 @@ def _conclude(
     if args.detach:  # the log may not show the request yet, so its status would mislead
         print(result_json(view) if args.json else view.id)
         return 0
-    may_ask = not (interrupted or args.no_input) and sys.stdin and sys.stdin.isatty()
-    if may_ask and view.status == "needs_input" and _prompt(view):
+    at_terminal = sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()
+    may_ask = at_terminal and not (interrupted or args.no_input)
+    try:
+        replied = may_ask and view.status == "needs_input" and _prompt(view)
+    except KeyboardInterrupt:
+        replied, interrupted = False, True
+    if replied:
         return go_on(args, settings, view.store, view.id)
     applies = getattr(args, "apply", False) and view.status == "succeeded"
     reports = None
@@ -120,6 +125,9 @@ def _prompt(view: RunView) -> bool:
         print("reply (empty to leave it waiting)> ", end="", file=sys.stderr, flush=True)
         if not (text := sys.stdin.readline().strip()):
             return False
+        if asked.id not in RunView.of(view.store, view.id).questions:
+            say("The question was closed meanwhile, so this reply is not used.")
+            return True
         try:
             return requests.answer(view, text, step)
         except HandrailError as error:
