@@ -2,6 +2,7 @@
 
 import os
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -45,7 +46,7 @@ def _write_page(view: RunView, path: Path) -> None:
 
     page = static_page(view)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with open(path, "w", encoding="utf-8", opener=lambda *how: os.open(*how, 0o600)) as file:
+    with open(path, "w", encoding="utf-8", opener=partial(os.open, mode=0o600)) as file:
         if path.is_file():  # one that was there already keeps its mode otherwise
             os.fchmod(file.fileno(), 0o600)
         file.write(page)
