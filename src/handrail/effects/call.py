@@ -15,7 +15,7 @@ from handrail.records import limits
 from handrail.records.effects import Call
 from handrail.records.failures import Failed
 from handrail.records.inputs import CallFinished
-from handrail.system.redaction import Redactor
+from handrail.system.redaction import Redactor, rejoined
 
 
 def call(site: Site, world: World, effect: Call, stop: threading.Event) -> Done:
@@ -58,8 +58,8 @@ def call(site: Site, world: World, effect: Call, stop: threading.Event) -> Done:
         change,
         tuple(redacted_record(redactor, each.use) for each in result.tool_calls),
         result.usage,
-        result.model,
-        result.version,
+        redactor.redact_data(result.model),
+        redactor.redact_data(result.version),
         hashlib.sha256(result.prompt.encode(errors="replace")).hexdigest()
         if result.prompt
         else None,
@@ -69,7 +69,7 @@ def call(site: Site, world: World, effect: Call, stop: threading.Event) -> Done:
         redactor,
         command=shlex.join(result.command),
         prompt=result.prompt,
-        stdout=result.stdout,
+        stdout=rejoined(result.stdout) if effect.agent.provider == "acp" else result.stdout,
         stderr=result.stderr,
         tools=_tool_log(result, redactor),
         patch=patch,

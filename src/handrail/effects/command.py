@@ -80,7 +80,8 @@ def _cause(effect: RunCommand, finished: Finished, place: Place) -> Failure | No
         lines = f"{finished.stdout}\n{finished.stderr}".splitlines()[-200:]
         found = [match[1] for line in lines if (match := _NOT_FOUND.search(line[-500:]))]
         if found and not _is_candidates_own(found[-1], place):
-            return missing_program(found[-1], finished.stderr[-limits.FEEDBACK_CHARS :]).failure
+            detail = limits.trim(finished.stderr, limits.FEEDBACK_CHARS)
+            return missing_program(found[-1], detail).failure
     return None
 
 

@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 from msgspec import Struct, field
 
+from handrail.records.limits import whole_words
+
 FailureClass = Literal["format", "tool", "logic", "blocked"]
 Kind = Literal[
     "validation_error",
@@ -63,7 +65,7 @@ def failure(
 def _one_word(value: Any) -> str:
     text = value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
     if len(text) > _VALUE_CHARS:
-        text = text[:_VALUE_CHARS] + "..."
+        text = whole_words(text[:_VALUE_CHARS]) + "..."
     if _BARE_VALUE.fullmatch(text):
         return text
     return json.dumps(text, ensure_ascii=not text.isprintable())

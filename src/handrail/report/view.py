@@ -75,7 +75,8 @@ class RunView:
     @cached_property
     def redactor(self) -> Redactor:
         """For what the log holds as it was given: inputs, replies, and what was made of them."""
-        return Redactor.from_environment(self.start.document.get("policy", {}).get("redact", ()))
+        patterns = self.start.document.get("policy", {}).get("redact", ())
+        return Redactor.from_environment(patterns, contract=self.start.document)
 
     def follow(self) -> Iterator[Entry]:
         """Take in the entries that are new, and give each."""

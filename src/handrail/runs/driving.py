@@ -1,11 +1,13 @@
 """Taking a run as far as it goes, on its engine, and stopping it cleanly on a signal."""
 
 import signal
+import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import replace
+from typing import Any
 
 from handrail.engines import local
 from handrail.engines.options import Options
@@ -14,6 +16,7 @@ from handrail.records.inputs import Tick
 from handrail.records.settings import Settings
 from handrail.report.progress import Progress
 from handrail.report.view import RunView
+from handrail.runs.printing import MaskedStream
 from handrail.runs.tracing import traced
 from handrail.store.base import Store
 
@@ -39,7 +42,11 @@ def drive(
         store.send(run, Tick())  # it expired while nobody held the run
     shown = Progress(view) if progress else None
     try:
-        with traced(view), _signals_deferred(options.interrupt):
+        with traced(view), _signals_deferred(options.interrupt), ExitStack() as stack:
+            if progress and threading.current_thread() is threading.main_thread():
+                for divert, to in ((redirect_stdout, sys.stdout), (redirect_stderr, sys.stderr)):
+                    stream: Any = stack.enter_context(closing(MaskedStream(to, view.redactor)))
+                    stack.enter_context(divert(stream))
             engine(settings, store, run, replace(options, watch=shown.update) if shown else options)
     except KeyboardInterrupt:
         raise Interrupted(run) from None

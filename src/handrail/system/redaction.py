@@ -3,15 +3,16 @@
 import json
 import os
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
 from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
 MASK = "[REDACTED]"
 _SHORTEST = 8  # a shorter value would match ordinary text
 
-# The start of a word, which in JSON text and coloured logs may follow an escape.
-_START = r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=\dm)|(?<=^-)|(?<=\n-))"
+_START = r"(?:(?<![\w-])|(?<=^-))"  # of a word
 _KEY = r"[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
 _PEM = (
     # A header that code merely quotes, with no key after it, is not a secret.
@@ -23,7 +24,7 @@ _PEM = (
 )
 _PLACEHOLDER = r"(?i:pass(?:word|wd)?|pwd|secret|token|x+|postgres|changeme)"
 _URL_PASSWORD = (
-    rf"://(?P<user>[^\s:/@\"'\\]{{0,200}}):(?!(?:(?P=user)|{_PLACEHOLDER})@|[$%*])"
+    rf"://(?P<user>[^\s:/@\"'\\]{{0,200}}):(?!(?:(?P=user)|{_PLACEHOLDER})@|[$%*]|\d+[?#])"
     r"(?P<secret>[^\s/@\"'\\{}<>]{3,500})@[\w\[]"
 )
 # Kind, the text without which there is no need to look, and the shape. Each is linear: a repeat
@@ -65,6 +66,9 @@ _SECRET_NAME = (
 # Paths, and the defaults of test databases. A base64 secret may start with a slash too.
 _HARMLESS = rf"(?:~|\.\.?)/.*|/[a-z0-9_./-]+|/.*\..*|/(?:Users|home|tmp)/.*|{_PLACEHOLDER}"
 _JSON_SCALAR = r'"(?:[^"\\]++|\\.)*+"|[\w.+-]++'
+# What may hide a secret: JSON, URL and shell escapes, colours, CRLF and a patch's margin.
+_ENCODED = r"""\\u[\da-fA-F]{4}|\\[nrt"'/\\]|%[2-7][\da-fA-F]|'"'"'|\x1b\[[\d;]*[mK]|\r\n|\n[+-]"""
+_TEXT_FIELD = r'"text": ?"((?:[^"\\]++|\\.)*+)"'
 
 _Span = tuple[int, int]
 
@@ -81,10 +85,10 @@ class Redactor:
 
     @classmethod
     def from_environment(
-        cls, patterns: Iterable[str] = (), extra: Mapping[str, str] = {}
+        cls, patterns: Iterable[str] = (), extra: Mapping[str, str] = {}, contract: Any = None
     ) -> "Redactor":
-        """Knows the values of the variables, here and in `extra`, whose names suggest a secret."""
-        variables = [*os.environ.items(), *extra.items()]
+        """Knows the values of variables with secret names: here, in `extra` and in the contract."""
+        variables = [*os.environ.items(), *extra.items(), *_written_variables(contract)]
         return cls([v for name, v in variables if re.fullmatch(_SECRET_NAME, name)], patterns)
 
     def find(self, text: str) -> str | None:
@@ -112,7 +116,21 @@ class Redactor:
             data = items if isinstance(data, list) else tuple(items)
         return cast(T, data)
 
-    def _hits(self, text: str) -> list[tuple[_Span, str]]:
+    def _hits(self, text: str, layers: int = 3) -> list[tuple[_Span, str]]:
+        """In the text as it stands, and under each layer of encoding (JSON in JSON in a patch)."""
+        hits = self._plain_hits(text)
+        plain = re.sub(_ENCODED, _decoded, text) if layers else text
+        if plain != text and (hidden := self._hits(plain, layers - 1)):
+            ends, shifts = [0], [0]  # from each end on, `plain` is that much shorter
+            for match in re.finditer(_ENCODED, text):
+                shifts.append(shifts[-1] + len(match[0]) - len(_decoded(match)))
+                ends.append(match.end() - shifts[-1])
+            for span, kind in hidden:
+                start, end = (at + shifts[bisect_right(ends, at) - 1] for at in span)
+                hits.append(((start, end), kind))
+        return hits
+
+    def _plain_hits(self, text: str) -> list[tuple[_Span, str]]:
         if len(text) < _SHORTEST and not self._patterns:
             return []
         searches = [(re.compile(s, re.ASCII), k) for sign, k, s in self._shapes if sign in text]
@@ -127,6 +145,37 @@ class Redactor:
                         hits.append(((offset + start, offset + end), kind))
             offset += len(piece) + len(MASK)
         return hits
+
+
+def rejoined(events: str) -> str:
+    """ACP's JSON Lines with each series of text chunks as one, so no secret stays in pieces."""
+
+    def series(line: str) -> str | None:
+        kind = re.search(r'"sessionUpdate": ?"(\w+_chunk)"', line)
+        return kind[1] if kind and re.search(_TEXT_FIELD, line) else None
+
+    def joined(lines: Iterable[str]) -> str:
+        parts = [re.split(_TEXT_FIELD, line, maxsplit=1) for line in lines]
+        return f'{parts[0][0]}"text":"{"".join(part[1] for part in parts)}"{parts[0][2]}'
+
+    groups = groupby(events.split("\n"), series)
+    return "\n".join(joined(lines) if kind else "\n".join(lines) for kind, lines in groups)
+
+
+def _written_variables(node: Any) -> Iterator[tuple[str, str]]:
+    if isinstance(node, dict) and isinstance(env := node.get("env"), dict):
+        yield from ((k, v) for k, v in env.items() if isinstance(v, str) and "{{" not in v)
+    for part in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        yield from _written_variables(part)
+
+
+def _decoded(match: re.Match[str]) -> str:
+    code = match[0]
+    if code[0] == "%" or code.startswith("\\u"):
+        return chr(int(code.lstrip("%\\u"), 16))
+    if code[0] in "\\'":
+        return {"n": "\n", "r": "\r", "t": "\t"}.get(code[-1], code[-1])
+    return "" if code[0] == "\x1b" else "\n"
 
 
 def _merged(spans: Iterable[_Span]) -> list[_Span]:
