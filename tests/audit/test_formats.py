@@ -105,6 +105,18 @@ def test_the_job_summary_is_added_to_and_stays_within_githubs_limit(audit, proje
     assert "Cut short" in path.read_text()[-100:]
 
 
+def test_no_report_holds_a_secret_or_is_named_after_one(audit, monkeypatch):
+    secret = "packages_made_up_8f3k2"
+    monkeypatch.setenv("DEPLOY_TOKEN", secret)
+    audit.packages("made_up_8f3k2")
+    calls = [{"sh": f"echo {secret}", "exit": 1}, audit.says(risk(secret, 1, secret))]
+    ran = audit(*ALL, made_up_8f3k2=calls)
+    assert len(audit.summary["results"][0]["logs"]) == 2
+    written = [path.name + path.read_text("utf-8") for path in audit.out.iterdir()]
+    assert len(written) == 7
+    assert secret not in "".join([*written, ran.out, ran.err]).replace("\\", "")
+
+
 class Page(HTMLParser):
     def __init__(self, html):
         super().__init__()

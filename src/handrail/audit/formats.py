@@ -109,7 +109,7 @@ def _case(suite: ElementTree.Element, result: ScopeResult, notice: str | None, r
         ElementTree.SubElement(case, "system-out").text = _xml("\n".join(filter(None, lines)))
     else:
         tag = "failure" if result.status == "failed" else rest
-        lines = [result.error and result.error.detail, *result.logs]
+        lines = [result.error.detail if result.error else None, *result.logs]
         ElementTree.SubElement(case, tag, message=summary).text = _xml(
             "\n".join(filter(None, lines))
         )

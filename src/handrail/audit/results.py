@@ -76,7 +76,7 @@ def read_audit(settings: Settings, view: RunView) -> tuple[Audit, dict[str, Atte
         calls = [attempt for attempt in tried.get(step.id, []) if attempt.call]
         own = {f"{stem}{f'_retry{n}' if n else ''}.log": call for n, call in enumerate(calls)}
         results.append(_result(view, scope, step, output, found, own))
-        logs |= own
+        logs |= {view.redactor.redact(name): call for name, call in own.items()}
     failed = sum(result.status == "failed" for result in results)
     audit = Audit(
         run=view.id,
