@@ -66,7 +66,7 @@ def read_audit(settings: Settings, view: RunView) -> tuple[Audit, dict[str, Atte
     scopes: list[str] = view.start.inputs["scopes"]
     keys = list((view.steps.get("each") or StepView("each")).lanes or scopes)
     steps = [view.steps.get(f"each[{key}].audit") or StepView("") for key in keys]
-    outputs = [step.output if step.status == "succeeded" else {} for step in steps]
+    outputs: list[Any] = [step.output if step.status == "succeeded" else {} for step in steps]
     findings = checked(settings, view, scopes, [output.get("findings", []) for output in outputs])
     tried, stems = attempts(view.store.entries(view.id)), _stems(view.redactor.redact_data(scopes))
     results, logs = [], dict[str, Attempt]()
