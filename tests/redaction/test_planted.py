@@ -52,6 +52,8 @@ def sweep(project, monkeypatch):
         shown += [["show", "last", step, *how] for step in run.steps for how in ([], ["--json"])]
         outputs = {" ".join(map(str, args)): handrail(*args) for args in shown}
         assert [name for name, each in outputs.items() if each.code] == []
+        outputs["record"] = handrail("record", "last")
+        assert outputs["record"].code == 0 or run.json["status"] == "interrupted"
         outputs |= {f"command {n}": each for n, each in enumerate([run, *ran])}
         places = {name: (each.out + each.err).encode() for name, each in outputs.items()}
         places["spans"] = b"".join(receiver.bodies)

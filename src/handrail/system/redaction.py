@@ -125,9 +125,8 @@ class Redactor:
             for match in re.finditer(_ENCODED, text):
                 shifts.append(shifts[-1] + len(match[0]) - len(_decoded(match)))
                 ends.append(match.end() - shifts[-1])
-            for span, kind in hidden:
-                start, end = (at + shifts[bisect_right(ends, at) - 1] for at in span)
-                hits.append(((start, end), kind))
+            source = {n: n + shifts[bisect_right(ends, n) - 1] for span, _ in hidden for n in span}
+            hits += [((source[start], source[end]), kind) for (start, end), kind in hidden]
         return hits
 
     def _plain_hits(self, text: str) -> list[tuple[_Span, str]]:
