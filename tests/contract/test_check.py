@@ -40,6 +40,7 @@ policy:
     - {pattern: "def (", language: python, use: x}  #! can never match ... brackets
     - {pattern: "a()", language: pyton, use: x}  #! can never match ... python
     - pyton  #! pack "pyton" ... "python"?
+workspace: {setup: {run: make, timeout: 1m}}  #! setup takes no "timeout"
 budjet: {calls: 3}  #! key "budjet" ... "budget"?
 steps:
   plan:

@@ -112,6 +112,7 @@ def test_versions_stay_text_or_get_a_warning(tmp_path):
         (b"    constraints: [Note: none]", 'quote a value that holds ": "'),
         (b"    write: !tests", "quote a value that starts with !"),
         (b"    write: *.py", "quote a value that starts with *"),
+        (b"    write:  # [/src]", '"write" has no value'),
         (b"\tgoal: Go", "not tabs"),
         (b"    goal: Pr\xfcfe", "save it as UTF-8"),
     ],
@@ -128,6 +129,13 @@ def test_a_common_slip_gets_its_line_and_its_fix(tmp_path, line, said, end):
 def test_a_file_that_is_no_contract_is_refused(tmp_path, text):
     with pytest.raises(handrail.ContractError, match=r"file.yaml:\d: error"):
         handrail.load(saved(tmp_path, text))
+
+
+def test_a_no_break_space_and_a_nan_are_named(tmp_path, clean):
+    with pytest.raises(handrail.ContractError, match="no-break space"):
+        handrail.load(saved(tmp_path, CONTRACT.replace("version: ", "version:\xa0")))
+    with pytest.raises(handrail.ContractError, match="NaN"):
+        read_inputs(clean, saved(tmp_path, '{"größe": NaN}'), [])
 
 
 def test_a_bad_input_is_named_with_its_line(tmp_path, clean):

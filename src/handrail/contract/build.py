@@ -75,6 +75,8 @@ def _workspace(doc: WorkspaceDoc | None, values: Values) -> WorkspaceSpec:
         command = own.command(written, where)
         if own.compiled:
             values.source.error(where, "setup is shared by all steps, so it takes no templates")
+        if command.timeout:
+            values.source.error((*where, "timeout"), 'setup takes no "timeout"', "remove it")
         setup.append(Command("") if own.compiled else command.render({}))
     copy, ignore = tuple(listed(doc.copy)), tuple(listed(doc.ignore))
     return WorkspaceSpec(doc.from_, tuple(setup), copy, ignore)

@@ -40,6 +40,7 @@ def load(
     if isinstance(data, dict):  # these only hold anchors
         data = {key: value for key, value in data.items() if not key.startswith("x-")}
     doc = fit(data, ContractDoc, source)
+    _refuse_blanks(source)
     doc.name = doc.name or name
     doc.types.update(_plain(types or {}))
     _inline_schemas(doc.steps, ("steps",), folder, source)
@@ -84,6 +85,15 @@ def _plain(data: Mapping[str, Any]) -> Any:
         return json.loads(json.dumps(data, default=schema_of, allow_nan=False))
     except (TypeError, ValueError, RecursionError) as error:
         raise HandrailError(f"not a contract: {error}") from None
+
+
+def _refuse_blanks(source: Source) -> None:
+    """Or a `write:` whose entries were all commented out would allow everything."""
+    reported = {problem.line for problem in source.problems}
+    for where in source.blanks:
+        if source.line(where) not in reported and not str(where[0]).startswith("x-"):
+            what = "this entry" if isinstance(where[-1], int) else f'"{where[-1]}"'
+            source.error(where, f"{what} has no value", "give it one, or remove it")
 
 
 def _inline_schemas(steps: dict[str, StepDoc], where: Where, folder: Path, source: Source) -> None:

@@ -40,6 +40,7 @@ class Source:
     lines: dict[Where, int] = field(default_factory=dict)
     spellings: dict[Where, str] = field(default_factory=dict)  # of numbers and booleans: 1.10
     problems: list[Problem] = field(default_factory=list)
+    blanks: list[Where] = field(default_factory=list)  # keys with nothing after them
 
     def line(self, where: Where) -> int:
         while where and where not in self.lines:

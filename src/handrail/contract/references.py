@@ -14,12 +14,11 @@ _KEEP_ITEMS = (*_SELECTING, "select", "reject", "list", "sort", "unique", "rever
 _GUARDS = ("default", "d", "defined", "undefined")
 
 
-def is_guarded(tree: nodes.Template, *also: type[nodes.Node]) -> bool:
+def is_guarded(tree: nodes.Template, *also: Any) -> bool:
     """Whether it may be asking if a value is there."""
-    return any(
-        not isinstance(node, nodes.Filter | nodes.Test) or node.name in _GUARDS
-        for node in tree.find_all((nodes.Filter, nodes.Test, nodes.CondExpr, nodes.If, *also))
-    )
+    named = tree.find_all((nodes.Filter, nodes.Test))
+    branches = any(map(tree.find, (nodes.CondExpr, nodes.If, *also)))
+    return branches or any(node.name in _GUARDS for node in named)
 
 
 def reads_everything(tree: nodes.Template) -> bool:

@@ -86,7 +86,8 @@ def _parse(text: str, origin: str) -> tuple[Any, Source]:
 
     if text.lstrip()[:1] in ("{", "["):
         try:
-            value = json.loads(text, object_pairs_hook=without_duplicates)
+            # `int` refuses NaN and Infinity.
+            value = json.loads(text, object_pairs_hook=without_duplicates, parse_constant=int)
         except (ValueError, RecursionError):
             pass  # the YAML reader says where
         else:

@@ -74,7 +74,7 @@ class Schema:
         return target if isinstance(target, dict) else {}
 
     def is_circular(self) -> bool:
-        """Whether a part is made of itself with no field or list between. It would take anything."""
+        """Whether a part is made of itself with no field or list between, so takes anything."""
         graph: dict[int, list[int]] = {}
         todo = [self.document, *self.document.get("$defs", {}).values()]
         for node in todo:

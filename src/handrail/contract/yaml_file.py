@@ -130,6 +130,7 @@ class _Reader:
     def _scalar(self, node: Any, where: Where, line: int) -> Any:
         kind, text = node.tag.removeprefix(_TAG), node.value
         if kind == "null":
+            self.source.blanks += [] if text else [where]
             return None
         if kind == "bool" and text.lower() in ("true", "false"):
             self.source.spellings[where] = text
@@ -164,6 +165,8 @@ class _Reader:
         hint = None
         if "{{" in text or "{%" in text:
             hint = _QUOTE_IT
+        elif "\xa0" in "".join(self._text.split("\n")[max(line - 2, 0) : line]):
+            hint = "replace the no-break space on this line or the one before"
         elif "\t" in text:
             hint = "indent with spaces, not tabs"
         elif "alias" in cause or "alias" in str(getattr(error, "context", "")):
