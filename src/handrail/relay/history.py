@@ -66,7 +66,7 @@ class History:
         if cause and cause.class_ in ("tool", "blocked"):
             self.windows[call.subject, None].append(Sample(agent, None))
             return
-        error = cause and f"{cause.kind}: {cause.code}"
+        error = f"{cause.kind}: {cause.code}" if cause else None
         self.windows[call.subject, None].append(Sample(agent, not cause, usd, error))
         malformed = cause.code if cause and cause.class_ == "format" else None
         if (mended := self._errors.pop(step, None)) and call.repair:
