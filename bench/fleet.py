@@ -1,9 +1,10 @@
 """Runs on Temporal, with the development server, PostgreSQL and every worker on this machine.
 
-    scripts/install-servers.sh && python bench/fleet.py [--lanes 10000] [--only scale|waiting]
+    scripts/install-servers.sh && python bench/fleet.py [--lanes 10000] [--only PART]
 
 scale     no-op lanes: the time, and the largest history that Temporal had to keep
 waiting   agents that only wait, as on a model: calls a second on 1, 2 and 4 workers
+loss      the time from killing a worker in mid-call to that call starting on another
 
 A time is that of the whole `handrail run` process. Each run is checked: every lane succeeded, its
 agent noted one call in a file, and the log replays.
@@ -15,6 +16,7 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -80,9 +82,7 @@ def waiting():
     print(f"Agents that wait {WAIT_SECONDS} s; {SLOTS} slots a worker, {ROUNDS} calls a slot\n")
     print("| Workers | Calls | Time | Calls a second | Of the ideal | Load |\n" + "|---" * 6 + "|")
     with Cluster() as cluster:
-        script = f'sleep {WAIT_SECONDS}; echo x >> "$0"; echo \'{{"status": "success"}}\''
-        calls = str(cluster.folder / "no_op.py.calls")
-        agent = {"provider": "command", "run": ["sh", "-c", script, calls]}
+        agent = shell_agent(cluster, f"sleep {WAIT_SECONDS}; ")
         for workers in (1, 2, 4):
             while len(cluster.workers) < workers:
                 cluster.start_worker(SLOTS)
@@ -91,6 +91,27 @@ def waiting():
             rate, share = lanes / seconds, ROUNDS * WAIT_SECONDS / seconds
             cells = [workers, lanes, f"{seconds:.0f} s", f"{rate:.1f}", f"{share:.0%}", load()]
             print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def loss():
+    with Cluster() as cluster, ThreadPoolExecutor() as threads:
+        starts, doomed = cluster.folder / "starts", cluster.start_worker()
+        script = 'if [ -e "$1" ]; then touch "$1.again"; else touch "$1"; sleep 600; fi; '
+        run = threads.submit(timed_run, cluster, shell_agent(cluster, script, starts), 1, 1)
+        while not (starts.exists() or run.done()):
+            time.sleep(0.1)
+        cluster.start_worker()
+        doomed.kill()
+        killed = time.time()
+        run.result()
+        seconds = starts.with_suffix(".again").stat().st_mtime - killed
+    print(f"\nA killed worker's call started again after {seconds:.0f} s; load {load()}")
+
+
+def shell_agent(cluster, script, *arguments):
+    script += """echo x >> "$0"; echo '{"status": "success"}'"""
+    argv = ["sh", "-c", script, cluster.folder / "no_op.py.calls", *arguments]
+    return {"provider": "command", "run": [*map(str, argv)]}
 
 
 def load():
@@ -103,13 +124,15 @@ def main():
     )
     parser.add_argument("--lanes", type=int, default=10_000)
     parser.add_argument("--concurrency", type=int, default=2_500, help="of the no-op lanes")
-    parser.add_argument("--only", choices=("scale", "waiting"))
+    parser.add_argument("--only", choices=("scale", "waiting", "loss"))
     args = parser.parse_args()
     print(f"{os.cpu_count()} cores; load {load()} at the start\n", flush=True)
-    if args.only != "waiting":
+    if args.only in (None, "scale"):
         scale(args.lanes, args.concurrency)
-    if args.only != "scale":
+    if args.only in (None, "waiting"):
         waiting()
+    if args.only in (None, "loss"):
+        loss()
 
 
 if __name__ == "__main__":

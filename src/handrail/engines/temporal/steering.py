@@ -57,6 +57,7 @@ class Steering:
         for message in messages:
             if isinstance(message, inputs.Resumed) and not self.settled:
                 journal.feed(inputs.Tick(), now)  # the time before a resume is otherwise free
+                self._delivered = 0  # in case a batch was terminated
             if (transition := journal.feed(message, now)).stop:
                 stopped |= self._machine.pending.keys() - {e.id for e in transition.effects}
         if messages:
