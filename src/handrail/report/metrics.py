@@ -24,7 +24,7 @@ _FAMILIES = {
     "cost_usd_total": (("agent", "model"), "The cost that is known, in US dollars."),
 }
 # These start at zero, so that an alert sees their first rise.
-_CLOSED = {
+_CLOSED: dict[str, list[tuple[str, ...]]] = {
     "runs": [(status,) for status in (*get_args(events.RunStatus), "interrupted")],
     "dead_letters_total": [()],
     "evals_total": [(t, result) for t in get_args(events.EvalType) for result in ("pass", "fail")],

@@ -60,7 +60,7 @@ class Sender:
                     break
             else:
                 self._delivered = self._send_all()
-        self._exporter.shutdown()
+        self._exporter.shutdown()  # type: ignore[no-untyped-call]
 
     def _send_all(self) -> bool:
         if not self._send_batch():
