@@ -18,17 +18,31 @@ def pytest_runtest_makereport():
     return report
 
 
+def _replay_all(home):
+    with closing(SqliteStore(home)) as store:
+        for row in store.runs():
+            assert replay(store, row.id) is None, f"run {row.id} in {home}"
+
+
+@pytest.fixture(scope="session")
+def replayed_homes(tmp_path_factory):
+    """At the end, the homes that tests and wider fixtures made for themselves are replayed too."""
+    yield (done := set())
+    for store in tmp_path_factory.getbasetemp().rglob("handrail.db"):
+        if store.parent not in done:
+            _replay_all(store.parent)
+
+
 @pytest.fixture(autouse=True)
-def handrail_home(tmp_path_factory, monkeypatch, request):
+def handrail_home(tmp_path_factory, monkeypatch, request, replayed_homes):
     home = tmp_path_factory.mktemp("home")
     for name in [name for name in os.environ if name.startswith(("HANDRAIL_", "OTEL_", "GITHUB_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HANDRAIL_HOME", str(home))
     yield home
+    replayed_homes.add(home)
     if (home / "handrail.db").exists() and not request.node.get_closest_marker("damages_store"):
-        with closing(SqliteStore(home)) as store:
-            for row in store.runs():
-                assert replay(store, row.id) is None
+        _replay_all(home)
 
 
 @pytest.fixture
