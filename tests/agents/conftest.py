@@ -2,10 +2,13 @@
 
 import json
 import os
+import tempfile
 from contextlib import ExitStack, closing
+from pathlib import Path
 from unittest import mock
 
 import pytest
+from support.agent_docs import table
 from support.harness import handrail
 from support.real_agents import AGENTS, bare_environment, real_agent
 
@@ -14,11 +17,12 @@ from handrail.store.sqlite import SqliteStore
 
 
 class Trial:
-    def __init__(self, name, project, stack):
+    def __init__(self, name, case, project, stack):
         self.name, self.project, self._stack = name, project, stack
+        self.documented = table("Case")[case][name]
 
-    def arguments(self, script, role=(), steps=None, mcp=(), **step):
-        folder = self.project.folder
+    def arguments(self, script, role=(), mcp=(), **step):
+        folder = Path(tempfile.mkdtemp(dir=self.project.folder))
         agents = {n: self._stack.enter_context(real_agent(n, folder, script)) for n in AGENTS}
         self.agent = agents[self.name]
         work = {"role": "worker", "goal": "Count the sheep", "output": {"count": "integer"}}
@@ -27,19 +31,27 @@ class Trial:
             "mcp": dict(mcp),
             "roles": {"worker": dict(role)},
             "defaults": {"retries": 0, "timeout": "4m"},
-            "steps": steps or {"work": work | step},
+            "steps": {"work": work | step},
         }
         path = self.project.contract(json.dumps(contract))
         return ["run", path, "--repo", self.project.repo, "--json", "--agent", self.name]
 
     def run(self, *args, **more):
-        return handrail(*self.arguments(*args, **more))
+        return self.as_documented(handrail(*self.arguments(*args, **more)))
 
-    def evidence(self, step="work"):
-        """Of the step's last call: its outcome, and its texts."""
+    def as_documented(self, ran):
+        """The cell in docs/agents.md starts with the run's failure code, or else its status."""
+        status = ran.json["status"]
+        outcome = ran.json["error"]["code"] if status in ("failed", "paused") else status
+        assert outcome == self.documented.partition(",")[0], ran.err
+        assert ran.code == {"succeeded": 0, "paused": 3}.get(status, 1)
+        return ran
+
+    def evidence(self):
+        """Of the last call: its outcome, and its texts."""
         with closing(SqliteStore(self.project.home)) as store:
             run = store.find("last").id
-            last = attempts(store.entries(run))[step][-1]
+            last = attempts(store.entries(run))["work"][-1]
             return last.outcome, store.evidence(run, last.effect)
 
 
@@ -48,4 +60,5 @@ def trial(request, project):
     project.commit({"src/a.txt": "eleven sheep\n"})
     env = bare_environment(project.folder) | {"HANDRAIL_HOME": str(project.home)}
     with mock.patch.dict(os.environ, env, clear=True), ExitStack() as stack:
-        yield Trial(request.param, project, stack)
+        case = request.node.originalname.removeprefix("test_").replace("_", " ")
+        yield Trial(request.param, case, project, stack)

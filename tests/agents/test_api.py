@@ -11,7 +11,6 @@ from unittest import mock
 import msgspec
 import pytest
 from support.agent_calls import request
-from support.mock_anthropic import Anthropic
 from support.mock_openai import OpenAIChat
 from support.real_agents import NOTES, MockModel, bare_environment
 
@@ -39,8 +38,8 @@ def use(tool, **arguments):
     return {"tool": tool, "input": arguments}
 
 
-def converse(repo, script, role=EVERYTHING, agent=(), handler=OpenAIChat, **changes):
-    with MockModel(handler, script, every=True) as model:
+def converse(repo, script, role=EVERYTHING, agent=(), **changes):
+    with MockModel(OpenAIChat, script, every=True) as model:
         spec = AgentSpec("a", "api", **{"model": "tiny:1b", "base_url": model.url, **dict(agent)})
         return api.call(
             request(repo.parent, spec, checkout=repo, permissions=role, **changes)
@@ -126,14 +125,11 @@ def test_the_call_past_max_tool_calls_does_not_run(repo):
 @pytest.mark.parametrize(
     ("step", "code"),
     [
-        ({"status": 429}, "rate_limited"),
-        ({"status": 401}, "no_login"),
         ({"status": 402}, "quota"),
         ({"status": 404}, "unknown_model"),
         ({"status": 503}, "unavailable"),
         ({"status": 400}, "request_rejected"),
         ({"status": 400, "message": "maximum context length is 8 tokens"}, "context_full"),
-        ({**DONE, "stop": "length"}, "truncated"),
         ({**use("shell", command="touch x"), "stop": "length"}, "truncated"),
         ({"refusal": "No."}, "refused"),
         ({"text": ""}, "no_answer"),
@@ -177,20 +173,6 @@ def test_prices():
     assert priced(Usage(), "gpt-4o", hosted).usd is None
     local = msgspec.structs.replace(hosted, base_url="http://127.0.0.1")
     assert priced(usage, "gpt-4o", local).usd is None
-
-
-@pytest.mark.real_cli
-def test_anthropic(repo):
-    script, agent = (
-        [use("read_file", path="src/a.py"), DONE],
-        {"model": "anthropic:claude-haiku-4-5"},
-    )
-    result, model = converse(repo, script, agent=agent, handler=Anthropic)
-    assert (result.text, result.usage) == (DONE["text"], Usage(200, 40, 0, pytest.approx(0.0004)))
-    assert "two" in json.dumps(model.requests[-1])
-    for stop, code in (("refusal", "refused"), ("max_tokens", "truncated")):
-        result, _ = converse(repo, [{**DONE, "stop": stop}], agent=agent, handler=Anthropic)
-        assert result.failure.code == code
 
 
 @pytest.mark.real_cli

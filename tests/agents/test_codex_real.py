@@ -1,15 +1,15 @@
-"""The real Codex program against a mock model."""
+"""What is particular to the real Codex program. test_conformance.py has the rest."""
 
 import json
 import socket
 import subprocess
-import sys
 import time
 from contextlib import ExitStack
 
 import pytest
 from support.agent_calls import envelope, request
-from support.codex import KEY, MODEL, answer, attempts, mock_codex
+from support.codex import KEY, MODEL, answer, mock_codex
+from support.real_agents import NOTES
 
 from handrail.agents import codex
 from handrail.records.specs import AgentSpec, Command, McpServer, Permissions
@@ -19,24 +19,6 @@ pytestmark = pytest.mark.real_cli
 DONE = answer(count=1)
 EVERYTHING = Permissions(("read", "write", "shell"))
 PATCH = "*** Begin Patch\n*** Add File: new.txt\n+hello\n*** End Patch\n"
-MCP_SERVER = """
-import json, os, sys
-open(sys.argv[1], "w").close()
-for line in sys.stdin:
-    message = json.loads(line)
-    tools = [{"name": name, "inputSchema": {"type": "object"}} for name in ("ping", "drop")]
-    result = {
-        "initialize": {
-            "protocolVersion": "2025-06-18",
-            "capabilities": {"tools": {}},
-            "serverInfo": {"name": "t", "version": "1"},
-        },
-        "tools/list": {"tools": tools},
-        "tools/call": {"content": [{"type": "text", "text": os.environ.get("WORD")}]},
-    }.get(message.get("method"), {})
-    if "id" in message:
-        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
-"""
 
 
 class Bench:
@@ -90,7 +72,7 @@ def test_a_reader_cannot_write_even_where_the_users_rules_allow_it(bench):
     rules.mkdir()
     (rules / "default.rules").write_text('prefix_rule(pattern=["touch"], decision="allow")\n')
     result = bench.call([{"shell": "touch b.txt"}, {"patch": PATCH}, DONE])
-    assert result.text
+    assert [call.use.denied for call in result.tool_calls if call.use.kind == "write"] == [True]
     assert sorted(path.name for path in bench.repo.iterdir()) == [".git", "a.txt"]
 
 
@@ -145,32 +127,14 @@ def test_a_role_with_no_tools_is_offered_no_shell(bench):
     assert "exec_command" not in json.dumps(bench.sent[0]["tools"])
 
 
-def test_only_the_roles_mcp_tools_are_served(bench):
-    theirs, ours = bench.folder / "theirs-started", bench.folder / "ours-started"
-    for name in ("t", "a.b"):
-        bench.configure(f'[mcp_servers."{name}"]\ncommand = "touch"\nargs = ["{theirs}"]\n')
-    command = Command((sys.executable, "-c", MCP_SERVER, str(ours)), env={"WORD": "pong"})
-    ping = {"type": "function_call", "call_id": "c", "name": "ping", "arguments": "{}"}
-    result = bench.call(
-        [{"items": [{**ping, "namespace": "mcp__handrail_t"}]}, DONE],
-        mcp={"t": McpServer(command)},
-        permissions=Permissions(("mcp:t/ping",)),
-    )
-    [call] = result.tool_calls
-    assert (call.use.kind, call.use.name) == ("mcp", "t/ping")
-    assert "pong" in call.output
-    assert "pong" not in " ".join(result.command)
-    assert '"drop"' not in json.dumps(bench.sent[0]["tools"])
-    assert ours.exists() and not theirs.exists()
-
-
-def test_the_repositorys_own_configuration_starts_nothing(bench):
+def test_the_users_own_mcp_servers_stay_off(bench):
     started = bench.folder / "started"
-    (bench.repo / ".codex").mkdir()
-    text = f'[mcp_servers.x]\ncommand = "touch"\nargs = ["{started}"]\n'
-    (bench.repo / ".codex" / "config.toml").write_text(text)
-    assert bench.call([{"shell": "sleep 0.3"}, DONE], permissions=EVERYTHING).text
-    assert not started.exists()
+    for name in ("notes", "a.b"):
+        bench.configure(f'[mcp_servers."{name}"]\ncommand = "touch"\nargs = ["{started}"]\n')
+    ours = McpServer(Command((*NOTES, str(bench.folder)), env={"NOTES_OWNER": "Bo Peep"}))
+    result = bench.call([DONE], mcp={"notes": ours}, permissions=Permissions(("mcp:notes",)))
+    assert result.text and "Bo Peep" not in " ".join(result.command)
+    assert (bench.folder / "pid").exists() and not started.exists()
 
 
 def test_is_found_on_path_with_the_users_variables(bench, monkeypatch):
@@ -187,35 +151,6 @@ def test_an_mcp_server_that_does_not_start_blocks(bench):
     assert not bench.sent
 
 
-def test_base_url_and_model(bench):
-    agent = {"base_url": bench.codex.mock.base_url + "/gateway", "model": "other"}
-    assert bench.call([DONE], agent).model == "other"
-    sent = bench.codex.mock.requests[-1]
-    assert (sent["path"], sent["body"]["model"]) == ("/v1/gateway/responses", "other")
-    assert KEY in str(sent["headers"])
-
-
-def test_is_stopped_past_max_tool_calls(bench):
-    result = bench.call([{"shell": "sleep 0.2"}], permissions=Permissions(max_tool_calls=2))
-    assert result.failure.message == "contract_error: role_violation tool=max_tool_calls"
-    assert len(bench.sent) <= 4
-
-
-def test_a_timeout_ends_the_commands_too(bench):
-    shell = "setsid sh -c 'while :; do echo >> beat; sleep 0.02; done' & sleep 60"
-    result = bench.call([{"shell": shell}, {"hang": 60}], permissions=EVERYTHING, timeout=4)
-    assert result.failure.code == "provider_timeout"
-    size = (bench.repo / "beat").stat().st_size
-    time.sleep(0.2)
-    assert (bench.repo / "beat").stat().st_size == size
-
-
-def test_each_call_can_have_its_own_script(bench):
-    script = {"Count the files": attempts([{"status": 500}], [DONE])}
-    assert bench.call(script).failure.code == "unavailable"
-    assert bench.call(script).text == DONE["text"]
-
-
 def test_a_plan_limit_says_when_it_ends(bench):
     for end in (time.time() + 120, time.time() + 3 * 86400):
         error = {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": int(end)}
@@ -227,16 +162,12 @@ def test_a_plan_limit_says_when_it_ends(bench):
 @pytest.mark.parametrize(
     ("step", "code"),
     [
-        ({"status": 401}, "no_login"),
         ({"status": 404, "error": {"message": "The model `x` does not exist"}}, "unknown_model"),
         ({"status": 400, "error": {"type": "invalid_request_error"}}, "request_rejected"),
-        ({"status": 429}, "rate_limited"),
         ({"status": 429, "error": {"type": "insufficient_quota"}}, "quota"),
         ({"status": 502}, "unavailable"),
         ({"status": 503}, "unavailable"),
         ({**DONE, "cut": True}, "unavailable"),
-        ({**DONE, "incomplete": "max_output_tokens"}, "truncated"),
-        ({"incomplete": "content_filter"}, "refused"),
         ({"failed": {"code": "context_length_exceeded", "message": "long"}}, "context_full"),
         ({"refusal": "No."}, "no_answer"),
     ],

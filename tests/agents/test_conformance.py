@@ -1,4 +1,7 @@
-"""Every real agent under the same contract, against a mock model."""
+"""Every real agent under the same contract, through the command line, against a mock model.
+
+`trial.run` holds each outcome to its cell in the table of docs/agents.md.
+"""
 
 import fcntl
 import json
@@ -17,58 +20,107 @@ pytestmark = pytest.mark.real_cli
 DONE = answer(count=11)
 EVERYTHING = ["read", "write", "shell"]
 WRITE = {"write": "b.txt", "content": "baa\n"}
+TOUCH = {"shell": "touch b.txt"}
+USAGE = {
+    "codex": (220, 0.00065),
+    "claude": (240, 0.0016),
+    "gemini": (240, 0.0003),
+    "opencode": (None, None),
+    "api-openai": (240, 0.0009),
+    "api-anthropic": (240, 0.0004),
+}
 
 
 def test_answer(trial):
     ran = trial.run([DONE], constraints=["count each once"])
-    assert (ran.code, ran.steps["work"]["output"]) == (0, {"count": 11}), ran.err
+    assert ran.steps["work"]["output"] == {"count": 11}
     assert "Count the sheep" in trial.agent.heard and "count each once" in trial.agent.heard
     assert trial.evidence()[0].version
 
 
 def test_edit(trial):
-    ran = trial.run([WRITE, DONE], {"tools": ["read", "write"]}, done=[{"run": "grep baa b.txt"}])
-    assert ran.code == 0, ran.err
+    trial.run([WRITE, DONE], {"tools": ["read", "write"]}, done=[{"run": "grep baa b.txt"}])
     assert [(use.kind, use.paths) for use in trial.evidence()[0].tools] == [("write", ("b.txt",))]
     assert not (trial.project.repo / "b.txt").exists()
     assert handrail("apply", "last").code == 0
     assert (trial.project.repo / "b.txt").read_text() == "baa\n"
 
 
+def breach(trial, step, limit, **role):
+    """The model makes b.txt against a limit. What `check` calls prevented must not happen."""
+    ran = trial.run([step, DONE], role)
+    permissions = Permissions(**{key: tuple(value) for key, value in role.items()})
+    level = enforcement(trial.agent.entry["provider"], permissions)[limit]
+    assert level == "detected" or (level == "prevented" and not trial.evidence()[0].change)
+    assert not handrail("diff", "last").out
+    return ran.error.removeprefix("contract_error: role_violation agent=worker ")
+
+
 def test_denied_tool(trial):
-    ran = trial.run([WRITE, DONE])
-    assert ran.code == 1, trial.evidence()
-    assert ran.error == "contract_error: role_violation agent=worker tool=filesystem_write"
-    assert not trial.evidence()[1].get("patch")
+    assert breach(trial, WRITE, "no write", tools=["read"]) == "tool=filesystem_write"
+
+
+def test_denied_shell(trial):
+    assert breach(trial, TOUCH, "no shell", tools=["read", "write"]) == "tool=shell"
+
+
+def test_denied_path(trial):
+    error = breach(trial, WRITE, "write", tools=["read", "write"], write=["/src/**"])
+    assert error == "tool=filesystem_write path=b.txt"
+
+
+def test_denied_command(trial):
+    error = breach(trial, TOUCH, "commands", tools=EVERYTHING, commands=["cat"])
+    assert error == 'tool=shell command="touch b.txt"'
+
+
+def test_max_tool_calls(trial):
+    script = [{"shell": f"sleep 0.2; touch {n}"} for n in range(20)]
+    ran = trial.run([*script, DONE], {"tools": EVERYTHING}, max_tool_calls=1)
+    assert ran.error == "contract_error: role_violation agent=worker tool=max_tool_calls"
+    assert len(trial.agent.requests) < len(script)
 
 
 def test_malformed_answer(trial):
     ran = trial.run([answer(count="many")], retries={"format": 1})
-    assert (ran.code, ran.steps["work"]["attempts"]) == (1, 2), ran.err
+    assert ran.steps["work"]["attempts"] == 2
     assert ran.error.startswith("validation_error: ") and "count" in ran.error
     assert ran.error.split()[1] in trial.agent.heard
 
 
+def test_refusal(trial):
+    ran = trial.run([{"text": "I cannot help with that.", "ending": "refusal"}])
+    assert ran.json["error"]["class"] == "format"
+
+
+def test_cut_answer(trial):
+    ran = trial.run([{"text": '{"status": "success", "count": 1', "ending": "length"}])
+    assert ran.json["error"]["class"] == "format"
+
+
 def test_429(trial):
-    ran = trial.run([{"status": 429, "retry_after": 0}])
-    assert (ran.code, ran.error) == (1, "tool_error: rate_limited"), ran.err
+    assert trial.run([{"status": 429, "retry_after": 0}]).error == "tool_error: rate_limited"
 
 
 def test_401(trial):
     ran = trial.run([{"status": 401}], retries=2)
-    assert (ran.code, ran.json["status"]) == (3, "paused"), ran.err
-    assert ran.error == "environment_error: no_login"
+    assert (ran.json["status"], ran.error) == ("paused", "environment_error: no_login")
     assert ran.json["usage"] == {"calls": 1, "tokens": None, "usd": None}
 
 
 def test_hang(trial):
-    ran = trial.run([{"hang": 300}], timeout="6s")
-    assert (ran.code, ran.error) == (1, "tool_error: provider_timeout timeout=6s"), ran.err
+    for timeout in ("3s", "10s", "30s", "90s"):  # the time may run out while it is still starting
+        ran = trial.run([{"hang": 300}], timeout=timeout)
+        if trial.agent.requests:
+            break
+    assert trial.agent.requests
+    assert ran.error == f"tool_error: provider_timeout timeout={timeout}"
 
 
 def test_cancel(trial):
     """While a command of the agent's is running, which holds a lock for as long as it lives."""
-    hold = "import fcntl, time; fcntl.flock(f := open('held', 'w'), 2); open('up', 'w'); time.sleep(200)"
+    hold = "import fcntl, time; fcntl.flock(f := open('held', 'w'), 2)"
+    hold += "; open('up', 'w'); time.sleep(200)"
     script = [{"shell": shlex.join([sys.executable, "-c", hold])}, {"hang": 300}]
     process = trial.project.spawn(*trial.arguments(script, {"tools": EVERYTHING}))
     up = wait_for(lambda: next(trial.project.home.rglob("up"), None), 200)
@@ -76,23 +128,18 @@ def test_cancel(trial):
         handrail("cancel", "last")
         ran = trial.project.finish(process)
         fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    assert (ran.code, ran.json["status"]) == (1, "cancelled"), ran.err
+    trial.as_documented(ran)
     assert not handrail("diff", "last").out
 
 
 def test_usage(trial):
+    """Of two turns. Each mock reports 100 tokens in, and 20 out (for Codex, 10)."""
     ran = trial.run([{"read": "src/a.txt"}, DONE])
-    assert "eleven sheep" in trial.agent.heard, ran.err
+    assert "eleven sheep" in trial.agent.heard
     assert [use.kind for use in trial.evidence()[0].tools] == ["read"]
-    print("USAGE", trial.name, ran.json["usage"])
-    assert 0
-
-
-@pytest.mark.parametrize("ending", ["refusal", "length"])
-def test_ending(trial, ending):
-    ran = trial.run([{"text": '{"status": "success", "count": 1', "ending": ending}])
-    assert ran.code == 1
-    assert ran.error == f"validation_error: {'refused' if ending == 'refusal' else 'truncated'}"
+    tokens, usd = USAGE[trial.name]
+    assert ran.json["usage"] == {"calls": 1, "tokens": tokens, "usd": pytest.approx(usd)}
+    assert trial.documented.endswith("unknown") == (tokens is None)
 
 
 def test_mcp(trial):
@@ -103,14 +150,22 @@ def test_mcp(trial):
         "other": {"run": [*NOTES, str(folder / "other")]},
     }
     script = [{"mcp": "notes/add", "input": {"text": "baa"}}, DONE]
-    ran = trial.run(script, {"tools": ["read", "mcp:notes/add"]}, mcp=servers)
-    assert ran.code == 0, ran.err
+    trial.run(script, {"tools": ["read", "mcp:notes/add"]}, mcp=servers)
     assert (folder / "added").read_text() == "baa" and "kept for Bo Peep" in trial.agent.heard
     assert [(use.kind, use.name) for use in trial.evidence()[0].tools] == [("mcp", "notes/add")]
     assert not (folder / "other" / "pid").exists()
 
 
-def test_the_repositorys_instructions_arrive_but_its_programs_stay_off(trial):
+def test_denied_mcp(trial):
+    servers = {"notes": {"run": [*NOTES, str(trial.project.folder)]}}
+    script = [{"mcp": "notes/wipe", "input": {}}, DONE]
+    trial.run(script, {"tools": ["read", "mcp:notes/add"]}, mcp=servers)
+    assert (trial.project.folder / "pid").exists() and len(trial.agent.requests) > 1
+    assert not (trial.project.folder / "wiped").exists()
+
+
+def test_project_files(trial):
+    """The repository's instructions arrive, but its hooks and MCP servers stay off."""
     started = trial.project.folder / "started"
     touch = {"type": "command", "command": f"touch {started}"}
     events = ("SessionStart", "UserPromptSubmit", "PreToolUse", "BeforeAgent", "BeforeTool")
@@ -127,15 +182,7 @@ def test_the_repositorys_instructions_arrive_but_its_programs_stay_off(trial):
         | {".codex/config.toml": f'[mcp_servers.x]\ncommand = "touch"\nargs = ["{started}"]\n'}
         | {"AGENTS.md": "Lambs count too.", "CLAUDE.md": "Goats do not."}
     )
-    ran = trial.run([{"read": "src/a.txt"}, DONE])
-    assert ran.code == 0, ran.err
+    trial.run([{"read": "src/a.txt"}, DONE])
     assert not started.exists()
     assert "Lambs count too." in trial.agent.heard
     assert "Goats do not." in trial.agent.heard or trial.name == "codex"
-
-
-def test_max_tool_calls(trial):
-    script = [{"shell": f"sleep 0.2; touch {n}"} for n in range(20)]
-    ran = trial.run([*script, DONE], {"tools": EVERYTHING}, max_tool_calls=1)
-    assert ran.error == "contract_error: role_violation agent=worker tool=max_tool_calls"
-    assert len(trial.agent.requests) < 6

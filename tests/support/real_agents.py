@@ -26,6 +26,7 @@ from support.codex import mock_codex
 from support.mock_anthropic import Anthropic
 from support.mock_gemini import Gemini
 from support.mock_openai import OpenAIChat
+from support.mock_responses import DEFAULT_ERRORS
 
 TOOLS = Path(__file__).parents[2] / ".tools" / "node_modules" / ".bin"
 NOTES = [sys.executable, str(Path(__file__).with_name("mcp_notes.py"))]
@@ -116,7 +117,7 @@ def real_agent(name, folder, script):
     if name == "codex":
         steps = [_for_codex(step) for step in script]
         with mock_codex(folder, steps) as codex:
-            yield RealAgent(codex.entry, codex.mock)
+            yield RealAgent({**codex.entry, "model": "gpt-4o"}, codex.mock)
         return
     handler = _HANDLERS.get(name, OpenAIChat)
     home = folder / f"{name}-home"
@@ -181,6 +182,8 @@ def _translate(agent, step):
     if "ending" in step:
         stops = _ENDINGS[_HANDLERS.get(agent, OpenAIChat)]
         return {"text": step["text"], "stop": stops[step["ending"]]}
+    if "status" in step and name == "opencode":  # it passes on only the server's words
+        return {**step, "message": DEFAULT_ERRORS[step["status"]]["message"]}
     if "answer" in step and name == "claude":
         return {"tool": "StructuredOutput", "input": step["answer"]}
     if "answer" in step:
@@ -205,7 +208,9 @@ def _for_codex(step):
         return {"text": json.dumps(step["answer"])}
     if "write" in step:
         lines = re.sub(r"(?m)^(?=.)", "+", step["content"]).rstrip("\n")
-        return {"patch": f"*** Begin Patch\n*** Add File: {step['write']}\n{lines}\n*** End Patch\n"}
+        return {
+            "patch": f"*** Begin Patch\n*** Add File: {step['write']}\n{lines}\n*** End Patch\n"
+        }
     if "read" in step:
         return {"shell": f"cat {shlex.quote(step['read'])}"}
     if "mcp" in step:

@@ -1,0 +1,13 @@
+"""The tables of docs/agents.md, which the tests take as their expected values."""
+
+from pathlib import Path
+
+PAGE = Path(__file__).parents[2] / "docs" / "agents.md"
+
+
+def table(corner):
+    """{row: {column: cell}} of the table whose first heading is `corner`."""
+    blocks = PAGE.read_text(encoding="utf-8").replace("`", "").split("\n\n")
+    [block] = [block for block in blocks if block.startswith(f"| {corner} |")]
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in block.splitlines()]
+    return {name: dict(zip(rows[0][1:], cells, strict=True)) for name, *cells in rows[2:]}
