@@ -4,7 +4,7 @@
 
 scale     no-op lanes: the time, and the largest history that Temporal had to keep
 waiting   agents that only wait, as on a model: calls a second on 1, 2 and 4 workers
-loss      the time from killing a worker in mid-call to that call starting on another
+loss      the time from killing or freezing a worker in mid-call to that call starting on another
 
 A time is that of the whole `handrail run` process. Each run is checked: every lane succeeded, its
 agent noted one call in a file, and the log replays.
@@ -13,6 +13,7 @@ agent noted one call in a file, and the log replays.
 import argparse
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -91,9 +92,10 @@ def waiting():
             rate, share = lanes / seconds, ROUNDS * WAIT_SECONDS / seconds
             cells = [workers, lanes, f"{seconds:.0f} s", f"{rate:.1f}", f"{share:.0%}", load()]
             print(f"| {' | '.join(map(str, cells))} |", flush=True)
+    print()
 
 
-def loss():
+def loss(how, number):
     with Cluster() as cluster, ThreadPoolExecutor() as threads:
         starts, doomed = cluster.folder / "starts", cluster.start_worker()
         script = 'if [ -e "$1" ]; then touch "$1.again"; else touch "$1"; sleep 600; fi; '
@@ -101,11 +103,11 @@ def loss():
         while not (starts.exists() or run.done()):
             time.sleep(0.1)
         cluster.start_worker()
-        doomed.kill()
+        doomed.send_signal(number)
         killed = time.time()
         run.result()
         seconds = starts.with_suffix(".again").stat().st_mtime - killed
-    print(f"\nA killed worker's call started again after {seconds:.0f} s; load {load()}")
+    print(f"A {how} worker's call started again after {seconds:.0f} s; load {load()}")
 
 
 def shell_agent(cluster, script, *arguments):
@@ -126,13 +128,15 @@ def main():
     parser.add_argument("--concurrency", type=int, default=2_500, help="of the no-op lanes")
     parser.add_argument("--only", choices=("scale", "waiting", "loss"))
     args = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the cluster is stopped
     print(f"{os.cpu_count()} cores; load {load()} at the start\n", flush=True)
     if args.only in (None, "scale"):
         scale(args.lanes, args.concurrency)
     if args.only in (None, "waiting"):
         waiting()
     if args.only in (None, "loss"):
-        loss()
+        loss("killed", signal.SIGKILL)
+        loss("frozen", signal.SIGSTOP)
 
 
 if __name__ == "__main__":

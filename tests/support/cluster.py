@@ -66,8 +66,9 @@ class Cluster:
 
     def __exit__(self, *_):
         self.stop_workers()
-        for process in filter(None, [self.temporal, self.postgres]):
-            _end(process, signal.SIGINT)
+        for process, at_once in ((self.temporal, signal.SIGKILL), (self.postgres, signal.SIGQUIT)):
+            if process:
+                _end(process, at_once)
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def database(self, name):

@@ -34,6 +34,10 @@ class JobStore(PostgresStore):
         sql = "SELECT id FROM jobs WHERE run = ? AND id > ? AND seen IS NULL ORDER BY id"
         return [id for (id,) in self._query(sql, run, after)]
 
+    def backlog(self, run: str, until: int, most: int) -> int:
+        sql = "SELECT 1 FROM jobs WHERE run = ? AND id <= ? AND seen IS NULL LIMIT ?"
+        return len(self._query(sql, run, until, most))
+
     def claim(self, job: int) -> Effect | None:
         sql = "UPDATE jobs SET seen = now() WHERE id = ? AND seen IS NULL AND NOT stop"
         for kind, body in self._query(f"{sql} RETURNING kind, body", job):

@@ -7,7 +7,7 @@ writes of one, and the other starts again from there.
 import time
 
 from handrail.engines.journal import Journal
-from handrail.engines.temporal.workflows import NO_TIMER
+from handrail.engines.temporal.workflows import BATCH, NO_TIMER
 from handrail.records import inputs
 from handrail.records.events import ENDED, RunChanged
 from handrail.records.settings import Settings
@@ -63,6 +63,8 @@ class Steering:
         if messages:
             self._write(stopped)
         jobs = store.unclaimed(self._run, self._delivered)
+        if jobs and len(jobs) < store.backlog(self._run, self._delivered, BATCH):
+            jobs = []  # the workers have enough to go on with, so let a fuller batch gather
         self._delivered = max(jobs, default=self._delivered)
         return jobs if jobs or messages else None
 

@@ -14,7 +14,12 @@ from threading import Event
 from temporalio import activity
 from temporalio.client import Client
 from temporalio.exceptions import ApplicationError
-from temporalio.worker import UnsandboxedWorkflowRunner, Worker, WorkerConfig
+from temporalio.worker import (
+    PollerBehaviorSimpleMaximum,
+    UnsandboxedWorkflowRunner,
+    Worker,
+    WorkerConfig,
+)
 
 from handrail.engines.temporal.client import FAULT, connect, task_queue, unreachable
 from handrail.engines.temporal.home import Home
@@ -69,7 +74,10 @@ class _Worker:
             identity=self._name,
             build_id="handrail",  # or it would be made by hashing every loaded module
             graceful_shutdown_timeout=timedelta(days=365),
-            max_heartbeat_throttle_interval=timedelta(seconds=5),
+            max_heartbeat_throttle_interval=timedelta(seconds=_BEAT_SECONDS),
+            # Each poll that a vanished machine leaves open swallows a task until it times out.
+            activity_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
+            workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
         )
         steerer = WorkerConfig(
             task_queue=queue,

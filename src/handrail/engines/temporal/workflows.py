@@ -14,7 +14,7 @@ NO_TIMER = -1.0
 # Both activities are safe to repeat: neither decides anything that the store does not record.
 _REPEATED = workflow.ActivityConfig(
     start_to_close_timeout=timedelta(days=3650),
-    heartbeat_timeout=timedelta(seconds=20),
+    heartbeat_timeout=timedelta(seconds=10),
     retry_policy=RetryPolicy(maximum_interval=timedelta(seconds=5)),
 )
 
