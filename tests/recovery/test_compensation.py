@@ -10,8 +10,9 @@ from handrail.records.inputs import CancelRequested
 
 def saga(last="test -e @DIR@/mended", undo="true"):
     return f"""
+        workspace: none
         steps:
-          write: {{goal: Write, tools: [read, write]}}
+          write: {{goal: Write}}
           book:
             run: echo book >> @DIR@/did; echo seat >> booked; echo '{{"id":"b1"}}'
             env: {{DESK: front}}
@@ -38,7 +39,7 @@ def did(project):
 
 
 def test_started_steps_are_undone_in_reverse_and_retry_starts_at_the_earliest(project, did):
-    ran = project.run(saga())
+    ran = project.run(saga().replace("workspace: none", ""))
     assert (ran.code, did(), ran.steps["book"]["status"]) == (1, UNDONE, "pending")
     assert (ran.json["committed"], ran.json["rolled_back"]) == (["write"], ["book", "pay"])
     assert (handrail("cancel", "last").code, handrail("resume", "last").code) == (1, 1)

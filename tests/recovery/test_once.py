@@ -5,6 +5,7 @@ from support.harness import handrail, wait_for
 
 def paying(script, more="once: true", after="true"):
     return f"""
+        workspace: none
         inputs: {{order: {{type: string, default: "7"}}}}
         steps:
           pay:
@@ -24,19 +25,16 @@ def paid(project):
     return lambda: lines(project.folder / "paid")
 
 
-@pytest.mark.parametrize(
-    ("reply", "code", "times"), [("done", 0, 1), ("rerun", 0, 2), ("fail", 1, 1)]
-)
-def test_after_a_crash_a_person_says_what_happened(project, paid, reply, code, times):
+@pytest.mark.parametrize(("reply", "times"), [("done", 1), ("rerun", 2)])
+def test_after_a_crash_a_person_says_what_happened(project, paid, reply, times):
     latch = Latch(project)
     kill_at(latch, project.spawn(*project.run_arguments(paying(latch.sh))))
     ran = handrail("resume", "last", "--json")
     assert (ran.code, ran.json["questions"][0]["options"]) == (3, ["done", "rerun", "fail"])
-    assert (handrail("answer", "last", reply).code, len(paid()), len(set(paid()))) == (
-        code,
-        times,
-        1,
-    )
+    assert handrail("answer", "last", "fail").code == 1
+    assert (handrail("retry", "last").code, len(paid())) == (3, 1)  # it is still not known
+    assert handrail("answer", "last", reply).code == 0
+    assert (len(paid()), len(set(paid()))) == (times, 1)
 
 
 def test_after_a_timeout_a_person_gives_the_output(project, paid):
@@ -56,7 +54,7 @@ def test_only_a_person_repeats_a_known_failure(project, paid, script):
 
 def test_a_failed_gate_is_retried_on_the_recorded_outcome(project, paid):
     contract = paying("echo made > file", "once: true; done: [{run: test -e @DIR@/mended}]")
-    assert project.run(contract).code == 1
+    assert project.run(contract.replace("workspace: none", "")).code == 1
     (project.folder / "mended").touch()
     assert (handrail("retry", "last").code, len(paid())) == (0, 1)
     assert "+made" in handrail("diff", "last").out

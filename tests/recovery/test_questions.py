@@ -108,13 +108,13 @@ def test_a_reply_reaches_a_run_that_another_process_holds(project):
 
 def test_a_terminal_is_prompted_until_the_reply_fits(project, terminal):
     process = terminal.start(*project.run_arguments(asking("{ok: boolean}")))
-    terminal.type_at(PROMPT, "maybe\n")
+    terminal.type_at("Go on? [true / false]", "maybe\n")
     terminal.type_at("does not fit", "true\n")
     assert project.finish(process).json["status"] == "succeeded"
     assert project.calls()[0]["input"] == {"reply": {"ok": True}}
 
 
-@pytest.mark.parametrize(("keys", "code"), [("\n", 3), ("\x04", 3), ("\x03", 130)])
+@pytest.mark.parametrize(("keys", "code"), [("\x04", 3), ("\x03", 130)])
 def test_a_prompt_can_be_left_for_later(project, terminal, keys, code):
     process = terminal.start(*project.run_arguments(asking("{ok: boolean}")))
     terminal.type_at(PROMPT, keys)

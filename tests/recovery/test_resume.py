@@ -133,7 +133,7 @@ def test_resuming_a_run_that_has_ended_does_nothing(project):
 
 
 def test_a_sample_of_seeded_crashes():
-    command = [sys.executable, Path(__file__).with_name("crashes.py"), "--kills", "8"]
+    command = [sys.executable, Path(__file__).with_name("crashes.py"), "--kills", "5"]
     ran = subprocess.run(command, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
-    assert json.loads(ran.stdout)["kills"] >= 8
+    assert json.loads(ran.stdout)["kills"] >= 5

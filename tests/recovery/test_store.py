@@ -60,7 +60,7 @@ def test_a_key_reports_its_run_and_refuses_other_inputs(project):
 
 def test_a_key_takes_over_a_run_that_was_interrupted(project):
     latch = Latch(project)
-    contract = f"steps:\n  a: {{goal: A}}\n  b:\n    run: {latch.sh}"
+    contract = f"workspace: none\nsteps:\n  a: {{goal: A}}\n  b:\n    run: {latch.sh}"
     kill_at(latch, project.spawn(*project.run_arguments(contract, "--key", "k")))
     assert (project.run(contract, "--key", "k").code, steps_called(project)) == (0, ["a"])
 
@@ -145,8 +145,9 @@ def test_a_file_that_is_no_store_is_left_as_it_is(project, request):
     ],
 )
 def test_a_damaged_log_stops_its_own_run_only(project, damage):
-    sound = project.run(WRITES, script=MAKES).json
-    broken = project.run(WRITES, script={"write": [{}]}).json["run"]
+    contract = "workspace: none\nsteps: {a: {goal: A, retries: 0}}"
+    sound = project.run(contract).json
+    broken = project.run(contract, script={"a": [{"exit": 1}]}).json["run"]
     calls = project.calls()
     with closing(sqlite3.connect(project.home / "handrail.db")) as db, db:
         db.execute(damage, [broken])

@@ -188,3 +188,15 @@ def test_any_data_reads_back_as_it_was_written():
     for _ in range(1000):
         data = {"top": value(3), "next": value(1)}
         assert parse_yaml(yaml_text(data), "")[0] == data, yaml_text(data)
+
+
+def test_a_write_outside_the_checkout_and_a_once_command_that_a_person_settles(project):
+    project.commit({"README": "old\n", "src/a": ""})
+    contract = """
+        steps:
+          edit: {goal: x, tools: [read, write], read: ["/src/**"], write: ["/src/**"]}
+          pay: {run: sleep 600, once: true, timeout: 0.05, output: {id: string}}
+    """
+    assert project.run(contract, script={"edit": [{"write": {"README": "new"}}, {}]}).code == 3
+    assert handrail("answer", "last", '{"id": "p1"}').code == 0
+    recorded(project)

@@ -93,7 +93,6 @@ def test_agents_and_outside_effects_never_run(scenarios, tmp_path):
             script: {pay: *paid}
             expect: {status: paused}
         """,
-        "--faults",
     )
     assert "3 passed, 2 failed" in ran.out, ran.out + ran.err
     assert "pay has no script for attempt 1" in ran.out
@@ -147,7 +146,10 @@ def test_lanes_take_their_turns_in_item_order(scenarios):
           each:
             for_each: [a, b, c]
             steps:
-              fix: {goal: Fix, tools: [write], done: [{name: ok, run: "true"}, {judge: critic, min: 1}]}
+              fix:
+                goal: Fix
+                tools: [write]
+                done: [{name: ok, run: "true"}, {judge: critic, min: 1}]
         roles: {critic: {tools: []}}
         budget: {calls: 6}
         """,
@@ -225,7 +227,7 @@ def test_untaken_routes_are_named_and_can_fail_the_command(scenarios):
     assert scenarios(ROUTED, STRAIGHT, "--all-routes").code == 1
 
 
-def test_the_fault_table(scenarios):
+def test_the_fault_table(scenarios, tmp_path):
     ran = scenarios(
         OUTSIDE.replace("retries: 0", "retries: 1"),
         "scenarios: {fine: {script: {pay: {stdout: {id: p}}, think: {}}, "
@@ -245,6 +247,7 @@ def test_the_fault_table(scenarios):
         "think crash succeeded paused (keeps_dying)",
     ):
         assert row in rows, ran.out
+    assert not (tmp_path / "ran").exists()
 
 
 def test_the_fault_table_admits_what_no_script_tells(scenarios):

@@ -72,14 +72,15 @@ def _run(each: scenario.Scenario, cases: list[Case]) -> Verdict:
 
 
 def _report_contract(args: Namespace, name: str, own: list[Verdict], cases: list[Case]) -> None:
-    passed = [verdict for verdict in own if not verdict.problems]
+    if not (passed := [verdict for verdict in own if not verdict.problems]):
+        return
     total, left = untaken(own[0].scenario.workflow, (verdict.log for verdict in passed))
     lines = [f"{name}: {total - len(left)} of {counted(total, 'route')} taken"]
     text = "\n".join(map(one_line, lines + [f"  not taken, {route}" for route in left]))
     print(f"\n{text}", flush=True)
     if args.all_routes:
         cases.append((name, "every route is taken", 0, text if left else None))
-    if args.faults and passed:
+    if args.faults:
         print("\n" + table([["STEP", "FAULT", "ONCE", "EVERY TIME"], *faults.rows(passed)]))
 
 

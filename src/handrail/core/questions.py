@@ -19,8 +19,8 @@ def question_step(visit: Visit, work: Question, judge: Judge) -> Task[Candidate]
     text, schema, tries = work.text.text(visit.scope()), visit.step.output, Tries(visit)
     assert schema
     fields = list(schema.resolve(schema.document).get("properties", ()))
-    enums = [node.get("enum", ()) for node in schema.at((fields[0],))] if len(fields) == 1 else []
-    options = [str(option) for enum in enums for option in enum]
+    nodes = schema.at((fields[0],)) if len(fields) == 1 else ()
+    options = [option for node in nodes for option in _choices(node)]
     again = ""
     while True:
         visit.begin_attempt()
@@ -35,6 +35,11 @@ def question_step(visit: Visit, work: Question, judge: Judge) -> Task[Candidate]
         else:
             visit.end_attempt()
             return candidate
+
+
+def _choices(node: dict[str, Any]) -> list[str]:
+    default = ("true", "false") if node.get("type") == "boolean" else ()
+    return [str(option) for option in node.get("enum", default)]
 
 
 def ask(

@@ -18,7 +18,8 @@ from handrail.records.failures import HandrailError
 from handrail.testing.addresses import Addresses
 from handrail.testing.document import ScenarioDoc
 from handrail.testing.playing import play
-from handrail.testing.recording import Recording
+from handrail.testing.record import edits
+from handrail.testing.recording import Recording, broke_its_role
 from handrail.testing.running import told
 from handrail.testing.scenario import Scenario
 from handrail.testing.world import NO_SCRIPT, ScriptedWorld
@@ -39,8 +40,11 @@ class Comparison(NamedTuple):
 def against(recording: Recording, workflow: Workflow) -> Comparison:
     old, start = recording.view, recording.view.start
     for script, change in recording.changes:
-        patch = recording.workspace.binary_patch(change.base, change.tree)
-        script["patch"] = patch.decode(errors="surrogateescape")
+        if broke_its_role(script):
+            script |= edits(recording, change.base, change.tree, "write", whole=True)
+        else:
+            patch = recording.workspace.binary_patch(change.base, change.tree)
+            script["patch"] = patch.decode(errors="surrogateescape")
     before, after = Addresses(rebuild(start.document, start.agent)), Addresses(workflow)
     script = {k: v for k, v in recording.script.items() if _work(before, k) == _work(after, k)}
     given = {"inputs": start.inputs, "script": script, "then": recording.then}

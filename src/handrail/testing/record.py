@@ -10,13 +10,13 @@ from handrail.records import limits
 from handrail.records.failures import HandrailError
 from handrail.records.specs import WorkspaceSpec
 from handrail.system.text import say
-from handrail.testing.recording import Recording, Script, error_words
+from handrail.testing.recording import Recording, Script, broke_its_role, error_words
 from handrail.testing.yaml_text import yaml_text
 from handrail.workspace import Workspace
 
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 _FEW_FILES, _FEW_BYTES = 50, 100_000  # a repository this small is written into the scenario
-_PLAIN_FILE = re.compile(rb"diff --git a/(.+) b/\1\n(?:(new file mode 100644)|index \S+ 100)")
+_PLAIN_FILE = re.compile(rb"diff --git a/(.+) b/\1\n(?:new file mode 100644|index \S+ 100)")
 _ORDER = ("tools", "write", "patch", "answer", "exit", "stdout", "stderr", "fault")
 
 
@@ -24,7 +24,7 @@ def scenario_text(recording: Recording, folder: Path) -> str:
     """Its paths are relative to `folder`."""
     view, start = recording.view, recording.view.start
     for script, change in recording.changes:
-        script |= _change(recording, change.base, change.tree, "write")
+        script |= edits(recording, change.base, change.tree, "write", whole=broke_its_role(script))
     script = {
         step: [{k: each[k] for k in (*_ORDER, *each) if k in each} for each in attempts]
         for step, attempts in recording.script.items()
@@ -70,7 +70,7 @@ def _starting_files(recording: Recording, folder: Path) -> Script:
     few = len(names) <= _FEW_FILES
     small = few and sum(map(len, workspace.read(snapshot.tree, names).values())) <= _FEW_BYTES
     if small and not start.document.get("workspace", {}).get("copy"):
-        return _change(recording, _EMPTY_TREE, snapshot.tree, "files")
+        return edits(recording, _EMPTY_TREE, snapshot.tree, "files")
     if not snapshot.head:
         say(
             f"warning: {start.repo} had no commit, so the scenario starts from its files of the day"
@@ -78,35 +78,30 @@ def _starting_files(recording: Recording, folder: Path) -> Script:
         return {"repo": repo}
     at_head = WorkspaceSpec(from_=snapshot.head)
     base = Workspace(recording.home, Path(start.repo), recording.view.id, at_head).snapshot().tree
-    return {"repo": repo, "commit": snapshot.head} | _change(
-        recording, base, snapshot.tree, "files"
-    )
+    return {"repo": repo, "commit": snapshot.head} | edits(recording, base, snapshot.tree, "files")
 
 
-def _change(recording: Recording, old: str, new: str, key: str) -> Script:
+def edits(recording: Recording, old: str, new: str, key: str, *, whole: bool = False) -> Script:
     """A patch, and whole files under `key`: those that are new, or that a mask would break."""
     workspace, find = recording.workspace, recording.view.redactor.find
     patch, paths = workspace.binary_patch(old, new), workspace.diff(old, new)[0].paths
     before, after = workspace.read(old, paths), workspace.read(new, paths)
     binaries = [data for data in (*before.values(), *after.values()) if b"\0" in data]
     hides_secret = any(find(data.decode("latin-1")) for data in binaries)
-    whole, kept = {}, []
+    files, kept, deletes = {}, [], not before.keys() <= after.keys()  # a folder may take its place
     for section in re.split(rb"(?m)^(?=diff --git )", patch)[1:]:
         header, binary = section.partition(b"\n")[0].decode(), b"\nGIT binary patch\n" in section
         text, plain = _utf8(section), _PLAIN_FILE.match(section)
-        content = _utf8(after[plain[1].decode()]) if plain and not binary else None
+        name = plain[1].decode() if plain and not binary else None
+        content = _utf8(after[name]) if name else None
         if text is None or (binary and hides_secret):
             why = "it is not UTF-8" if text is None else "a binary file holds a secret"
             say(f"warning: left out of the scenario, since {why}: {header}")
-        elif (
-            plain
-            and content is not None
-            and (find(text) or (plain[2] and before.keys() <= after.keys()))
-        ):
-            whole[plain[1].decode()] = content
+        elif content is not None and (find(text) or (whole if name in before else not deletes)):
+            files[name] = content
         else:
             kept.append(text)
-    return _filled({key: whole, "patch": "".join(kept)})
+    return _filled({key: files, "patch": "".join(kept)})
 
 
 def _utf8(data: bytes) -> str | None:

@@ -32,6 +32,7 @@ class Recording:
         self.changes: list[tuple[Script, inputs.Change]] = []  # each reader words them its own way
         self._started: dict[str, tuple[Script, float]] = {}  # effects in flight
         self._gates: dict[str, tuple[Script, str]] = {}
+        self._ran: set[tuple[str, str | None]] = set()
         self._status, self._last = "running", ""
         self._budget = view.start.document.get("budget", {})
         for entry in view.store.entries(view.id):
@@ -54,10 +55,11 @@ class Recording:
                 self.script[name].append({})
                 self._started[event.effect] = self.script[name][-1], entry.time
             case inputs.Outcome():
-                self._finish(event, entry.time)
+                self._finish(event, entry)
             case inputs.Answered():
                 self._attempt(entry)["reply"] = event.value
             case events.QuestionClosed(answered=False) if self._status != "cancelling":
+                self._attempt(entry).pop("reply", None)  # it came too late
                 self._attempt(entry)["expires"] = True
             case events.AttemptFinished():
                 attempt, cause = self._attempt(entry), event.failure
@@ -70,7 +72,7 @@ class Recording:
 
     def _request(self, entry: events.Entry) -> None:
         for effect in getattr(entry.event, "lost", ()):
-            self._finish(inputs.Lost(effect), 0)
+            self._finish(inputs.Lost(effect), entry)
         verb = {"resumed": "resume", "retried": "retry"}.get(entry.type, "cancel")
         if verb == "cancel" and self._status == "running":
             cut = [script for script, _ in self._started.values()]
@@ -86,15 +88,15 @@ class Recording:
             self.then.append({"do": verb, "budget": budget} if budget else verb)
         self._status = "cancelling" if verb == "cancel" else self._status
 
-    def _finish(self, outcome: inputs.Outcome, time: float) -> None:
+    def _finish(self, outcome: inputs.Outcome, entry: events.Entry) -> None:
         cause: Failure | None = getattr(outcome, "failure", None)
         attempt, name = self._gates.pop(outcome.effect, ({}, ""))
         if name and cause and cause.class_ == "blocked":
             attempt.setdefault("gates", {}).setdefault(name, []).append({"fault": _fault(cause)})
-        script, began = self._started.pop(outcome.effect, ({}, time))
+        script, began = self._started.pop(outcome.effect, ({}, entry.time))
         if isinstance(outcome, inputs.Lost):
             script["fault"] = "interrupted"
-        if name or (cause and cause.code == "outcome_unknown"):
+        if name or self._follows_from_this_run(outcome, entry):
             return
         if isinstance(outcome, inputs.CallFinished | inputs.CommandFinished):
             script |= self._result(outcome)
@@ -106,8 +108,18 @@ class Recording:
                 self.changes.append((script, outcome.change))
         if cause:
             script["fault"] = _fault(cause)
-        if "time" in self._budget and time - began >= 0.1:
-            script["takes"] = round(time - began, 1)
+        if "time" in self._budget and (took := round(entry.time - began, 1)):
+            script["takes"] = took
+
+    def _follows_from_this_run(self, outcome: inputs.Outcome, entry: events.Entry) -> bool:
+        """A `once` command's record. Only one that another run left needs a script."""
+        if not isinstance(outcome, inputs.CommandFinished):
+            return False
+        said = (entry.step or "").rpartition(".")[2], outcome.text
+        if outcome.reused or (outcome.failure and outcome.failure.code == "outcome_unknown"):
+            return entry.attempt != 1 or said in self._ran
+        self._ran.add(said)
+        return False
 
     def _result(self, outcome: inputs.CallFinished | inputs.CommandFinished) -> Script:
         text = outcome.text and outcome.text.replace(MASK, SECRET if outcome.secret else MASK)
@@ -124,6 +136,11 @@ class Recording:
         if self._budget.keys() & {"tokens", "usd"}:
             script["usage"] = {"tokens": outcome.usage.tokens, "usd": outcome.usage.usd}
         return script
+
+
+def broke_its_role(attempt: Script) -> bool:
+    """Then it may have written a file that its checkout lacked, to which no patch applies."""
+    return "role_violation" in str(attempt.get("expect"))
 
 
 def error_words(cause: Failure | None) -> str | None:

@@ -26,13 +26,14 @@ class Verdict:
     def explanation(self) -> str:
         """The run's own home is gone, so this has to hold the evidence."""
         lines, evidence = [one_line(str(problem)) for problem in self.problems], None
-        lines += ["What happened:"] if self.log else []
+        story = []
         for entry in self.log:
             event = entry.event
             cause = getattr(event, "failure", None) or getattr(event, "error", None)
             if (words := told(entry)) and not (cause and cause.code == NO_SCRIPT):
-                lines.append(f"  {one_line(words)}")
+                story.append(f"  {one_line(words)}")
                 evidence = cause if cause and (cause.detail or cause.hint) else evidence
+        lines += ["What happened:", *story] if story else []
         if evidence:
             said = limits.trim("\n".join(filter(None, (evidence.hint, evidence.detail))), 2000)
             lines.append(f"Evidence for {one_line(evidence.message)}")
