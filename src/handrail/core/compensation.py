@@ -110,7 +110,7 @@ class Compensations:
 
 def stands(mark: Mark) -> bool:
     """Whether the step at a mark is still done, after the rewinds."""
-    path = [mark]
+    path: list[Mark] = [mark]
     while group := path[-1].lane.group:
         path.append(group.mark)
     for each in reversed(path):

@@ -8,19 +8,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from handrail.records.failures import HandrailError, missing_extra
+import psycopg
+
+from handrail.records.failures import HandrailError
 from handrail.records.inputs import AnyInput
 from handrail.store.base import Overtaken, Store, StoreError
-
-try:
-    import psycopg
-except ImportError:
-    raise HandrailError(f"to use PostgreSQL, {missing_extra('postgres')}") from None
 
 _PATIENCE_SECONDS = 30  # for a server that is restarting
 _OURS = 0x68616E64  # the first half of each advisory lock's key
 # Either end notices within half a minute that the other has vanished, and locks are freed.
-_DEFAULTS = {
+_DEFAULTS: dict[str, Any] = {
     "application_name": "handrail",
     "connect_timeout": 10,
     "keepalives_idle": 10,
