@@ -6,10 +6,12 @@ from handrail.contract.build import rebuild
 from handrail.core.machine import Machine, Transition
 from handrail.effects.site import Done, Site, redacted_texts
 from handrail.records.effects import Call, Effect
-from handrail.records.events import Entry
+from handrail.records.events import Entry, RunChanged
 from handrail.records.inputs import INPUT_TYPES, AnyInput
 from handrail.records.settings import Settings
 from handrail.store.base import Evidence, Store, StoreError
+
+_SHORTEST_SLEEP, _LONGEST_DOUBT = 1.0, 900.0  # for a reset time that is already past
 
 
 class Journal:
@@ -68,6 +70,11 @@ class Journal:
         self._entries, self._evidence, self._taken, self._effects = [], {}, [], []
         return entries, effects
 
+    def reset_time(self) -> float | None:
+        """As of the last flush."""
+        paused = self.machine.standing.status == "paused"
+        return reset_time(self._store, self._run) if paused else None
+
     def _hold_back(self, transition: Transition) -> None:
         for entry in transition.entries:
             entry.seq = self._seq = self._seq + 1
@@ -81,3 +88,14 @@ class Journal:
     def _fetch(self, effect: str, name: str) -> str:
         held_back = self._evidence.get(effect, {}).get(name)
         return held_back or self._store.evidence(self._run, effect).get(name, "")
+
+
+def reset_time(store: Store, run: str) -> float | None:
+    """When `--wait` tries a paused run again: less and less often, if it is told a past time."""
+    again, doubt = None, _SHORTEST_SLEEP
+    for entry in store.entries(run, types=("run_changed",)):
+        if isinstance(change := entry.event, RunChanged) and change.status != "running":
+            at = change.error.retry_at if change.error and change.status == "paused" else None
+            again = None if at is None else max(at, entry.time + doubt)
+            doubt = _SHORTEST_SLEEP if again == at else min(doubt * 2, _LONGEST_DOUBT)
+    return again

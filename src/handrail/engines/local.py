@@ -20,7 +20,6 @@ from handrail.store.base import Store
 from handrail.system.process import end_orphans
 
 _POLL_SECONDS = 0.1
-_SHORTEST_SLEEP, _LONGEST_DOUBT = 1.0, 900.0  # for a reset time that is already past
 
 
 def drive(settings: Settings, store: Store, run: str, options: Options) -> None:
@@ -48,8 +47,6 @@ class _Loop:
         self._stops: defaultdict[str, threading.Event] = defaultdict(threading.Event)  # by effect
         self._in_flight = 0
         self._next_inbox = 0.0
-        self._fed_at = self._clock.now()
-        self._doubt = _SHORTEST_SLEEP
 
     def run(self) -> None:
         self._take_over()
@@ -60,9 +57,11 @@ class _Loop:
                         self._in_flight += 1
                         threads.submit(self._perform, effect, self._stops[effect.id])
                     self._options.watch()
-                    if self._machine.idle and not self._stays():
+                    reset = self._journal.reset_time() if self._options.wait else None
+                    asks = self._options.wait and self._machine.standing.status == "needs_input"
+                    if self._machine.idle and reset is None and not asks:
                         return
-                    self._take_next()
+                    self._take_next(reset)
                 self._suspend()
             finally:
                 self._stop(self._stops)
@@ -94,20 +93,9 @@ class _Loop:
         if cut_off:
             journal.feed(inputs.Resumed(lost), self._clock.now())
 
-    def _stays(self) -> bool:
-        status = self._machine.standing.status
-        return self._options.wait and (status == "needs_input" or self._reset_time() is not None)
-
-    def _reset_time(self) -> float | None:
-        standing = self._machine.standing
-        if self._options.wait and standing.status == "paused" and standing.error:
-            at = standing.error.retry_at
-            return None if at is None else max(at, self._fed_at + self._doubt)
-        return None
-
-    def _take_next(self) -> None:
+    def _take_next(self, reset: float | None) -> None:
         """Outcomes that are ready share one write to the log."""
-        timer, reset = self._machine.next_timer, self._reset_time()
+        timer = self._machine.next_timer
         soonest = min((each for each in (timer, reset) if each is not None), default=float("inf"))
         if not self._in_flight and soonest < float("inf"):
             self._clock.skip_to(soonest)
@@ -116,8 +104,7 @@ class _Loop:
             while True:
                 self._in_flight -= 1
                 del self._stops[done.outcome.effect]
-                self._fed_at = self._clock.now()
-                self._journal.finish(done, self._fed_at)
+                self._journal.finish(done, self._clock.now())
                 done = self._done.get_nowait()
         except Empty:
             pass
@@ -125,8 +112,6 @@ class _Loop:
         if timer is not None and timer <= now:
             self._journal.feed(inputs.Tick(), now)
         if reset is not None and reset <= now:
-            stale = reset == self._fed_at + self._doubt  # so the provider is asked less and less
-            self._doubt = min(self._doubt * 2, _LONGEST_DOUBT) if stale else _SHORTEST_SLEEP
             self._journal.feed(inputs.Resumed(), now)
         if time.monotonic() >= self._next_inbox:
             self._next_inbox = time.monotonic() + _POLL_SECONDS

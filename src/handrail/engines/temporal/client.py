@@ -17,8 +17,8 @@ from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.envconfig import ClientConfig
 from temporalio.service import RPCError
 
+from handrail.engines.journal import reset_time
 from handrail.engines.options import Options
-from handrail.engines.temporal.steering import reset_time
 from handrail.engines.temporal.workflows import RunRef, RunWorkflow
 from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings

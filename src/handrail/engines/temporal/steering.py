@@ -9,13 +9,11 @@ import time
 from handrail.engines.journal import Journal
 from handrail.engines.temporal.workflows import BATCH, NO_TIMER
 from handrail.records import inputs
-from handrail.records.events import ENDED, RunChanged
+from handrail.records.events import ENDED
 from handrail.records.settings import Settings
-from handrail.store.base import Store
 from handrail.store.jobs import JobStore
 
 _SWEEP_SECONDS = 2.0
-_SHORTEST_SLEEP, _LONGEST_DOUBT = 1.0, 900.0  # for a reset time that is already past
 
 
 class Steering:
@@ -76,16 +74,4 @@ class Steering:
                 self._next_sweep = 0.0
 
     def _reset_time(self) -> float | None:
-        paused = self._wait and self._machine.standing.status == "paused"
-        return reset_time(self._store, self._run) if paused else None
-
-
-def reset_time(store: Store, run: str) -> float | None:
-    """When `--wait` tries a paused run again: less and less often, if it is told a past time."""
-    again, doubt = None, _SHORTEST_SLEEP
-    for entry in store.entries(run, types=("run_changed",)):
-        if isinstance(change := entry.event, RunChanged) and change.status != "running":
-            at = change.error.retry_at if change.error and change.status == "paused" else None
-            again = None if at is None else max(at, entry.time + doubt)
-            doubt = _SHORTEST_SLEEP if again == at else min(doubt * 2, _LONGEST_DOUBT)
-    return again
+        return self._journal.reset_time() if self._wait else None
