@@ -120,3 +120,33 @@ def test_items_that_come_from_inputs(project, items, code):
     """
     ran = project.run(contract, "-i", f"items={items}")
     assert (ran.json["error"] or {}).get("code") == code
+
+
+def test_a_lane_that_changed_nothing_is_gated_again_on_the_merge(project):
+    gate = "done: [{run: [sh, -c, 'test {{ item }} = a || test ! -e a.txt']}]"
+    ran = project.run(each(inner=gate), script={"each[a].work": OWN_FILE["*"]})
+    assert (ran.code, statuses(ran)) == (1, ["succeeded"] * 4)
+    assert handrail("diff", "last").out == ""
+
+
+def test_a_gate_that_passed_on_the_merged_tree_is_not_run_again(project):
+    gate = "done: [{run: echo >> @DIR@/gated}]"
+    assert project.run(each(inner=gate), script={"each[a].work": OWN_FILE["*"]}).code == 0
+    assert (project.folder / "gated").read_text() == "\n" * 4
+
+
+@pytest.mark.parametrize(("own", "inner"), [("[{max_files: 1}]", ""), ("[]", AT_MOST_ONE)])
+def test_a_broken_merge_is_not_cleared_by_a_second_visit(project, own, inner):
+    contract = f"""
+        steps:
+          each:
+            for_each: "['a', 'b'] if error is none else []"
+            steps:
+              work: {{run: [touch, "{{{{ item }}}}.txt"], {inner}}}
+            done: {own}
+            next: end
+            on_failure: mend
+          mend: {{run: 'true', next: {{to: each, max: 1}}}}
+    """
+    ran = project.run(contract)
+    assert (ran.code, ran.json["error"]["code"]) == (1, "gate_failed")

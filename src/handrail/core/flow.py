@@ -6,13 +6,22 @@ from typing import Any, Literal
 
 from msgspec import structs
 
-from handrail.contract.model import AgentWork, CommandWork, Lanes, Question, Route, RunGate
+from handrail.contract.model import (
+    AgentWork,
+    CommandWork,
+    Gate,
+    Lanes,
+    Question,
+    Route,
+    RunGate,
+    writes,
+)
 from handrail.core.agent_step import agent_step, judge
 from handrail.core.command_step import command_step
 from handrail.core.compensation import Compensations
 from handrail.core.evals import task_eval
 from handrail.core.kernel import Task
-from handrail.core.lane import NOT_RUN, Lane, Mark, Unproven
+from handrail.core.lane import NOT_RUN, Lane, Mark, RenderedGates, Unproven
 from handrail.core.lanes import MergeRejected, lanes_step, write_gates
 from handrail.core.questions import question_step
 from handrail.core.retries import feedback_for
@@ -89,10 +98,11 @@ class Flow:
     def _commit(self, visit: Visit, candidate: Candidate) -> None:
         run, lane, step, at = self._run, visit.lane, visit.step, visit.lane.at
         changed = candidate.tree != at.tree
-        if changed and lane.group:
-            scope = visit.scope(candidate)
-            own = tuple((g, g.command.render(scope)) for g in step.gates if isinstance(g, RunGate))
-            at.write_gates = write_gates(at.kept) if at.kept and not step.gates else own
+        if lane.group and writes(step):  # even if it changed nothing: another lane may break it
+            passed = _run_gates(visit, candidate, step.gates)
+            if at.kept and not step.gates:
+                passed = write_gates(at.kept.lanes)
+            at.write_gates = passed if changed else at.write_gates + passed
         if not lane.group:
             run.state_version += 1
             if candidate.state is not None:
@@ -103,8 +113,6 @@ class Flow:
         at.results, at.output = at.results | {step.id: result}, result["output"]
         at.tree = visit.committed = candidate.tree
         at.last_agent = candidate.agent or at.last_agent
-        if at.unproven:
-            at.unproven = tuple(each for each in at.unproven if each.step is not step)
         if isinstance(step.work, AgentWork | Lanes):
             at.feedback = ()
         diff = candidate.diff.facts if changed else None
@@ -159,8 +167,7 @@ class Flow:
         mended = at.position < target < len(visit.lane.steps)
         if isinstance(failed, MergeRejected) and mended and at.tree and rejected.tree != at.tree:
             at.unproven += (Unproven(step, failed.gates, at.tree, target),)
-            at.write_gates = write_gates(at.kept) if at.kept else ()
-            at.tree = rejected.tree
+            at.tree, at.write_gates = rejected.tree, ()
         self._leave(visit)
         self._follow(visit, *taken)
 
@@ -177,7 +184,9 @@ class Flow:
             at.position, at.feedback = unproven.mender, (feedback_for(failed.failure),)
             raise
         visit.end_attempt()
-        if not visit.lane.group:
+        if visit.lane.group:
+            at.write_gates += _run_gates(visit, visit.candidate, unproven.gates)
+        else:
             visit.emit(events.Committed(at.tree))
 
     def _leave(self, visit: Visit) -> None:
@@ -206,6 +215,11 @@ class Flow:
                 detail = "\n".join(f.detail or f.message for f in at.feedback) or None
                 where = {"step": visit.address, "to": route.to, "max": route.max}
                 raise Failed(failure("contract_error", "loop_exhausted", detail=detail, **where))  # type: ignore[arg-type]
+
+
+def _run_gates(visit: Visit, candidate: Candidate, gates: tuple[Gate, ...]) -> RenderedGates:
+    scope = visit.scope(candidate)
+    return tuple((g, g.command.render(scope)) for g in gates if isinstance(g, RunGate))
 
 
 def _position(lane: Lane, target: str) -> int:

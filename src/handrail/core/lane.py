@@ -11,6 +11,7 @@ from handrail.records.events import StepStatus
 from handrail.records.failures import Failure
 from handrail.records.specs import Command
 
+RenderedGates = tuple[tuple[RunGate, Command], ...]
 StepResult = dict[str, Any]  # what `steps.ID` gives
 NOT_RUN: StepResult = {
     "status": "pending",
@@ -45,7 +46,7 @@ class Progress:
     loops: dict[tuple[str, str, int], int] = field(default_factory=dict)  # routes taken
     error: Failure | None = None  # the last one that was routed
     output: Any = None
-    write_gates: tuple[tuple[RunGate, Command], ...] = ()  # of the last step that changed files
+    write_gates: RenderedGates = ()  # that its writing steps passed on `tree`
     unproven: tuple[Unproven, ...] = ()
     kept: "Group | None" = None  # the lanes of the step at `position`, from an earlier try
 

@@ -1,6 +1,6 @@
 """Fan-outs: admitting lanes, merging them in item order, and gating the merge."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,7 @@ from handrail.contract.model import CommandTemplate, Gate, Lanes, RunGate
 from handrail.core.agent_step import judge
 from handrail.core.evals import task_eval
 from handrail.core.kernel import Task, Wait
-from handrail.core.lane import NOT_RUN, Group, Lane, Mark, Progress
+from handrail.core.lane import NOT_RUN, Group, Lane, Mark, Progress, RenderedGates
 from handrail.core.retries import feedback_for
 from handrail.core.run import Cancelled
 from handrail.core.visit import Candidate, Visit, error_view
@@ -45,11 +45,12 @@ def lanes_step(visit: Visit, work: Lanes, run_lane: RunLane) -> Task[Candidate]:
         candidate.lanes = _results(work, group)
         _refuse_too_many_failures(work, group)
         candidate.tree, candidate.diff = merged, (yield from visit.describe(visit.tree, merged))
-        gates = visit.step.gates or _inherited_gates(group, merged)
+        own, inherited = visit.step.gates, write_gates(group.lanes)
+        due = _not_passed_on(merged, inherited, group)
         try:
-            yield from task_eval(visit, candidate, gates, judge)
+            yield from task_eval(visit, candidate, own or _as_gates(due), judge)
         except Failed as failed:
-            raise MergeRejected(failed.failure, gates) from None
+            raise MergeRejected(failed.failure, own or _as_gates(inherited)) from None
     except Failed as failed:
         visit.end_attempt(failed.failure)
         raise
@@ -57,10 +58,14 @@ def lanes_step(visit: Visit, work: Lanes, run_lane: RunLane) -> Task[Candidate]:
     return candidate
 
 
-def write_gates(group: Group) -> tuple[tuple[RunGate, Command], ...]:
+def write_gates(lanes: Iterable[Lane]) -> RenderedGates:
     """The distinct `run` gates of each merged lane's last writing step."""
-    pairs = (p for lane in group.lanes if lane.status == "succeeded" for p in lane.at.write_gates)
-    return tuple({(repr(c), gate.exit, gate.matches): (gate, c) for gate, c in pairs}.values())
+    pairs = (p for lane in lanes if lane.status == "succeeded" for p in lane.at.write_gates)
+    return tuple({_identity(*pair): pair for pair in pairs}.values())
+
+
+def _identity(gate: RunGate, command: Command) -> Hashable:
+    return repr(command), gate.exit, gate.matches
 
 
 def _plan(visit: Visit, work: Lanes) -> Group:
@@ -232,14 +237,14 @@ def _results(work: Lanes, group: Group) -> Any:
     return results if work.items is not None else {str(each["key"]): each for each in results}
 
 
-def _inherited_gates(group: Group, merged: str | None) -> tuple[Gate, ...]:
-    writers = [n for n in group.lanes if n.status == "succeeded" and n.at.tree != n.at.base]
-    if len(writers) == 1 and writers[0].at.tree == merged:
-        return ()  # they passed on this very tree
-    return tuple(
-        replace(gate, command=_as_rendered(command, gate.command))
-        for gate, command in write_gates(group)
-    )
+def _not_passed_on(tree: str | None, gates: RenderedGates, group: Group) -> RenderedGates:
+    on_that_tree = write_gates(lane for lane in group.lanes if lane.at.tree == tree)
+    passed = {_identity(*pair) for pair in on_that_tree}
+    return tuple(pair for pair in gates if _identity(*pair) not in passed)
+
+
+def _as_gates(rendered: RenderedGates) -> tuple[Gate, ...]:
+    return tuple(replace(gate, command=_as_rendered(c, gate.command)) for gate, c in rendered)
 
 
 def _as_rendered(command: Command, template: CommandTemplate) -> CommandTemplate:
