@@ -2,6 +2,7 @@ import fcntl
 import os
 import pty
 import select
+import signal
 import termios
 from contextlib import closing
 
@@ -19,6 +20,7 @@ class Terminal:
 
     def start(self, *args, **popen):
         def take_control():
+            signal.signal(signal.SIGINT, signal.SIG_DFL)  # a background job ignores it
             os.setsid()
             fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 

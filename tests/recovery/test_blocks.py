@@ -134,7 +134,11 @@ def test_repairs_judges_and_retries_by_a_person_are_calls_too(project):
     assert (handrail("retry", "last").code, len(project.calls())) == (3, 4)
 
 
-@pytest.mark.parametrize("limit", ["calls", "calls=-1", "usd=nan", "cash=1", "time=soon"])
+@pytest.mark.parametrize(
+    "limit",
+    ["calls", "calls=-1", "usd=nan", "cash=1", "time=soon", f"tokens={10**400}"],
+    ids=lambda limit: limit[:12],
+)
 def test_a_bad_budget_is_refused(project, limit):
     project.run("workspace: none\nsteps: {go: {ask: Go on}}")
     ran = handrail("resume", "last", "--budget", limit)

@@ -1,10 +1,15 @@
 import os
 import subprocess
 import time
+from contextlib import closing
 
 import pytest
 from recovery.helpers import Latch, logged, steps_called
 from support.harness import handrail, wait_for
+
+from handrail.report.view import RunView
+from handrail.runs import requests
+from handrail.store.sqlite import SqliteStore
 
 ASKS = {"status": "needs_input", "clarification_request": {"question": "Which?", "options": ["x"]}}
 PROMPT = "reply (empty"
@@ -52,6 +57,12 @@ def test_needs_input_without_a_question_is_a_format_failure(project):
         ("{ok: boolean}", "maybe", "true", {"ok": True}),
         ("{n: integer}", "1.5", '{"n": 7}', {"n": 7}),
         ("{word: string}", "\udcff", "007", {"word": "007"}),
+        (
+            "{a: string, b: string}",
+            r'{"a": "\ud800", "b": ""}',
+            "{a: é, b: x}",
+            {"a": "é", "b": "x"},
+        ),
         ("{pick: [red, blue]}", "green", "blue", {"pick": "blue"}),
         ("{ok: boolean, why: string}", "true", "{ok: false, why: no}", {"ok": False, "why": "no"}),
     ],
@@ -74,6 +85,16 @@ def test_a_reply_counts_once_and_names_who_gave_it(project, monkeypatch):
     assert [event["who"] for event in logged(project, "answered")] == [
         f"reviewer@{os.uname().nodename}"
     ]
+
+
+def test_a_reply_that_is_still_on_its_way_is_not_overruled_in_silence(project):
+    run = project.run(asking("{ok: boolean}")).json["run"]
+    with closing(SqliteStore(project.home)) as store:
+        requests.answer(RunView.of(store, run), "true", None)
+    other = handrail("answer", run, "false")
+    assert (other.code, "another reply" in other.err) == (2, True)
+    assert "given already" in handrail("answer", run, "true").err
+    assert [call["input"] for call in project.calls()] == [{"reply": {"ok": True}}]
 
 
 def test_a_question_parks_only_its_lane_and_step_picks_among_several(project):
@@ -144,6 +165,7 @@ def test_a_reply_comes_too_late_once_the_timeout_has_passed(project):
     wait_for(lambda: time.time() > expires)
     ran = handrail("answer", "last", "true", "--json")
     assert (ran.error, project.calls()) == ("contract_error: question_expired step=go", [])
+    assert "this reply is not used" in ran.err
     assert handrail("retry", "last").code == 3
 
 

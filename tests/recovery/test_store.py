@@ -52,7 +52,9 @@ def test_eight_runs_share_a_store_and_a_repository(project):
 def test_a_key_reports_its_run_and_refuses_other_inputs(project):
     first = project.run(WRITES, "--key", "k", script={"write": [{}]})
     again = project.run(WRITES, "--key", "k", "-i", "n=0")
-    assert (again.code, again.json) == (1, first.json)
+    assert (again.code, again.json, "warning: the c" in again.err) == (1, first.json, False)
+    edited = project.run(WRITES.replace("test -e", "test -s"), "--key", "k")
+    assert (edited.json, "the contract has changed" in edited.err) == (first.json, True)
     for refused in (["k", "-i", "n=1"], ["k", "--repo", project.folder], [""]):
         assert project.run(WRITES, "--key", *refused).code == 2
     assert (len(project.calls()), len(listed())) == (first.json["usage"]["calls"], 1)

@@ -129,7 +129,8 @@ def _prompt(view: RunView) -> bool:
             say("The question was closed meanwhile, so this reply is not used.")
             return True
         try:
-            return requests.answer(view, text, step)
+            requests.answer(view, text, step)
+            return True
         except HandrailError as error:
             say(str(error))
 
@@ -141,9 +142,9 @@ def _budget(pairs: list[str]) -> dict[str, float | None]:
         try:
             read = {"calls": int, "tokens": int, "usd": float, "time": seconds}[name]
             limit = budget[name] = None if text == "none" else read(text)  # type: ignore[operator]
-            if limit is not None and not 0 <= limit < math.inf:
+            if limit is not None and not 0 <= float(limit) < math.inf:
                 raise ValueError
-        except (KeyError, ValueError):
+        except (KeyError, ValueError, OverflowError):
             hint = "it takes calls=40, tokens=900000, usd=5, time=2h, or NAME=none"
             raise HandrailError(f'--budget "{pair}": {hint}') from None
     return budget

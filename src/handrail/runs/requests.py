@@ -1,7 +1,9 @@
 """What a person can ask of a run. Each is checked here, and left for whoever drives it."""
 
 import getpass
+import json
 import os
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -14,6 +16,7 @@ from handrail.records.events import ENDED
 from handrail.records.failures import HandrailError
 from handrail.report.view import RunView
 from handrail.store.base import RunRow, Store
+from handrail.system.text import say
 
 Budget = Mapping[str, float | None]
 
@@ -50,14 +53,21 @@ def answer(view: RunView, text: str, step: str | None) -> bool:
         if step and waiting:
             raise HandrailError(f'"{step}" waits for no reply; {suggest(step, waiting)}')
         raise HandrailError(f"run {view.id} has no open question ({view.status})")
-    view.store.send(view.id, inputs.Answered(asked.id, reply(text, Schema(asked.schema)), _who()))
+    value = reply(text, Schema(asked.schema))
+    for _, sent in view.store.inbox(view.id):  # which the run has yet to hear, and will hear first
+        if isinstance(sent, inputs.Answered) and sent.question == asked.id:
+            if sent.value == value:
+                return False
+            raise HandrailError(f"{sent.who} has just given another reply, so this is not used")
+    if asked.expires and asked.expires <= time.time():
+        say("warning: the question has expired, so this reply is not used")
+    view.store.send(view.id, inputs.Answered(asked.id, value, _who()))
     return True
 
 
 def reply(text: str, schema: Schema) -> Any:
     """The whole reply as YAML or JSON or, where it has one field, that field's value."""
-    if text.encode(errors="replace").decode() != text:
-        raise HandrailError("the reply is not UTF-8")
+    _require_utf8(text)
     fields = list(schema.resolve(schema.document).get("properties", ()))
     readings: list[Callable[[], Any]] = [lambda: typed(text, schema, (), "the reply")]
     if text.lstrip().startswith("{"):
@@ -67,13 +77,19 @@ def reply(text: str, schema: Schema) -> Any:
     problem = ""
     for read in readings:
         try:
-            if not (misfits := schema.misfits(value := read())):
+            _require_utf8(json.dumps(value := read(), ensure_ascii=False))  # JSON can escape it
+            if not (misfits := schema.misfits(value)):
                 return value
             problem = "; ".join(map(str, misfits))
         except HandrailError as error:
             problem = str(error)
     shape = f"; give a JSON object with {', '.join(fields)}" if len(fields) > 1 else ""
     raise HandrailError(f"the reply does not fit: {problem}{shape}")
+
+
+def _require_utf8(text: str) -> None:
+    if text.encode(errors="replace").decode() != text:
+        raise HandrailError("the reply is not UTF-8")
 
 
 def _was_given(view: RunView, text: str, step: str | None) -> bool:

@@ -40,7 +40,7 @@ def create_run(
     # One repository has many paths on the machines that share a store.
     place = None if settings.store else str(repo)
     fingerprint = digest([workflow.id.name, json.dumps(inputs, sort_keys=True), place])
-    if key and (joined := _join(store, key, fingerprint)):
+    if key and (joined := _join(store, key, fingerprint, workflow)):
         return joined
     if settings.engine:
         from handrail.engines import temporal
@@ -68,7 +68,7 @@ def create_run(
         return id
     if workspace:
         workspace.forget()
-    return _join(store, key or "", fingerprint) or id
+    return _join(store, key or "", fingerprint, workflow) or id
 
 
 def _refuse_early(settings: Settings, workflow: Workflow, repo: Path, key: str | None) -> None:
@@ -90,12 +90,14 @@ def _refuse_early(settings: Settings, workflow: Workflow, repo: Path, key: str |
         raise HandrailError("Temporal's workers get the files through --remote GIT_URL")
 
 
-def _join(store: Store, key: str, fingerprint: str) -> str | None:
+def _join(store: Store, key: str, fingerprint: str, workflow: Workflow) -> str | None:
     for row in store.runs(key=key):
         if row.fingerprint != fingerprint:
             raise HandrailError(
                 f'the key "{key}" belongs to run {row.id}, '
                 "which has other inputs, another contract or another repository"
             )
+        if row.hash != workflow.id.hash:
+            say(f"warning: the contract has changed; run {row.id} has this key, and keeps its own")
         return row.id
     return None
