@@ -34,6 +34,11 @@ def test_runs_in_the_checkout_with_only_the_named_variables(tmp_path, monkeypatc
     [
         ("echo {}; exit 3", 60, "tool_error: crashed exit=3"),
         ("echo {}; kill -9 $$", 60, "tool_error: crashed exit=-9"),
+        ("echo {}; exit 127", 60, "tool_error: crashed exit=127"),
+        ("no-such-agent; exit 1", 60, "tool_error: crashed exit=1"),
+        ("no-such-agent -x", 60, "environment_error: missing_program program=no-such-agent"),
+        ("LC_ALL=C env gone", 60, "environment_error: missing_program program=gone"),
+        ("touch a; ./a", 60, "environment_error: missing_program program=./a"),
         ("echo", 60, "validation_error: no_answer"),
         ("head -c 5000000 /dev/zero", 60, "validation_error: answer_too_large limit=4194304"),
         ("echo {}; exec sleep 600", 0.1, "tool_error: provider_timeout timeout=0.1s"),

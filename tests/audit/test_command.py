@@ -130,6 +130,12 @@ def test_jobs_is_how_many_run_at_once(audit, project):
     assert max(2 * marks[:n].count("in") - n for n in range(len(marks))) == 2
 
 
+def test_a_missing_agent_pauses_the_audit_and_fails_no_scope(audit):
+    audit.packages("a")
+    assert audit("--agent", "command:no-such-program", "--max-failure-rate", "1").code == 3
+    assert (audit.summary["failed"], audit.summary["error"]["code"]) == (0, "missing_program")
+
+
 def test_a_timeout_fails_its_scope(audit):
     audit.packages("a")
     assert audit("--timeout", "0.2s", "--retries", "0", a=[{"sh": "sleep 600"}]).code == 1

@@ -13,6 +13,7 @@ from handrail.records.failures import Failure
 from handrail.records.specs import Command
 from handrail.system.environment import child_environment
 from handrail.system.sandbox import Sandbox
+from handrail.system.tree import missing_program
 
 
 def call(request: AgentRequest) -> AgentResult:
@@ -40,6 +41,8 @@ def run_program(request: AgentRequest, argv: list[str], needs: Iterable[Path] = 
     verdict: str | Failure = finished.stdout
     if failure := verdicts.cut_short(finished, request.timeout):
         verdict = failure
+    elif program := finished.missing_program:
+        verdict = missing_program(program, finished.stderr).failure
     elif finished.exit_code:
         verdict = verdicts.crashed(finished)
     elif finished.stdout_cut:

@@ -1,6 +1,7 @@
 """Running programs: bounded in time and output, and leaving no process behind."""
 
 import os
+import re
 import select
 import shutil
 import subprocess
@@ -23,6 +24,10 @@ __all__ = ["STOP_POLL_SECONDS", "Child", "Finished", "Launcher", "end_orphans"]
 EndedBy = Literal["exit", "timeout", "output_limit", "reader"]
 STOP_POLL_SECONDS = 0.05  # an Event cannot be waited for together with anything else
 _CHUNK = 64 * 1024
+_CANNOT_RUN = {  # a shell's exit code, and what it says after the program's name
+    126: "Permission denied|[Ii]s a directory",
+    127: "(?:command )?not found|No such file or directory",
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,15 @@ class Finished:
     stderr: str
     stdout_cut: bool
     ended_by: EndedBy
+
+    @property
+    def missing_program(self) -> str | None:
+        """The program that a shell or `env` gave up on, if that is how this ended."""
+        if not (words := _CANNOT_RUN.get(self.exit_code)):
+            return None
+        said = re.compile(rf"([^\s:'\u2018\u2019]+)['\u2019]?: (?:{words})$")
+        lines = f"{self.stdout}\n{self.stderr}".splitlines()[-200:]
+        return next((found[1] for line in lines[::-1] if (found := said.search(line[-500:]))), None)
 
 
 @dataclass

@@ -106,6 +106,8 @@ def end_orphans(folder: Path) -> None:
 
 def missing_program(name: str, detail: str | None = None) -> Failed:
     hint = "install it, and check that it is executable and on PATH"
+    if "/" in name:
+        hint = "check that it exists and is executable; a relative path starts in the checkout"
     return Failed(
         failure("environment_error", "missing_program", program=name, hint=hint, detail=detail)
     )
