@@ -42,11 +42,13 @@ def join(folder: str, name: str) -> str:
     return posixpath.normpath(f"{folder}/{name}")
 
 
+def is_code(path: str) -> bool:
+    return bool(MEASURED.fullmatch(path) or _UNMEASURED.fullmatch(path))
+
+
 def is_source(path: str) -> bool:
     """Code that the project wrote: not vendored, nor the output of a build."""
-    return bool(MEASURED.fullmatch(path) or _UNMEASURED.fullmatch(path)) and not _COPIED.search(
-        path
-    )
+    return is_code(path) and not _COPIED.search(path)
 
 
 def is_supporting(path: str) -> bool:

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
 import lizard  # type: ignore[import-untyped]
@@ -94,8 +95,8 @@ def _measure(path: str, function: Any) -> Iterator[Finding]:
         text = f"{name} has {lines} lines of code. Split it into named steps."
         yield Finding("risk", "length", lines / FUNCTION_LINES, *place, text)
     # One with a default, or after Python's `*`, is passed by name.
-    positional = re.split(r"[(,] *\* *\w* *[,:]", function.long_name)[0].count(",") + 1
-    required = [p for p in function.full_parameters[:positional] if not re.search("=|^self$", p)]
+    positional = takewhile(lambda p: not p.lstrip().startswith("*"), function.full_parameters)
+    required = [p for p in positional if not re.search(r"=|^\W*(cls|(mut )?self)?$", p)]
     if len(function.parameters) >= len(required) >= PARAMETERS and "{" not in function.long_name:
         text = f"{name} needs {len(required)} arguments in order. Group them, or pass them by name."
         yield Finding("quick_win", "parameters", len(required) / PARAMETERS, *place, text)

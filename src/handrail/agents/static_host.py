@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from handrail.agents.source_files import MEASURED, is_source, is_supporting, join, walk
+from handrail.agents.source_files import MEASURED, is_code, is_source, is_supporting, join, walk
 from handrail.agents.static_checks import Checker, Finding
 from handrail.records.limits import MIB
 
@@ -17,9 +17,11 @@ FILE_CPU_SECONDS = 10
 SCOPE_BYTES = 16 * MIB
 SCOPE_FILES = 5_000
 _UNMEASURED = "in a language that is not analysed"
+# A header that says so of its own file; not a string, nor prose about other generated things.
 _GENERATED = re.compile(
-    r"@generated|DO NOT EDIT|\A(?:.*\n){0,5}.*(?i:auto-?generated|automatically generated"
-    r"|generated (?:automatically|by|from))"
+    r"(?m)^(?:#|//| ?/?\*|--|<!--|\"{3}).*(?:@generated|DO NOT EDIT|AUTO-?GENERATED)"
+    r"|(?i:\A(?:.*\n){0,5}(?:\W*(?:(?:this )?(?:code|file) )?|.*\bthis .{0,30} (?:is|was|been) )"
+    r"(?:auto(?:matically)?[- ]?)?generated(?: (?:automatically|by|from|with|file|code)\b|[.;]|$))"
 )
 
 
@@ -29,10 +31,12 @@ def analyse(checkout: Path, scope: str, other_scopes: list[str]) -> dict[str, An
         return _answer("failed", f"{scope} is not a folder in the checkout.", [], [])
     prefix = "" if scope == "." else f"{scope}/"
     nested = {other.removeprefix(prefix) for other in other_scopes if other.startswith(prefix)}
-    names = [name for _, files in walk(root, nested) for name in files if is_source(name)]
-    names = [name for name in names if not (root / name).is_symlink() and (root / name).is_file()]
+    code = [name for _, files in walk(root, nested) for name in files if is_code(name)]
+    code = [name for name in code if not (root / name).is_symlink() and (root / name).is_file()]
+    names = [name for name in code if is_source(name)]
     own = [name for name in names if not is_supporting(name)] or names
     left_out = Counter({"tests, examples or build settings": len(names) - len(own)})
+    left_out["vendored or built"] = len(code) - len(names)
     missed: Counter[str] = Counter()
     checker, read, size = Checker(), list[str](), 0
     for name in own:
