@@ -29,8 +29,9 @@ from handrail.store.postgres import PostgresStore
 from handrail.testing.replay import replay
 
 SLOTS, WAIT_SECONDS, ROUNDS = 16, 5, 10
-NO_OP = """def answer(envelope):
-    with open(__file__ + ".calls", "a") as calls:
+NO_OP = """import os
+def answer(envelope):
+    with open(os.environ["CALLS"], "a") as calls:
         calls.write("x\\n")
     return {"status": "success"}
 """
@@ -38,8 +39,7 @@ NO_OP = """def answer(envelope):
 
 def timed_run(cluster, agent, lanes, concurrency):
     """The seconds that it took, and the entries in its log."""
-    path, calls = cluster.folder / "bench.yaml", cluster.folder / "no_op.py.calls"
-    (cluster.folder / "no_op.py").write_text(NO_OP)
+    path, calls = cluster.folder / "bench.yaml", cluster.folder / "calls"
     calls.write_text("")
     step = {"goal": "Nothing", "agent": "idle", "tools": []}
     each = {"for_each": list(range(lanes)), "concurrency": concurrency, "steps": {"work": step}}
@@ -66,8 +66,11 @@ async def histories(client):
 
 def scale(lanes, concurrency):
     with Cluster() as cluster:
+        (installed := cluster.folder / "installed").mkdir()  # so it runs in a worker's thread
+        (installed / "no_op.py").write_text(NO_OP)
+        variables = {"PYTHONPATH": str(installed), "CALLS": str(cluster.folder / "calls")}
         for _ in range(2):
-            cluster.start_worker(SLOTS)
+            cluster.start_worker(SLOTS, **variables)
         agent = {"provider": "python", "call": "no_op:answer"}
         seconds, entries = timed_run(cluster, agent, lanes, concurrency)
         while cluster.ask(lambda c: c.count_workflows("ExecutionStatus = 'Running'")).count:
@@ -112,7 +115,7 @@ def loss(how, number):
 
 def shell_agent(cluster, script, *arguments):
     script += """echo x >> "$0"; echo '{"status": "success"}'"""
-    argv = ["sh", "-c", script, cluster.folder / "no_op.py.calls", *arguments]
+    argv = ["sh", "-c", script, cluster.folder / "calls", *arguments]
     return {"provider": "command", "run": [*map(str, argv)]}
 
 

@@ -145,6 +145,21 @@ def test_the_relay_learns_from_every_machine(project, fleet, move):
     assert (codes[0], codes[-1], steps_called(project)) == (1, 0, ["fix"])
 
 
+def test_a_worker_keeps_no_python_agent_from_an_earlier_run(project, fleet):
+    fleet.worker(VERDICT="success")
+    contract = """
+        workspace: none
+        agents: {judge: {provider: python, call: "judge:answer"}}
+        steps: {check: {agent: judge, goal: Judge, tools: [], retries: 0}}
+    """
+    module = project.folder / "judge.py"
+    for status, code in (("os.environ['VERDICT']", 0), ("'failed'", 1)):
+        module.write_text(f"import os\ndef answer(_):\n    return {{'status': {status}}}\n")
+        assert project.run(contract).code == code
+    module.unlink()
+    assert project.run(contract).json["error"]["code"] == "startup_failed"
+
+
 def test_with_no_worker_listening_it_says_so_and_waits(project, fleet):
     project.script(fixing())
     submitter = project.spawn(*project.run_arguments(FIX))

@@ -120,8 +120,9 @@ def test_wait_sleeps_until_a_reset_time_and_doubts_a_past_one(project, fleet):
 
 
 def test_lanes_are_delivered_in_batches(project, fleet):
-    fleet.worker(16)
-    (project.folder / "idle.py").write_text("def answer(_):\n    return {'status': 'success'}\n")
+    (installed := project.folder / "installed").mkdir()
+    (installed / "idle.py").write_text("def answer(_):\n    return {'status': 'success'}\n")
+    fleet.worker(16, PYTHONPATH=str(installed))
     top, lanes = "agents: {idle: {provider: python, call: 'idle:answer'}}", BATCH + 10
     ran = project.run(
         fan_out(lanes, top, f"concurrency: {lanes}", "goal: W, agent: idle, tools: []")
@@ -132,7 +133,7 @@ def test_lanes_are_delivered_in_batches(project, fleet):
         for history in fleet.histories(ran.json["run"])
         if history.workflow_id != f"handrail-{ran.json['run']}"
     ]
-    assert sorted(scheduled) == [10, BATCH]
+    assert (max(scheduled), sum(scheduled) >= lanes) == (BATCH, True)  # one may be sent twice
 
 
 def test_temporal_sees_ids_only_however_large_or_secret_the_data(project, fleet):

@@ -1,18 +1,21 @@
 """A worker's own disk. All of it is a cache of what the store and the remote hold."""
 
+import os
 import shutil
 import time
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from threading import Event, Lock
 
 from msgspec import structs
 
+from handrail.agents.base import AgentRequest, AgentResult
 from handrail.contract.build import rebuild
 from handrail.effects.perform import perform
 from handrail.effects.site import Done, Site
 from handrail.effects.world import World
-from handrail.records.effects import Effect
+from handrail.records.effects import Call, Effect
 from handrail.records.events import ENDED
 from handrail.records.failures import Failure, HandrailError, failure
 from handrail.records.inputs import Broke, Lost
@@ -44,7 +47,7 @@ class Home:
             return Done(Broke(effect.id, cause), {})
         if lack := self._lack(site):
             return Done(Broke(effect.id, lack), {})
-        return perform(site, World(), effect, stop)
+        return perform(site, _LastingWorld(), effect, stop)
 
     def tidy(self, age: float) -> None:
         """Drop what is kept of the runs that ended more than `age` seconds ago."""
@@ -75,3 +78,22 @@ class Home:
             hint = "put it at this path on every worker, or keep its files in the repository"
             return failure("environment_error", "no_workflow_dir", hint=hint, path=folder)
         return None
+
+
+class _LastingWorld(World):
+    """A worker outlives its runs, so it imports only the Python agents that are installed.
+
+    One from a run's folders would go on answering after an edit, and for other runs too.
+    """
+
+    def call(self, effect: Call, request: AgentRequest) -> AgentResult:
+        agent = request.agent
+        if agent.call and not (request.checkout or request.permissions.sandbox or agent.env):
+            package = agent.call.partition(":")[0].partition(".")[0]
+            places = [Path(folder, package) for folder in request.import_paths]
+            if any(place.is_dir() or place.with_suffix(".py").exists() for place in places):
+                # This gives it a process of its own, with the variables that a thread would see.
+                request = replace(request, agent=structs.replace(agent, env=dict(os.environ)))
+            else:
+                request = replace(request, import_paths=())
+        return super().call(effect, request)
