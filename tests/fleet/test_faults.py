@@ -7,6 +7,8 @@ from fleet.helpers import FIX, applied, fixing, until
 from recovery.helpers import Latch, alive, lines, logged, steps_called
 from support.harness import handrail, wait_for
 
+from handrail.store.jobs import LOST_SECONDS
+
 pytestmark = pytest.mark.server
 
 
@@ -107,6 +109,32 @@ def test_an_answer_given_while_postgres_is_down_is_kept(project, cluster, held):
         cluster.start_postgres()
     assert project.finish(submitter).code == 0
     assert (steps_called(project), applied(project)) == (["plan", "fix"], "first\n")
+
+
+def test_a_store_that_stalls_makes_no_worker_look_lost(project, fleet):
+    latch = Latch(project)
+    fleet.worker(2), fleet.worker(2)
+    project.script({"*": [{"sh": latch.sh}]})
+    contract = "workspace: none\nsteps:\n  each: {for_each: [a, b, c, d], steps: {w: {goal: Work}}}"
+    submitter = project.spawn(*project.run_arguments(contract))
+    latch.reached(4)
+    fleet.sql(f"BEGIN; LOCK handrail.jobs; SELECT pg_sleep({LOST_SECONDS + 3}); COMMIT")
+    silent = "SELECT 1 FROM handrail.jobs WHERE seen < now() - interval '10s'"
+    wait_for(lambda: not fleet.sql(silent))
+    latch.open()
+    assert (project.finish(submitter).code, len(project.calls())) == (0, 4)
+
+
+def test_an_answer_given_while_the_remote_is_down_is_kept(project, fleet):
+    remote, refusals = project.folder / "remote.git", project.folder / "refusals"
+    project.git("init", "-q", "--bare", remote)
+    fleet.worker(HANDRAIL_REMOTE=str(remote))
+    hook = project.folder / "pre-receive"
+    hook.write_text(f"#!/bin/sh\necho >> {refusals}; test $(wc -l < {refusals}) -gt 4\n")
+    hook.chmod(0o755)
+    script = {"fix": [{"sh": f"cp {hook} {remote}/hooks; echo done > fixed"}]}
+    ran = project.run(FIX, "--remote", remote, script=script)
+    assert (ran.code, steps_called(project), len(lines(refusals))) == (0, ["plan", "fix"], 5)
 
 
 def test_a_terminated_workflow_is_started_again_from_the_log(project, fleet):

@@ -4,8 +4,9 @@ A job is added with the entries that call for it, can be claimed once, and is re
 one outcome that it sends to the inbox. So a delivery may be repeated, and an effect never is.
 """
 
-from collections.abc import Collection, Sequence
-from contextlib import AbstractContextManager
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 
 import msgspec
 
@@ -18,6 +19,8 @@ LOST_SECONDS = 20  # of silence from a worker
 
 
 class JobStore(PostgresStore):
+    _doubt_until = 0.0  # a store that kept us waiting may have kept the heartbeats waiting too
+
     def together(self) -> AbstractContextManager[object]:
         return self._transaction()
 
@@ -39,7 +42,7 @@ class JobStore(PostgresStore):
         return len(self._query(sql, run, until, most))
 
     def claim(self, job: int) -> Effect | None:
-        sql = "UPDATE jobs SET seen = now() WHERE id = ? AND seen IS NULL AND NOT stop"
+        sql = "UPDATE jobs SET seen = clock_timestamp() WHERE id = ? AND seen IS NULL AND NOT stop"
         for kind, body in self._query(f"{sql} RETURNING kind, body", job):
             effect: Effect = msgspec.json.decode(body, type=getattr(effects, kind))
             return effect
@@ -47,8 +50,8 @@ class JobStore(PostgresStore):
 
     def beat(self, job: int) -> bool:
         """Whether it is still wanted."""
-        rows = self._query("UPDATE jobs SET seen = now() WHERE id = ? RETURNING stop", job)
-        return rows == [(False,)]
+        sql = "UPDATE jobs SET seen = clock_timestamp() WHERE id = ? RETURNING stop"
+        return self._query(sql, job) == [(False,)]
 
     def finish(self, job: int, outcome: AnyOutcome, evidence: dict[str, str]) -> bool:
         """False if it was given up for lost, and then nothing of it is kept."""
@@ -63,7 +66,19 @@ class JobStore(PostgresStore):
         # No worker could beat while the server was down.
         silent = f"GREATEST(seen, pg_postmaster_start_time()) < now() - interval '{LOST_SECONDS}s'"
         sql = f"""DELETE FROM jobs WHERE id IN (SELECT id FROM jobs WHERE run = ? AND
-            CASE WHEN seen IS NULL THEN stop ELSE {silent} END FOR UPDATE SKIP LOCKED)"""
+            CASE WHEN seen IS NULL THEN stop ELSE ? AND {silent} END FOR UPDATE SKIP LOCKED)"""
         with self._transaction():
-            for (effect,) in self._query(f"{sql} RETURNING effect", run):
+            sure = time.monotonic() > self._doubt_until
+            for (effect,) in self._query(f"{sql} RETURNING effect", run, sure):
                 self.send(run, Lost(effect))
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        """Every statement is sent inside this, so here is where a stall shows."""
+        began = time.monotonic()
+        try:
+            with super()._explained():
+                yield
+        finally:
+            if (now := time.monotonic()) - began > LOST_SECONDS / 2:
+                self._doubt_until = now + LOST_SECONDS

@@ -1,13 +1,15 @@
 """Carrying a run's pins between machines, through a git remote."""
 
 import os
+import time
 from contextlib import suppress
 
 from handrail.workspace.files import locked, remove
 from handrail.workspace.git import Git, GitError
 from handrail.workspace.store import Store
 
-_TRIES = 3  # two workers may push one ref at one instant
+_BRIEF = (0.0, 0.0)  # pauses between tries: two workers may push one ref at one instant
+_PATIENT = (*_BRIEF, 1.0, 2.0, 4.0, 8.0, 16.0)  # for a remote that is restarting
 _SETTINGS = ("push.followTags=false", "http.lowSpeedLimit=1", "http.lowSpeedTime=120")
 
 
@@ -16,7 +18,9 @@ class Remote:
         self._store, self._url = store, url
 
     def push(self, tree: str, commit: str) -> None:
-        self._push(f"+{commit}:{self._store.namespace}/{tree}")
+        """Any tree but the snapshot was paid for, and is lost if this fails."""
+        pauses = _BRIEF if commit == self._store.pinned("first") else _PATIENT
+        self._push(pauses, f"+{commit}:{self._store.namespace}/{tree}")
 
     def fetch(self, tree: str, local: Git) -> None:
         """Have the tree here, and pinned."""
@@ -36,17 +40,18 @@ class Remote:
             remove(store.folder / "git/FETCH_HEAD")
 
     def forget(self) -> None:
-        self._push("--prune", f"refs/nothing/*:{self._store.namespace}/*")
+        self._push(_BRIEF, "--prune", f"refs/nothing/*:{self._store.namespace}/*")
 
-    def _push(self, *args: str) -> None:
+    def _push(self, pauses: tuple[float, ...], *args: str) -> None:
         *flags, refspec = args
-        for tries_left in reversed(range(_TRIES)):
+        for pause in (*pauses, None):
             try:
                 self._git()("push", "-q", "--no-signed", *flags, "--", self._where(), refspec)
                 return
             except GitError as error:
-                if not tries_left:
+                if pause is None:
                     raise self._explained(error) from None
+                time.sleep(pause)
 
     def _git(self) -> Git:
         """With the user's settings, since those hold the credentials."""
