@@ -84,6 +84,7 @@ def test_the_answer_is_what_follows_the_last_tool_call(tmp_path):
     [
         (ask("edit", locations=[{"path": "src/a"}]), True),
         (ask("edit", locations=[{"path": "src/../a"}]), False),
+        (ask("edit", rawInput={"file_path": "../a"}), False),
         (ask("execute", rawInput={"command": "pytest -q"}), True),
         (ask("execute", title="pytest", rawInput={"command": "pytest; rm a"}), False),
         (ask("fetch"), False),
@@ -121,6 +122,7 @@ def test_a_reader_may_run_only_what_is_known_to_read(tmp_path, fields, kind, den
         ([text("{}"), {"result": {"stopReason": "cancelled"}}], "crashed"),
         ([text("{}"), {"result": {"stopReason": "max_tokens"}}], "truncated"),
         ([{"error": {"code": -32000, "message": "no"}}], "no_login"),
+        ([{"error": {"message": "503: see the catalog in the docs"}}], "unavailable"),
         ([{"id": 9, "method": "fs/read_text_file"}, END], "no_answer"),
         ([update("tool_call", toolCallId=key) for key in "ab"] + ["wait"], "role_violation"),
     ],
@@ -128,6 +130,31 @@ def test_a_reader_may_run_only_what_is_known_to_read(tmp_path, fields, kind, den
 def test_failures(tmp_path, script, code):
     result, _ = converse(tmp_path, script, permissions=Permissions(max_tool_calls=1))
     assert (result.text, result.failure.code) == (None, code)
+
+
+def test_a_call_is_not_hidden_by_a_later_one_with_its_id(tmp_path):
+    ran = update("tool_call", toolCallId="t", kind="execute", title="make", status="completed")
+    result, _ = converse(tmp_path, [ran, ran, text("Next."), ask("read"), text("{}"), END])
+    assert [call.use.kind for call in result.tool_calls] == ["shell", "shell", "read"]
+    assert result.text == "{}"
+
+
+def test_what_gemini_says_only_in_words_is_judged_as_on_other_agents(tmp_path):
+    why = {"text": 'Path not in workspace: Attempted path "/a" resolves outside'}
+    refused = {"kind": "edit", "status": "failed", "content": [{"content": why}]}
+    reader = AcpReader(request(tmp_path, AgentSpec("a", "acp", preset="gemini")), tmp_path)
+    reader.on_event(update("tool_call_update", toolCallId="w", **refused))
+    reader.on_event(update("tool_call", toolCallId="c", kind="execute", title="cat a"))
+    assert [call.use for call in reader.tool_calls.values()] == [
+        ToolUse("write", "tool", paths=("/a",), denied=True),
+        ToolUse("read", "cat a", "cat a"),
+    ]
+
+
+def test_impossible_usage_is_unknown(tmp_path):
+    end = {"result": {"stopReason": "end_turn", "usage": {"inputTokens": 10**400}}}
+    cost = update("usage_update", cost={"amount": -3, "currency": "USD"})
+    assert converse(tmp_path, [cost, text("{}"), end])[0].usage == Usage()
 
 
 def test_an_agent_that_does_not_start_shows_why(tmp_path):

@@ -16,7 +16,8 @@ from support.real_agents import NOTES, MockModel, bare_environment
 
 from handrail.agents import api
 from handrail.agents.prices import priced
-from handrail.records.facts import Usage
+from handrail.gates.role import role_violation
+from handrail.records.facts import Diff, Usage
 from handrail.records.failures import Stopped
 from handrail.records.specs import AgentSpec, Command, McpServer, Permissions
 
@@ -55,7 +56,7 @@ def test_every_tool(repo):
         use("write_file", path="new/b", content="b"),
         use("shell", command="cat new/b; exit 3"),
         use("delete_file", path="new/b"),
-        DONE,
+        {**DONE, "stop": "eos"},
     ]
     result, model = converse(repo, script)
     told = [m["content"] for m in model.requests[-1]["messages"] if m["role"] == "tool"]
@@ -89,6 +90,17 @@ def test_the_role_and_the_checkout_are_never_left(repo):
     assert "private" not in json.dumps(model.requests)
 
 
+def test_a_loop_of_links_hides_no_link_that_follows_it(repo):
+    (repo / "loop").symlink_to("loop")
+    (repo / "link").symlink_to(repo.parent / "outside")
+    (repo / "AGENTS.md").symlink_to("loop/../link")
+    script = [use("write_file", path="loop/../link", content="x")]
+    result, model = converse(repo, [*script, use("read_file", path="AGENTS.md"), DONE])
+    assert [call.use.denied for call in result.tool_calls] == [True, True]
+    assert (repo.parent / "outside").read_bytes() == b"private"
+    assert "private" not in json.dumps(model.requests)
+
+
 def test_a_file_that_it_created_may_be_written_again(repo):
     script = [use("write_file", path="n", content=text) for text in "ab"]
     converse(repo, [*script, DONE], Permissions(("write",), create=("n",)))
@@ -113,6 +125,8 @@ def test_bad_calls_go_back_to_the_model(repo):
     result, _ = converse(repo, [*script, DONE])
     assert result.text and not (repo / "x").exists()
     assert [(c.output[:6], c.use.denied) for c in result.tool_calls] == [("error:", False)] * 10
+    role = Permissions(EVERYTHING.tools, commands=("ls",))
+    assert not role_violation("a", role, [call.use for call in result.tool_calls], Diff(), ())
 
 
 def test_the_call_past_max_tool_calls_does_not_run(repo):
@@ -131,6 +145,8 @@ def test_the_call_past_max_tool_calls_does_not_run(repo):
         ({"status": 400}, "request_rejected"),
         ({"status": 400, "message": "maximum context length is 8 tokens"}, "context_full"),
         ({**use("shell", command="touch x"), "stop": "length"}, "truncated"),
+        ({**DONE, "stop": "error"}, "unavailable"),
+        ({**use("shell", command="touch x"), "stop": "abort"}, "unavailable"),
         ({"refusal": "No."}, "refused"),
         ({"text": ""}, "no_answer"),
     ],

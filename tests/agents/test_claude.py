@@ -84,6 +84,13 @@ def test_mcp_tools_are_named_as_the_role_names_them(tmp_path):
     assert [c.use.name for c in reader.tool_calls.values()] == ["a.b/get.x", "a.b/put", "other/x"]
 
 
+def test_a_call_is_not_hidden_by_a_later_one_with_its_id(tmp_path):
+    names = ["WebFetch", "Read", "Read", "StructuredOutput"]
+    blocks = [{"type": "tool_use", "id": "0", "name": name, "input": {}} for name in names]
+    reader, _ = read(tmp_path, [{"type": "assistant", "message": {"content": blocks}}])
+    assert [call.use.name for call in reader.tool_calls.values()] == names[:3]
+
+
 def test_no_result_event_is_a_crash_even_with_exit_0(tmp_path):
     assert read(tmp_path, events("structured")[:-1])[1].code == "crashed"
 

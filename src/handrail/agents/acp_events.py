@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from handrail.agents import verdicts
 from handrail.agents.base import AgentRequest, ToolCall
-from handrail.agents.permit import Permit
+from handrail.agents.permit import Permit, locate
 from handrail.agents.stream import EventReader, classify
 from handrail.gates.shell import is_read_only
 from handrail.records.facts import ToolKind, ToolUse, Usage
@@ -29,12 +29,16 @@ _STOPS = {"refusal": "refused", "max_tokens": "truncated", "max_turn_requests": 
 _SIGNS = (
     ("quota", r"insufficient.quota|credit balance|usage limit|daily quota|billing"),
     ("rate_limited", r"\b429\b|rate.?limit|too many requests|resource.exhausted"),
-    ("no_login", r"\b40[13]\b|authenticat|unauthorized|api.?key|log ?in"),
+    ("no_login", r"\b40[13]\b|authenticat|unauthorized|api.?key|\blog ?in\b"),
     ("context_full", r"context.?(length|window|overflow)|too long"),
     ("unknown_model", r"\b404\b|model.?not.?found"),
     ("request_rejected", r"\b400\b"),
     ("unavailable", r"\b5\d\d\b|overloaded|unavailable|fetch failed|connect"),
 )
+_PATH_ARGUMENTS = ("path", "file_path", "filePath")
+# Gemini refuses such a path before it asks, and names it only in these words.
+_OUTSIDE = re.compile(r'Path not in workspace: Attempted path "(.*?)"')
+_MOST = 10**12  # tokens or dollars: a figure past this, or below zero, is unknown
 _AUTH_REQUIRED, _NO_SUCH_METHOD = -32000, -32601
 
 
@@ -66,7 +70,7 @@ class AcpReader(EventReader):
     def outcome(self, reply: dict[str, Any]) -> str | Failure:
         """Of the reply to our prompt."""
         used = convert(reply.get("usage") or {}, dict[str, Any])
-        counts = {key: value for key, value in used.items() if type(value) is int}
+        counts = {key: n for key, n in used.items() if type(n) is int and 0 <= n < _MOST}
         if counts.get("inputTokens"):
             # Agents differ on whether input includes the cache, and output the thoughts.
             written = counts.get("outputTokens", 0) + counts.get("thoughtTokens", 0)
@@ -94,14 +98,19 @@ class AcpReader(EventReader):
                 if (update.get("_meta") or {}).get("reset"):  # Gemini starts a cut reply again
                     self._text.clear()
                 self._text.append(convert(update["content"]["text"], str))
-            case "tool_call" | "tool_call_update":
+            case "tool_call":
+                self._begin(update["toolCallId"])
+                self._note(update)
+            case "tool_call_update":
                 self._note(update)
             case "usage_update" if (cost := update.get("cost")) and cost["currency"] == "USD":
                 # Zero is what an agent says of a model whose price it does not know.
-                self.usage = replace(self.usage, usd=convert(cost["amount"], float) or None)
+                usd = convert(cost["amount"], float)
+                self.usage = replace(self.usage, usd=usd if 0 < usd < _MOST else None)
 
     def _decide(self, params: dict[str, Any]) -> dict[str, str]:
         key = params["toolCall"]["toolCallId"]
+        self._begin(key)
         use = self._note(params["toolCall"])
         allowed = self._permit.allows(use) or self._known[key].get("kind") == "think"
         if not allowed:
@@ -113,6 +122,11 @@ class AcpReader(EventReader):
                 return {"outcome": "selected", "optionId": option["optionId"]}
         return {"outcome": "cancelled"}
 
+    def _begin(self, key: str) -> None:
+        if self._known.get(key, {}).get("status") in ("completed", "failed"):
+            del self._known[key]
+            self.release_id(key)
+
     def _note(self, update: dict[str, Any], denied: bool = False) -> ToolUse:
         key = update["toolCallId"]
         if key not in self._known:
@@ -120,6 +134,8 @@ class AcpReader(EventReader):
         known = self._known.setdefault(key, {"name": update.get("title")})
         known |= {field: value for field, value in update.items() if value and field != "name"}
         use = self._use(known)
+        if path := _refused_path(known):
+            use, denied = replace(use, paths=(path,)), True
         if earlier := self.tool_calls.get(key):
             paths = tuple(dict.fromkeys((*earlier.use.paths, *use.paths)))
             use, denied = replace(use, paths=paths), denied or earlier.use.denied
@@ -143,10 +159,13 @@ class AcpReader(EventReader):
             script = shlex.join(command) if isinstance(command, list) else convert(command, str)
             # The prompt allows a reader plain commands. One that was not shown could be anything.
             reads = "shell" not in self.request.permissions.tools and is_read_only(script)
-            return ToolUse("read" if reads and given.get("command") else kind, name, script)
+            shown = given.get("command") or self.request.agent.preset == "gemini"  # as its title
+            return ToolUse("read" if reads and shown else kind, name, script)
         places = [*call.get("locations", ()), *call.get("content", ())]
-        paths = [self._permit.locate(place["path"]) for place in places if "path" in place]
-        return ToolUse(kind, name, paths=tuple(dict.fromkeys(paths)))
+        paths = [place["path"] for place in places if "path" in place]
+        paths += [given[key] for key in _PATH_ARGUMENTS if isinstance(given.get(key), str)]
+        located = dict.fromkeys(locate(self._permit.root, path) for path in paths)
+        return ToolUse(kind, name, paths=tuple(located))
 
     def _mcp_tool(self, title: str) -> str | None:
         """SERVER/TOOL. The protocol has no field for it, so it is read from the title."""
@@ -154,3 +173,10 @@ class AcpReader(EventReader):
             if found := re.fullmatch(rf"(?:mcp_+)?{re.escape(server)}(?:__?|[./])([\w.-]+)", title):
                 return f"{server}/{found[1]}"
         return None
+
+
+def _refused_path(call: dict[str, Any]) -> str | None:
+    match call:
+        case {"status": "failed", "content": [{"content": {"text": str(text)}}]}:
+            return found[1] if (found := _OUTSIDE.match(text)) else None
+    return None

@@ -16,6 +16,7 @@ from pydantic_ai.tools import ToolDefinition
 from handrail.agents.api_tools import Toolbox
 from handrail.agents.base import AgentRequest, AgentResult
 from handrail.agents.prices import priced
+from handrail.agents.stream import client_error
 from handrail.agents.verdicts import agent_failure, too_many_tool_calls
 from handrail.records.facts import Usage
 from handrail.records.failures import Failed, Failure, Stopped
@@ -38,7 +39,7 @@ _CODES = (
     (errors.ModelAPIError, "unavailable"),
     (errors.UserError, "request_rejected"),
 )
-_STATUS_CODES = {401: "no_login", 402: "quota", 403: "no_login", 404: "unknown_model"}
+_FINISHED = ("stop", "tool_call", "end_turn", "stop_sequence", "eos", "eos_token")
 
 
 def converse(request: AgentRequest, result: AgentResult) -> str | Failure | None:
@@ -95,12 +96,8 @@ async def _loop(
         usage = _usage(response, f"{model.system}:{model.model_name}", agent)
         result.usage = _sum(result.usage, usage) if turn else usage
         result.stdout += f"{response.text}\n" if response.text else ""
-        refusal = (response.provider_details or {}).get("refusal")
-        if refusal or response.finish_reason == "content_filter":
-            return agent_failure("refused", str(refusal or response.text or ""))
-        if response.finish_reason in ("length", "error"):
-            code = "truncated" if response.finish_reason == "length" else "unavailable"
-            return agent_failure(code, response.text)
+        if cause := _unfinished(response):
+            return cause
         if not response.tool_calls:
             return response.text
         returns = []
@@ -111,6 +108,17 @@ async def _loop(
             returns.append(ToolReturnPart(asked.tool_name, output, asked.tool_call_id))
         messages += [response, ModelRequest(returns)]
     return agent_failure("output_limit", turns=MAX_TURNS, hint="give the step less to do")
+
+
+def _unfinished(response: ModelResponse) -> Failure | None:
+    """Fails closed: servers say `error`, `abort` and more, which the library gives as None."""
+    details, text = response.provider_details or {}, response.text or ""
+    if details.get("refusal") or response.finish_reason == "content_filter":
+        return agent_failure("refused", str(details.get("refusal") or text))
+    if response.finish_reason == "length":
+        return agent_failure("truncated", text)
+    reason = str(response.finish_reason or details.get("finish_reason") or "stop")
+    return None if reason.lower() in _FINISHED else agent_failure("unavailable", text, ended=reason)
 
 
 async def _model(agent: AgentSpec, stack: AsyncExitStack) -> tuple[Model, AgentSpec]:
@@ -167,9 +175,8 @@ def _sum(first: Usage, second: Usage) -> Usage:
 
 def _failure(error: Exception) -> Failure:
     code = next((code for kind, code in _CODES if isinstance(error, kind)), "crashed")
-    status = getattr(error, "status_code", 0)
-    if code in ("unavailable", "request_rejected") and 400 <= status < 500 and status != 408:
-        code = _STATUS_CODES.get(status, "request_rejected")
+    if code in ("unavailable", "request_rejected"):
+        code = client_error(getattr(error, "status_code", 0)) or code
     wait = getattr(error, "retry_after", None)
     detail = f"{type(error).__name__}: {error}"
     return agent_failure(code, detail, retry_at=time.time() + wait if wait else None)

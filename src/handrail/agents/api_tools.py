@@ -11,7 +11,7 @@ import jsonschema_rs
 from msgspec.structs import replace
 
 from handrail.agents.base import AgentRequest, ToolCall
-from handrail.agents.permit import Permit
+from handrail.agents.permit import Permit, locate
 from handrail.records import limits
 from handrail.records.facts import ToolKind, ToolUse
 from handrail.system.environment import child_environment
@@ -50,16 +50,17 @@ class Toolbox:
     async def call(self, name: str, text: str) -> str:
         """Log the call, run it if it may run, and give what the model is told."""
         tool = self.tools.get(name)
-        use, arguments = tool.use if tool else ToolUse("other", name), None
+        use, arguments = ToolUse("other", name), None  # a malformed call breaks no role
         self._calls.append(ToolCall(use, text))  # in case the call never returns
         try:
             if tool is None:
                 raise ValueError(f"the tools are: {', '.join(self.offered()) or 'none'}")
-            use = replace(use, denied=not self._granted(use))
+            if not self._granted(tool.use):
+                use = replace(tool.use, denied=True)
             arguments = json.loads(text)
             jsonschema_rs.validator_for(tool.schema, offline=True).validate(arguments)
-            use = self._aimed(use, arguments)
-            if use.denied or not self._permit.allows(use):
+            use = self._aimed(tool.use, arguments)
+            if not self._permit.allows(use):
                 use = replace(use, denied=True)
                 raise PermissionError("your role does not allow this call")
             self._calls[-1] = ToolCall(use, arguments)
@@ -80,7 +81,7 @@ class Toolbox:
             return use
         if use.kind == "shell":
             return replace(use, command=arguments["command"])
-        return replace(use, paths=(self._permit.locate(arguments["path"]),))
+        return replace(use, paths=(locate(self._root, arguments["path"]),))
 
     def _add(self, kind: ToolKind, method: Callable[..., str], *texts: str, **more: Any) -> None:
         async def run(arguments: dict[str, Any]) -> str:
@@ -96,7 +97,7 @@ class Toolbox:
         self.tools[name] = Tool(ToolUse(kind, name), _DESCRIPTIONS[name], schema, run)
 
     def _file(self, path: str) -> Path:
-        file = self._root / self._permit.locate(path)
+        file = self._root / locate(self._root, path)
         if file.exists() and not file.is_file():  # opening a pipe would never return
             raise ValueError(f"{path} is not a regular file")
         return file
@@ -118,14 +119,14 @@ class Toolbox:
         return f"{page}\n[more follows: read again with first_line={following}]"
 
     def _list_files(self, path: str) -> str:
-        with os.scandir(self._root / self._permit.locate(path)) as entries:
+        with os.scandir(self._root / locate(self._root, path)) as entries:
             names = [entry.name + "/" * entry.is_dir() for entry in entries if entry.name != ".git"]
         return "\n".join(sorted(names))
 
     def _search(self, pattern: str, path: str) -> str:
         # A process can be stopped when a pattern takes for ever; and -r follows no link.
         options = ["-rnIE", "-D", "skip", "--exclude-dir=.git"]
-        return self._run(["grep", *options, "-e", pattern, "--", self._permit.locate(path)])
+        return self._run(["grep", *options, "-e", pattern, "--", locate(self._root, path)])
 
     def _write_file(self, path: str, content: str) -> str:
         file, data = self._file(path), content.encode("utf-8")

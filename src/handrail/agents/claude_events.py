@@ -9,7 +9,7 @@ from msgspec import convert, structs
 
 from handrail.agents import verdicts
 from handrail.agents.base import AgentRequest, ToolCall
-from handrail.agents.stream import EventReader, classify
+from handrail.agents.stream import EventReader, classify, client_error
 from handrail.records.facts import ToolKind, ToolUse, Usage
 from handrail.records.failures import Failure
 from handrail.system.process import Finished
@@ -22,7 +22,6 @@ TOOLS: dict[str, ToolKind] = {
     "Bash": "shell",
     **dict.fromkeys(("Agent", "Task"), "subagent"),
 }
-_STATUSES = {401: "no_login", 402: "quota", 403: "no_login", 404: "unknown_model"}
 _SIGNS = (
     ("quota", r"credit balance|usage limit|hit your .*limit|billing_error"),
     ("context_full", r"prompt.is.too.long|prompt_too_long|context (window|limit)|blocking_limit"),
@@ -89,11 +88,13 @@ class ClaudeReader(EventReader):
                 )
 
     def _on_block(self, block: dict[str, Any]) -> None:
-        if block["type"] == "tool_use" and block["name"] == ANSWER_TOOL:
-            self._offered = block["input"]
-        elif block["type"] == "tool_use":
-            use = self._use(block["name"], block["input"])
-            self.tool_calls[block["id"]] = ToolCall(use, block["input"])
+        if block["type"] == "tool_use":
+            self.release_id(block["id"])
+            if block["name"] == ANSWER_TOOL:
+                self._offered = block["input"]
+            else:
+                use = self._use(block["name"], block["input"])
+                self.tool_calls[block["id"]] = ToolCall(use, block["input"])
         elif block["type"] == "tool_result" and block["tool_use_id"] in self.tool_calls:
             key, content = block["tool_use_id"], block.get("content", "")
             output = content if isinstance(content, str) else json.dumps(content)
@@ -141,12 +142,8 @@ class ClaudeReader(EventReader):
             return verdicts.agent_failure("truncated", text) if cut else text
         detail = "\n".join([text, *event.get("errors", ())]).strip()
         status = convert(event.get("api_error_status") or 0, int)
-        if status == 429:
-            code = "quota" if self._resets_at else "rate_limited"
-        elif 400 <= status < 500 and status != 408:
-            code = _STATUSES.get(status, "request_rejected")
-        else:
-            code = "unavailable" if status or reason == "api_error" else "crashed"
+        otherwise = "unavailable" if status or reason == "api_error" else "crashed"
+        code = "quota" if status == 429 and self._resets_at else client_error(status) or otherwise
         code = classify(f"{reason} {self._error} {detail}", _SIGNS, code)
         retry_at = self._resets_at if code == "quota" else None
         return verdicts.agent_failure(code, detail, retry_at=retry_at)

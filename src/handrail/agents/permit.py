@@ -12,16 +12,19 @@ from handrail.records.globs import matches
 from handrail.records.specs import Permissions
 
 
+def locate(root: Path, path: str) -> str:
+    """Where a path really leads: relative to the resolved root, or absolute if it may leave it."""
+    real = Path(os.path.realpath(root / path))
+    # Before Python 3.13, realpath gives up at a loop of links, and leaves later links in place.
+    inside = real.is_relative_to(root) and os.path.realpath(real) == str(real)
+    return str(real.relative_to(root) if inside else real)
+
+
 class Permit:
     def __init__(self, role: Permissions, root: Path) -> None:
         self.role = role
         self.root = root.resolve()
         self._created: set[str] = set()  # may be written again under `create`
-
-    def locate(self, path: str) -> str:
-        """Where a path really leads: relative to the checkout, or absolute outside it."""
-        real = Path(os.path.realpath(self.root / path))
-        return str(real.relative_to(self.root) if real.is_relative_to(self.root) else real)
 
     def allows(self, use: ToolUse) -> bool:
         """The use's paths must come from `locate`."""

@@ -6,6 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ from handrail.records.failures import Failure
 from handrail.system.process import Finished
 
 _VERSION_SECONDS = 20
+_STATUS_CODES = {401: "no_login", 402: "quota", 403: "no_login", 404: "unknown_model"}
+_STATUS_CODES |= {408: "unavailable", 429: "rate_limited"}
 _versions: dict[tuple[str, ...], str] = {}
 
 
@@ -30,6 +33,7 @@ class EventReader(ABC):
         self.model = request.agent.model
         self.started = False  # whether any event came
         self.stopped_for: Failure | None = None  # setting it ends the agent at once
+        self._released = count()
 
     @abstractmethod
     def on_event(self, event: dict[str, Any]) -> None:
@@ -62,6 +66,12 @@ class EventReader(ABC):
         if limit is not None and len(self.tool_calls) > limit:
             self.stopped_for = verdicts.too_many_tool_calls(limit)
         return self.stopped_for is None
+
+    def release_id(self, key: str) -> None:
+        """Some servers give each turn's call the same id. The earlier call must stay in the log."""
+        if key in self.tool_calls:
+            earlier = self.tool_calls.pop(key)
+            self.tool_calls[f"{key} {next(self._released)}"] = earlier
 
     def relative(self, path: str) -> str:
         """A path as ToolUse wants it: relative to the checkout, or absolute outside it."""
@@ -116,6 +126,11 @@ def program_version(
         found = re.search(r"\d+\.\d+[\w.+-]*", said.stdout)
         _versions[key] = found[0] if found and not said.exit_code else ""
     return _versions[key] or None
+
+
+def client_error(status: int) -> str | None:
+    """The failure code of an HTTP status in the 400s."""
+    return _STATUS_CODES.get(status, "request_rejected") if 400 <= status < 500 else None
 
 
 def classify(message: str, patterns: Iterable[tuple[str, str]], default: str = "crashed") -> str:

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from handrail.agents.base import AgentRequest
+from handrail.agents.permit import locate
 from handrail.records import limits
 from handrail.records.specs import Command
 from handrail.system.environment import child_environment
@@ -27,8 +28,8 @@ def project_instructions(checkout: Path | None) -> str:
     root = checkout.resolve()
     names = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
     texts = []
-    for path in dict.fromkeys(Path(os.path.realpath(root / name)) for name in names):
-        if path.is_relative_to(root) and path.is_file():
+    for place in dict.fromkeys(locate(root, name) for name in names):
+        if not os.path.isabs(place) and (path := root / place).is_file():
             with path.open(encoding="utf-8-sig", errors="replace") as file:
                 texts.append(f"From the project's {path.name}:\n\n{file.read(limits.FILE_BYTES)}")
     return "\n\n".join(texts)
