@@ -121,6 +121,20 @@ def test_finding_nothing_is_an_error(scenarios, tmp_path):
         ran = handrail("test", tmp_path, tmp_path / path)
         assert (ran.code, ran.out) == (2, "")
         assert path in ran.err
+    contract = (tmp_path / "flow.yaml").rename(tmp_path / "flow.yml")
+    (tmp_path / "flow.test.yaml").rename(tmp_path / "flow.test.yml")
+    assert handrail("test", contract).code == 0
+    (tmp_path / "flow.test.yml").unlink()
+    ran = handrail("test", contract)
+    assert (ran.code, "is a contract, with no scenario" in ran.err) == (2, True)
+
+
+def test_a_folder_is_not_taken_for_absent(scenarios):
+    ran = scenarios(
+        "steps: {build: {run: mkdir out; touch out/a}}",
+        "scenarios: {it: {expect: {status: succeeded, files: {out: null, ou: null}}}}",
+    )
+    assert (ran.code, ran.out.count("error:"), "files.out is a folder" in ran.out) == (1, 1, True)
 
 
 def test_a_patch_must_apply_and_a_file_must_stay_inside(scenarios, tmp_path):

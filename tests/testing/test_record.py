@@ -77,6 +77,21 @@ def test_against_shows_the_first_divergence_or_missing_recording(fixed):
     assert before == (handrail("runs", "--json").out, sorted(fixed.home.rglob("refs/handrail/*")))
 
 
+def test_other_files_another_order_or_another_state_is_a_difference(project):
+    top = "state: {n: {type: integer, default: 0}}\nsteps:\n"
+    make, count = "  make: {run: echo good > a}\n", "  count: {run: 'true', set: {n: '1'}}\n"
+    assert project.run(top + make + count).code == 0
+    path = recorded(project)
+    for steps, words in (
+        (make.replace("good", "bad") + count, "other content in a"),
+        (count + make, "recorded: make, attempt 1"),
+    ):
+        ran = handrail("replay", "last", "--against", project.contract(top + steps))
+        assert (ran.code, words in ran.out) == (1, True), ran.out + ran.err
+    project.contract(top + make + count.replace("'1'", "'2'"))
+    assert "state.n: expected 1, got 2" in handrail("test", path).out
+
+
 @pytest.mark.damages_store
 def test_replay_starts_no_process_and_shows_what_differs(fixed, monkeypatch):
     monkeypatch.setattr(subprocess, "Popen", None)

@@ -100,6 +100,13 @@ def test_agents_and_outside_effects_never_run(scenarios, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+def test_a_command_that_needs_undoing_never_runs(scenarios, tmp_path):
+    contract = OUTSIDE.replace("once: true", "")
+    ran = scenarios(contract, "scenarios: {it: {expect: {status: failed}}}")
+    assert (ran.code, "pay has no script" in ran.out) == (1, True)
+    assert not (tmp_path / "ran").exists()
+
+
 def test_people_time_and_budgets(scenarios):
     ran = scenarios(
         """
@@ -281,18 +288,19 @@ def test_pytest_runs_scenarios_but_not_from_inside_one(scenarios, tmp_path):
     assert ran.code == 0, ran.out
 
 
-def test_bom_crlf_and_the_c_locale(tmp_path):
+def test_bom_crlf_anchors_odd_names_and_the_c_locale(tmp_path):
     files = {
-        "flow.yaml": 'steps:\n  edit: {goal: x, tools: [write], done: [run: "grep -c é$ é.txt"]}\n',
-        "flow.test.yaml": "scenarios:\n\n  grüß:\n    script:\n      edit:\n        write:\n"
-        "          é.txt: |\n            é\n    expect: {status: succeeded, changed: [é.txt]}\n",
+        "a ü.yaml": 'steps:\n  edit: {goal: x, tools: [write], done: [run: "grep -c é$ é.txt"]}\n',
+        "a ü.test.yaml": "scenarios:\n\n  grüß: &base\n    script:\n      edit:\n        write:\n"
+        "          é.txt: |\n            é\n    expect: {status: succeeded, changed: [é.txt]}\n"
+        "  again: {<<: *base, files: {a b: ü}}\n",
     }
     for name, text in files.items():
         (tmp_path / name).write_text(text, "utf-8-sig", newline="\r\n")
     env = {**os.environ, "LC_ALL": "C"}
     done = subprocess.run([*COMMAND, "test"], cwd=tmp_path, env=env, capture_output=True)
     assert (done.returncode, done.stderr) == (0, b""), done.stdout
-    assert "grüß" in done.stdout.decode()
+    assert "grüß" in done.stdout.decode() and b"2 passed" in done.stdout
 
 
 def test_init_writes_a_contract_that_checks_tests_and_runs(project):

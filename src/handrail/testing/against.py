@@ -61,7 +61,11 @@ def against(recording: Recording, workflow: Workflow) -> Comparison:
     with play(world, recording.home, same_files) as (_, new):
         logs = (_transitions(view.store.entries(view.id), view.id) for view in (old, new))
         stopped = next((p.message.replace("script", "recording") for p in world.problems), None)
-        return Comparison(_first_divergence(*logs, whole=not stopped), stopped, new.status)
+        divergence = _first_divergence(*logs, whole=not stopped)
+        if not (divergence or stopped) and old.tree and new.tree and new.tree != old.tree:
+            paths = recording.workspace.diff(old.tree, new.tree)[0].paths
+            divergence = Divergence("the files at the end", f"other content in {', '.join(paths)}")
+        return Comparison(divergence, stopped, new.status)
 
 
 def _work(addresses: Addresses, address: str) -> Any:
@@ -85,18 +89,19 @@ def _transitions(log: Iterable[Entry], run: str) -> Iterator[tuple[str, str]]:
         elif isinstance(event, events.Committed) and event.state:
             words = f"the state: {json.dumps(event.state, ensure_ascii=False)}"
         if words:
-            yield entry.step or "", words.replace(run, "RUN")
+            lane = (entry.step or "").rpartition("].")[0]
+            yield lane, words.replace(run, "RUN")
 
 
 def _first_divergence(
     old: Iterable[tuple[str, str]], new: Iterable[tuple[str, str]], *, whole: bool
 ) -> Divergence | None:
-    """Step by step, since lanes interleave differently each time."""
+    """Lane by lane, since lanes interleave differently each time."""
     recorded: defaultdict[str, deque[str]] = defaultdict(deque)
-    for step, words in old:
-        recorded[step].append(words)
-    for step, words in new:
-        if (then := recorded[step].popleft() if recorded[step] else "nothing") != words:
+    for lane, words in old:
+        recorded[lane].append(words)
+    for lane, words in new:
+        if (then := recorded[lane].popleft() if recorded[lane] else "nothing") != words:
             return Divergence(then, words)
     left = [each[0] for each in recorded.values() if each]
     return Divergence(left[0], "nothing") if left and whole else None

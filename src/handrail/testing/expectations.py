@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, get_args
 
 from msgspec import to_builtins
 
@@ -15,7 +15,7 @@ from handrail.report.attempts import attempts
 from handrail.report.view import RunView
 from handrail.runs.results import workspace_of
 from handrail.testing.checks import each_of
-from handrail.testing.document import given
+from handrail.testing.document import EngineFault, given
 from handrail.testing.world import ScriptedWorld
 
 Unmet = Iterator[tuple[Where, str]]
@@ -47,10 +47,8 @@ def unmet(settings: Settings, view: RunView, world: ScriptedWorld) -> Unmet:
 def _unused(world: ScriptedWorld, reached: set[Where]) -> Unmet:
     for step, entries in world.script.items():
         for number, (doc, where) in enumerate(entries, 1):
-            acts = given(doc).keys() - _AFTER_THE_WORK and doc.fault not in (
-                "cancel",
-                "interrupted",
-            )
+            cut_off = doc.fault in get_args(EngineFault)
+            acts = given(doc).keys() - _AFTER_THE_WORK and not cut_off
             if where not in (world.used if acts else reached):
                 yield where, f"{step}, attempt {number}: this script was never used"
                 continue
@@ -75,12 +73,13 @@ def _ending(settings: Settings, view: RunView, world: ScriptedWorld) -> Unmet:
         "changed": [],
     }
     if view.start.snapshot and view.tree and expected.keys() & {"changed", "files"}:
-        workspace, named = (
-            workspace_of(settings, view.id, view.start.repo),
-            expected.get("files", ()),
-        )
+        workspace = workspace_of(settings, view.id, view.start.repo)
+        named = expected.get("files", ())
         actual["changed"] = sorted(workspace.diff(view.start.snapshot.tree, view.tree)[0].paths)
-        found = workspace.read(view.tree, named)
+        found, present = workspace.read(view.tree, named), workspace.files(view.tree)
+        for name in named:  # or `null` would take a folder for absent
+            if any(path.startswith(f"{name}/") for path in present):
+                yield ("expect", "files", name), f"files.{name} is a folder"
         actual["files"] = {
             n: found[n].decode(errors="replace") if n in found else None for n in named
         }

@@ -30,8 +30,8 @@ def scenario_text(recording: Recording, folder: Path) -> str:
         for step, attempts in recording.script.items()
     }
     expect: dict[str, Any] = {"status": view.status, "error": error_words(view.standing.error)}
-    outputs = {k: v for k, v in view.standing.outputs.items() if view.id not in str(v)}
-    expect["outputs"] = outputs
+    for key, values in (("state", view.state), ("outputs", view.standing.outputs)):
+        expect[key] = {name: value for name, value in values.items() if view.id not in str(value)}
     expect["steps"] = {step.id: view.status_of(step) for step in view.ordered_steps()}
     if start.snapshot and view.tree:
         expect["changed"] = sorted(

@@ -39,7 +39,7 @@ class Scenario:
 def find(path: Path) -> list[Path]:
     """The scenario files in a folder, or the one beside a contract."""
     if not path.is_dir():
-        beside = path.with_suffix(SUFFIXES[0])
+        beside = path.with_suffix(".test.yml" if path.suffix == ".yml" else ".test.yaml")
         return [beside if beside.exists() else path]
     if not (found := sorted(_below(path))):
         raise HandrailError(f"no *.test.yaml file in {path}; write one with: handrail init")
@@ -60,6 +60,8 @@ def _raise(error: OSError) -> None:
 def read(path: Path) -> list[Scenario]:
     """Raises ContractError with every problem that it finds."""
     data, source = read_yaml(path, limits.DATA_FILE_BYTES)
+    if isinstance(data, dict) and "steps" in data and "scenarios" not in data:
+        raise HandrailError(f"{path} is a contract, with no scenario file beside it")
     file = fit(data, FileDoc, source)
     source.raise_errors()
     workflow, repo = _contract(file, path, source), file.repo and path.parent / file.repo

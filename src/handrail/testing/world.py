@@ -120,9 +120,14 @@ class ScriptedWorld(World, Clock):
         self.seen[address, attempt] = {
             "command": json.loads(json.dumps(to_builtins(effect.command)))
         }
-        if self.entries(address) is not None or (is_step and effect.once):
+        if self.entries(address) is not None or (is_step and self._reaches_outside(effect)):
             return self._act(address, attempt, place.path)
         return None if is_step else ResultDoc()
+
+    def _reaches_outside(self, effect: RunCommand) -> bool:
+        """A compensation never runs here, so neither may the command that it would undo."""
+        target = self.addresses.find(effect.step or "")
+        return bool(effect.once or not target or target.step.compensate)
 
     def _count(self, *key: object) -> int:
         self._counts[key] += 1
