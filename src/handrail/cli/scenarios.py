@@ -33,14 +33,14 @@ def test(args: Namespace) -> int:
         for name, own in contracts.items():
             _report_contract(args, _short(name), own, cases)
     except BaseException as error:  # or CI would read an earlier report, or a part of this one
-        cases.append(("handrail", "test", 0, str(error) or "interrupted"))
+        cases.append(Case("handrail", "test", 0, str(error) or "interrupted"))
         raise
     finally:
         if args.junit:
             _write(args.junit, junit(cases))
     failed = sum(bool(verdict.problems) for verdict in verdicts)
     print(f"\n{len(verdicts) - failed} passed" + (f", {failed} failed" if failed else ""))
-    return int(any(case[3] for case in cases))
+    return int(any(case.failure for case in cases))
 
 
 def _read(paths: list[Path], wanted: str) -> list[scenario.Scenario]:
@@ -62,12 +62,12 @@ def _read(paths: list[Path], wanted: str) -> list[scenario.Scenario]:
 def _run(each: scenario.Scenario, cases: list[Case]) -> Verdict:
     verdict, file = running.run(each), each.source.file
     why = verdict.explanation() if verdict.problems else None
-    if not cases or cases[-1][0] != file:
+    if not cases or cases[-1].file != file:
         print(one_line(file))
     print(f"  {'FAIL' if why else 'ok  '}  {one_line(each.name)}", flush=True)
     if why:
         print("".join(f"        {line}\n" for line in why.split("\n")), flush=True)
-    cases.append((file, each.name, verdict.seconds, why))
+    cases.append(Case(file, each.name, verdict.seconds, why))
     return verdict
 
 
@@ -79,7 +79,7 @@ def _report_contract(args: Namespace, name: str, own: list[Verdict], cases: list
     text = "\n".join(map(one_line, lines + [f"  not taken, {route}" for route in left]))
     print(f"\n{text}", flush=True)
     if args.all_routes:
-        cases.append((name, "every route is taken", 0, text if left else None))
+        cases.append(Case(name, "every route is taken", 0, text if left else None))
     if args.faults:
         print("\n" + table([["STEP", "FAULT", "ONCE", "EVERY TIME"], *faults.rows(passed)]))
 

@@ -7,7 +7,7 @@ from msgspec import structs
 from handrail.contract.model import DEFAULT_TIMEOUT, CommandWork
 from handrail.core.command_step import once_key
 from handrail.core.kernel import Task
-from handrail.core.lane import Mark
+from handrail.core.lane import Mark, Progress
 from handrail.core.run import Run
 from handrail.core.visit import Candidate, Visit, command_failure
 from handrail.records import events
@@ -114,9 +114,10 @@ def stands(mark: Mark) -> bool:
     while group := path[-1].lane.group:
         path.append(group.mark)
     for each in reversed(path):
-        at = each.lane.at
-        if each.at.position != at.position or at.kept is not each.at.kept:
-            return each.at.position < at.position
+        then: Progress = each.at
+        now: Progress = each.lane.at
+        if then.position != now.position or then.kept is not now.kept:
+            return then.position < now.position
     return False
 
 

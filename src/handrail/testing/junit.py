@@ -1,15 +1,21 @@
 """Verdicts as JUnit XML."""
 
 import re
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 from handrail.system.text import printable
 
-Case = tuple[str, str, float, str | None]  # file, name, seconds, and why it failed if it did
+
+class Case(NamedTuple):
+    file: str
+    name: str
+    seconds: float
+    failure: str | None
 
 
 def junit(cases: list[Case]) -> str:
-    counts = {"tests": str(len(cases)), "failures": str(sum(bool(case[3]) for case in cases))}
+    counts = {"tests": str(len(cases)), "failures": str(sum(bool(case.failure) for case in cases))}
     root = ElementTree.Element("testsuites", counts)
     suite = ElementTree.SubElement(root, "testsuite", counts, name="handrail test", errors="0")
     for file, name, seconds, why in cases:
