@@ -1,10 +1,13 @@
 # Example Prometheus rules for `handrail metrics`. See monitoring.md.
 # They subtract an earlier value: increase() would read the fall after `handrail gc` as a burst.
+# A series that is new since then counts from zero, unless nothing at all was scraped then.
 groups:
   - name: handrail
     rules:
       - record: handrail:evals:rise1h
-        expr: clamp_min(handrail_evals_total - handrail_evals_total offset 1h, 0)
+        expr: |
+          clamp_min(handrail_evals_total - handrail_evals_total offset 1h, 0)
+            or (handrail_evals_total and on () handrail_runs offset 1h)
 
       - alert: HandrailEvalsFailing
         expr: |
@@ -24,6 +27,7 @@ groups:
         expr: |
           sum by (contract) (
             handrail_failures_total{class="tool"} - handrail_failures_total{class="tool"} offset 15m
+              or (handrail_failures_total{class="tool"} and on () handrail_runs offset 15m)
           ) >= 5
         labels: {severity: warning}
         annotations:
@@ -44,7 +48,9 @@ groups:
           summary: "A run of {{ $labels.contract }} is {{ $labels.status }}; see: handrail runs"
 
       - alert: HandrailSpending
-        expr: sum(handrail_cost_usd_total) - sum(handrail_cost_usd_total offset 1h) > 20
+        expr: |
+          sum(handrail_cost_usd_total)
+            - (sum(handrail_cost_usd_total offset 1h) or 0 * count(handrail_runs offset 1h)) > 20
         labels: {severity: critical}
         annotations:
           summary: Agents cost over $20 in the last hour

@@ -27,6 +27,16 @@ tests:
           - exp_labels: {contract: fix, status: paused, severity: warning}
             exp_annotations: {summary: "A run of fix is paused; see: handrail runs"}
 
+  - name: trouble in a contract's first run
+    interval: 1m
+    input_series:
+      - {series: 'handrail_runs{contract="old",status="succeeded"}', values: 1x90}
+      - {series: 'handrail_evals_total{contract="new",type="policy",result="fail"}', values: _x70 10x20}
+      - {series: 'handrail_failures_total{contract="new",class="tool",kind="tool_error"}', values: _x70 5x20}
+      - {series: 'handrail_cost_usd_total{contract="new",agent="codex"}', values: _x70 30x20}
+    promql_expr_test:
+      - {expr: count(ALERTS), eval_time: 80m, exp_samples: [{labels: "{}", value: 4}]}
+
   - name: a gc is no trouble
     interval: 1m
     input_series:

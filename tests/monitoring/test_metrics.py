@@ -62,6 +62,7 @@ def test_every_count(project):
         'evals_total{type="tool",result="pass"}': 2,
         'evals_total{type="policy",result="pass"}': 2,
         'evals_total{type="task",result="fail"}': 1,
+        'evals_total{type="task",result="pass"}': 1,
         'failures_total{class="tool",kind="tool_error"}': 1,
         'failures_total{class="format",kind="validation_error"}': 1,
         'failures_total{class="logic",kind="eval_error"}': 2,
@@ -75,6 +76,13 @@ def test_every_count(project):
         f'tokens_total{{{who},type="output"}}': 40,
         f"cost_usd_total{{{who}}}": 0.75,
     }
+
+
+def test_gates_that_pass_do_not_dilute_the_one_that_fails(project):
+    done = [{"assert": "true"}, {"assert": "1 == 1"}, {"assert": "false"}]
+    step = {"goal": "Work", "agent": "codex", "tools": [], "done": done, "retries": 0}
+    run_with(project, {"workspace": "none", "steps": {"work": step}}, lambda _: answer())
+    assert [count for name, count in samples().items() if '"task"' in name] == [1, 0]
 
 
 def test_labels_are_bounded_and_nothing_is_lost(project, monkeypatch):

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from handrail.records import events, inputs
 from handrail.records.events import Entry
 
+_GAVE_UP = events.Eval("task", False, "status")
+
 
 @dataclass(slots=True)
 class Attempt:
@@ -35,6 +37,14 @@ class Attempt:
         # Neither a crash nor a block is a verdict on the work.
         stopped = cause.class_ == "blocked" or cause.code == "interrupted"
         return "unfinished" if stopped else "rejected"
+
+
+def with_status(verdict: events.AttemptFinished) -> list[events.Eval]:
+    """An agent's evals, for a rate: the log has the check of its `status` only when that fails."""
+    tasks = [each for each in verdict.evals if each.type == "task"]
+    accepted = not (verdict.failure or verdict.asked)
+    passed = tasks[0] != _GAVE_UP if tasks else accepted
+    return [*[events.Eval("task", True, _GAVE_UP.name)] * passed, *verdict.evals]
 
 
 def attempts(

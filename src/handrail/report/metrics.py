@@ -6,6 +6,7 @@ from typing import get_args
 
 from handrail.records import events, inputs
 from handrail.records.failures import CLASS_OF
+from handrail.report.attempts import with_status
 from handrail.store.base import RunRow, Store
 from handrail.system.text import one_line
 
@@ -14,7 +15,7 @@ _FAMILIES = {
     "runs": (("status",), "Stored runs, by their status now."),
     "dead_letters_open": ((), "Dead letters that nobody has retried."),
     "dead_letters_total": ((), "Dead letters written."),
-    "evals_total": (("type", "result"), "Evals of attempts."),
+    "evals_total": (("type", "result"), "Attempts that reached an eval, by its result."),
     "failures_total": (("class", "kind"), "Attempts that failed."),
     "retries_total": (("class",), "Retries spent."),
     "finally_failures_total": ((), "Finally commands that failed."),
@@ -68,6 +69,7 @@ def _counts(store: Store, row: RunRow, named: set[_Labels]) -> Iterator[tuple[st
     yield "runs", (store.status(row),), 1
     yield "dead_letters_open", (), row.dead
     callers: dict[str, _Labels] = {}
+    by_agents: set[str | None] = set()  # steps
     for entry in store.entries(row.id, types=_TYPES):
         match event := entry.event:
             case events.CallStarted():
@@ -75,6 +77,7 @@ def _counts(store: Store, row: RunRow, named: set[_Labels]) -> Iterator[tuple[st
                 if len(named) < _MOST_AGENTS:
                     named.add(who)
                 who = callers[event.effect] = who if who in named else (_OTHER, _OTHER)
+                by_agents.add(entry.step)
                 yield "calls_total", who, 1
             case inputs.CallFinished(usage=usage):
                 who = callers.pop(event.effect)
@@ -86,8 +89,10 @@ def _counts(store: Store, row: RunRow, named: set[_Labels]) -> Iterator[tuple[st
                 elif event.text is not None:
                     yield "unpriced_calls_total", who, 1
             case events.AttemptFinished():
-                for each in event.evals:
-                    yield "evals_total", (each.type, "pass" if each.passed else "fail"), 1
+                # Once for each type, so that a step's many gates do not dilute the one that fails.
+                evals = with_status(event) if entry.step in by_agents else event.evals
+                for type_, passed in {each.type: each.passed for each in evals}.items():
+                    yield "evals_total", (type_, "pass" if passed else "fail"), 1
                 if event.failure:
                     yield "failures_total", (event.failure.class_, event.failure.kind), 1
             case events.RetryScheduled():

@@ -7,7 +7,7 @@ from typing import Literal
 
 from handrail.contract.build import rebuild
 from handrail.contract.graph import Graph, graph
-from handrail.report.attempts import Attempt, attempts
+from handrail.report.attempts import Attempt, attempts, with_status
 from handrail.report.view import RunView, StepView
 
 # Counted by table, contract, gate or agent, and whether it passed.
@@ -43,7 +43,7 @@ def tally(contract: str, steps: Iterable[list[Attempt]]) -> Tally:
     counts: Tally = Counter()
     for attempt in (each for tried in steps for each in tried if each.verdict):
         assert attempt.verdict
-        for result in attempt.verdict.evals:
+        for result in with_status(attempt.verdict) if attempt.call else attempt.verdict.evals:
             counts["gate", contract, result.name or result.type, result.passed] += 1
         if (call := attempt.call) and (status := attempt.status("")) in ("accepted", "rejected"):
             name = f"{call.agent}:{call.model}" if call.model else call.agent
