@@ -66,6 +66,14 @@ def test_the_model_its_cost_and_its_tool_calls_are_shown(project):
     assert long in whole["tool_calls"][0]["output"] and whole["prompt"] == "Look"
 
 
+def test_a_tool_input_that_json_cannot_hold_is_still_shown(project):
+    tool = ToolCall(ToolUse("other", "odd"), ["\ud800", float("nan")])
+    contract = "workspace: none\nsteps: {s: {goal: Look, agent: claude, tools: []}}"
+    run_with(project, contract, lambda call: answer(tool_calls=[tool]))
+    (whole,) = json.loads(show("s", "--json"))["attempts"]
+    assert whole["tool_calls"][0]["input"] == ["\ud800", "NaN"]
+
+
 def test_of_many_lanes_the_failed_one_is_shown_and_its_name_finds_its_step(project):
     gave_up = AgentResult('{"status": "failed", "summary": "no such table"}')
     many_lanes(project, 60, lambda item: gave_up if item == 55 else answer())

@@ -1,5 +1,6 @@
 """`handrail show`: a run, or the attempts at one of its steps."""
 
+import json
 import os
 from argparse import Namespace
 from functools import partial
@@ -37,7 +38,9 @@ def _step(view: RunView, address: str, *, as_json: bool) -> str:
     tried = attempts(view.store.entries(view.id, step=step.id)).get(step.id, [])
     report = step_report(view, step, tried)
     if as_json:
-        return safe_json(view.redactor.redact(msgspec.json.encode(report).decode()))
+        # A tool's input may hold a lone surrogate, which msgspec cannot encode.
+        text = json.dumps(msgspec.to_builtins(report), ensure_ascii=False, separators=(",", ":"))
+        return safe_json(view.redactor.redact(text))
     return str(StepText(report, view.redactor)).rstrip("\n")
 
 

@@ -128,7 +128,7 @@ def _attempt(view: RunView, attempt: Attempt) -> AttemptReport:
         prompt=texts.get("prompt"),
         command=texts.get("command"),
         exit_code=outcome.exit_code if outcome else None,
-        tool_calls=json.loads(texts.get("tools", "[]")),
+        tool_calls=json.loads(texts.get("tools", "[]"), parse_constant=str),  # NaN is not JSON
         answer=outcome.text if outcome else None,
         repairs=[*([call.repair] if call and call.repair else []), *verdict.repairs],
         questions=[
