@@ -66,6 +66,16 @@ def test_by_default_no_model_audits_a_plain_folder_into_the_runs_own(project):
     assert [path.name for path in project.repo.iterdir()] == ["app"]
 
 
+def test_non_ascii_members_are_audited_in_an_ascii_locale(audit, project):
+    manifests = {"package.json": '{"workspaces": ["é"]}', "go.work": "use ./é"}
+    project.commit(manifests | {"é/package.json": "", "é/go.mod": "", "é/ü.py": "import os\n"})
+    env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    ran = project.finish(project.spawn(*audit.arguments("--agent", "static"), env=env))
+    assert ran.code == 0, ran.err
+    (result,) = audit.summary["results"]
+    assert [(found["path"], found["verified"]) for found in result["details"]] == [("é/ü.py", True)]
+
+
 def test_the_agent_may_come_from_the_environment_and_the_task_replaces_the_question(
     audit, project, monkeypatch
 ):

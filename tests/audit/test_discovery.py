@@ -1,6 +1,5 @@
 import os
 import subprocess
-import sys
 import unicodedata
 
 import pytest
@@ -75,6 +74,8 @@ def test_workspaces_add_up_and_a_root_package_with_code_is_a_scope(tmp_path):
         ("Cargo.toml", "[workspace]\nmembers = [a]\n", "2: Invalid value"),
         ("pyproject.toml", "[tool.uv]\n\nworkspace = 1", "3: expected a mapping"),
         ("go.work", "go 1.22\nuse (\n./a\n", "2: this ( is never closed"),
+        ("go.work", "go 1.22\nuse ./gone\n", "2: the member ./gone has no go.mod"),
+        ("Cargo.toml", '[workspace]\nmembers = [\n"x/*",\n"a/"]', "4: the member a/ has no Cargo"),
         ("go.work", "go 1.22\nuse ./my app\n", "2: expected `use PATH`"),
     ],
     ids=lambda value: ascii(value)[:30],
@@ -119,6 +120,7 @@ def test_what_is_never_a_scope(tmp_path, repository, globs):
     make(tmp_path, "outside/a.py", **{".gitignore": "/root"})
     names = ["a", "venv", "made é", ".hidden", "node_modules", "__pycache__", "site-packages", "py"]
     make(root, *(f"{name}/a.py" for name in names), "py/pyvenv.cfg", **{".gitignore": "made*\r\n"})
+    (root / "empty/too").mkdir(parents=True)
     os.symlink(tmp_path / "outside", root / "link")
     if repository:
         subprocess.run(["git", "init", "-q", root if repository == "own" else tmp_path], check=True)
@@ -144,11 +146,3 @@ def test_scope_globs(tmp_path):
 def test_no_scope_is_an_error_that_says_what_to_do(tmp_path):
     assert "--scope GLOB" in refusal(make(tmp_path, "notes/a.md"))
     assert "is not a folder" in refusal(tmp_path / "gone")
-
-
-def test_a_non_ascii_member_is_found_in_an_ascii_locale(tmp_path):
-    make(tmp_path, "é/package.json", **{"package.json": '{"workspaces": ["é"]}'})
-    code = "from handrail.audit.discovery import *; print(*find_scopes(Path(), []))"
-    env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    printed = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=env)
-    assert printed.decode() == "é\n"

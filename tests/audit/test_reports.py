@@ -94,6 +94,14 @@ def test_a_citation_is_checked_against_the_files_that_were_audited(audit, projec
         assert ["unverified" in line for line in shown] == [v is False for v in cited.values()]
 
 
+def test_an_absolute_path_into_the_checkout_is_cited_from_the_root(audit):
+    audit.packages("a")
+    answer = {"status": "success", **audit.says(risk("HERE/packages/a/a.py", 2))["answer"]}
+    agent = f"""command:echo '{json.dumps(answer)}' | sed "s|HERE|$PWD|" """
+    assert audit("--agent", agent).code == 0
+    assert audit.summary["results"][0]["findings"] == ["risk: Tangled (packages/a/a.py:2)"]
+
+
 def test_scopes_whose_names_collide_get_a_log_each(audit, project):
     scopes = [".", "root", "a/b", "a_b", "A_B", "a b", "a_b_retry1", "x" * 250, "x" * 251]
     project.commit({f"{scope}/a.py": "" for scope in scopes})

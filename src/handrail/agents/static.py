@@ -30,7 +30,7 @@ def call(request: AgentRequest) -> AgentResult:
     paths = os.pathsep.join(path for path in sys.path if os.path.isabs(path))
     request = replace(request, env={"PYTHONPATH": paths})
     needs = (*python_files(), Path(__file__).parents[1]) if request.permissions.sandbox else ()
-    argv = [sys.executable, "-B", "-P", "-m", "handrail.agents.static_host"]
+    argv = [sys.executable, "-B", "-P", "-Xutf8", "-m", "handrail.agents.static_host"]
     result = run_program(request, argv, needs)
     result.usage, result.model, result.version = _FREE, None, f"lizard {_version('lizard')}"
     return result

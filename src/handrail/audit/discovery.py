@@ -6,7 +6,6 @@ A scope may hold other scopes, and then stands for the files that they leave ove
 import os
 import posixpath
 import re
-import subprocess
 import tempfile
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -16,6 +15,8 @@ from pathlib import Path
 from handrail.agents.source_files import is_source, is_supporting, join, walk
 from handrail.audit.manifests import workspaces
 from handrail.records.failures import HandrailError
+from handrail.workspace.git import Git, split
+from handrail.workspace.source import find_repository
 
 _STUB_BYTES = 1000  # an `__init__.py` this small is not worth an agent
 
@@ -24,9 +25,9 @@ def find_scopes(root: Path, globs: Sequence[str]) -> list[str]:
     """Sorted folders, relative to `root`, which is "." itself. Raises HandrailError for none."""
     if not root.is_dir():
         raise HandrailError(f"{root} is not a folder")
-    tree = dict(walk(root, _ignored(root)))
+    tree = _tree(root)
     if globs:
-        return sorted({scope for glob in globs for scope in _chosen(root, tree, glob)})
+        return sorted({_as_utf8(scope) for glob in globs for scope in _chosen(root, tree, glob)})
     files = [path for paths in tree.values() for path in paths]
     code = [path for path in files if is_source(path)]
     code = [path for path in code if not is_supporting(path)] or code
@@ -40,28 +41,27 @@ def find_scopes(root: Path, globs: Sequence[str]) -> list[str]:
             f"nothing to audit in {root}: it has no workspace members, packages/ or source files."
             " Name folders with --scope GLOB, or the whole tree with --scope ."
         )
-    return sorted(set(scopes))
+    return sorted(set(map(_as_utf8, scopes)))
+
+
+def _tree(root: Path) -> dict[str, list[str]]:
+    """The files of each folder. One with none below it is not in the snapshot, so is left out."""
+    tree = dict(walk(root, _ignored(root)))
+    filled = {str(above) for paths in tree.values() if paths for above in Path(paths[0]).parents}
+    return {folder: paths for folder, paths in tree.items() if folder in filled}
 
 
 def _ignored(root: Path) -> set[str]:
     """Ask git, lending it an empty repository where the folder has none."""
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-
-    def git(*args: str) -> subprocess.CompletedProcess[bytes]:
-        argv = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *args]
-        try:
-            return subprocess.run(argv, cwd=root, env=env, input=b"", capture_output=True)
-        except OSError as error:
-            raise HandrailError(f"cannot run git in {root}: {error.strerror}") from None
-
+    git = Git.as_user(root)
     listing = ("ls-files", "-zoi", "--exclude-standard", "--directory", "-x", "node_modules")
-    if git("check-ignore", "-q", ".").returncode == 1:  # in a repository that does not ignore it
-        names = git(*listing).stdout
+    if find_repository(root):
+        names = git(*listing)
     else:
         with tempfile.TemporaryDirectory() as empty:
             git("init", "-q", "--bare", "--template=", empty)
-            names = git("--git-dir", empty, "--work-tree=.", *listing).stdout
-    return {os.fsdecode(name).rstrip("/") for name in names.split(b"\0")}
+            names = git.using(dir=empty, work_tree=root.absolute())(*listing)
+    return {os.fsdecode(name).rstrip("/") for name in split(names)}
 
 
 def _chosen(root: Path, tree: Iterable[str], glob: str) -> set[str]:
@@ -70,7 +70,7 @@ def _chosen(root: Path, tree: Iterable[str], glob: str) -> set[str]:
         return scopes
     raise HandrailError(
         f"--scope {glob!r} matches no folder in {root}."
-        " Hidden, ignored and installed folders and symbolic links do not count"
+        " Empty, hidden, ignored and installed folders and symbolic links do not count"
     )
 
 
@@ -109,8 +109,8 @@ def _spellings(glob: str) -> list[list[str]]:
 
 
 def _as_utf8(name: str) -> str:
-    """Manifests spell names in UTF-8, whatever the locale."""
-    return os.fsencode(name).decode("utf-8", "replace")
+    """Manifests and the log spell names in UTF-8, whatever the locale."""
+    return os.fsencode(name).decode("utf-8", "surrogateescape")
 
 
 def _parts(path: str) -> list[str]:

@@ -10,6 +10,7 @@ from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings
 from handrail.report.view import RunView
 from handrail.runs.results import workspace_of
+from handrail.workspace.pool import from_checkout
 
 
 class Finding(Struct):
@@ -53,7 +54,8 @@ def checked(
 def _finding(given: dict[str, Any]) -> Finding:
     line = given.get("line")  # to JSON Schema, 3.0 is an integer
     line = None if line is None else int(line)
-    return Finding(given["kind"], given["text"], given.get("path") or None, line)
+    path = from_checkout(given.get("path") or "")
+    return Finding(given["kind"], given["text"], path or None, line)
 
 
 def _readings(scope: str, finding: Finding) -> list[str]:

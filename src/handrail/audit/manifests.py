@@ -10,6 +10,7 @@ from typing import Any
 
 from handrail.records import limits
 from handrail.records.failures import HandrailError
+from handrail.system.text import native
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Workspace:
     marker: str  # the file that every member has
     members: list[str]  # globs; one that starts with `!` excludes
     root_is_package: bool = False
+    is_strict: bool = False  # whether its own tool refuses a named member that is missing
 
 
 class _Broken(Exception):
@@ -32,7 +34,9 @@ def workspaces(root: Path) -> Iterator[Workspace]:
         try:
             if path.stat().st_size > limits.FILE_BYTES:
                 raise _Broken(1, f"the file is larger than {limits.FILE_BYTES} bytes")
-            workspace = read(path.read_text(encoding="utf-8-sig"))
+            workspace = read(text := path.read_text(encoding="utf-8-sig"))
+            if workspace.is_strict:
+                _require_members(root, workspace, text)
         except _Broken as error:
             line, cause = error.args
         except UnicodeDecodeError as error:
@@ -45,6 +49,16 @@ def workspaces(root: Path) -> Iterator[Workspace]:
                 yield workspace
             continue
         raise HandrailError(f"{path}:{line}: {cause}. Mend it, or name folders with --scope GLOB")
+
+
+def _require_members(root: Path, workspace: Workspace, text: str) -> None:
+    """Or a submodule that was never fetched would pass unaudited."""
+    for member in workspace.members:
+        if re.search(r"^[!/]|^\.\.|[*?\[]", member):  # an exclusion, a glob, or not in this tree
+            continue
+        if not (root / native(member) / workspace.marker).is_file():
+            line = text.partition(member)[0].count("\n") + 1
+            raise _Broken(line, f"the member {member} has no {workspace.marker}")
 
 
 def _globs(text: str, data: Any, *keys: str) -> list[str]:
@@ -108,7 +122,9 @@ def _cargo(text: str) -> Workspace:
         for path in _globs(text, data, "workspace", "exclude")
         if not any("*" not in glob and Path(glob).is_relative_to(path) for glob in members)
     ]
-    return Workspace("Cargo.toml", members and members + excluded, "package" in data)
+    return Workspace(
+        "Cargo.toml", members and members + excluded, "package" in data, is_strict=True
+    )
 
 
 def _uv(text: str) -> Workspace:
@@ -137,7 +153,7 @@ def _go(text: str) -> Workspace:
                 raise _Broken(number, "expected `use PATH`, with quotes if the path has spaces")
     if block:
         raise _Broken(opened, "this ( is never closed")
-    return Workspace("go.mod", members)
+    return Workspace("go.mod", members, is_strict=True)
 
 
 _READERS: dict[str, Callable[[str], Workspace]] = {

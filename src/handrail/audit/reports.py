@@ -20,7 +20,7 @@ from handrail.records.settings import Settings
 from handrail.report.attempts import Attempt
 from handrail.report.view import RunView
 from handrail.report.words import counted
-from handrail.system.text import printable, safe_json
+from handrail.system.text import native, printable, safe_json
 
 FORMATS = {
     "sarif": "quality_report.sarif",
@@ -52,7 +52,7 @@ def remove_old(folder: Path) -> None:
         old = msgspec.json.decode((folder / _SUMMARY).read_bytes(), type=Audit)
         logs = [n for r in old.results for n in r.logs if re.fullmatch(r"agent_[^/\0]*\.log", n)]
         for name in (*logs, *FORMATS.values(), _REPORT, _SUMMARY):
-            (folder / name).unlink(missing_ok=True)
+            (folder / native(name)).unlink(missing_ok=True)
 
 
 def write_reports(settings: Settings, view: RunView) -> str:
@@ -64,7 +64,7 @@ def write_reports(settings: Settings, view: RunView) -> str:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         for result in audit.results:
             for name in result.logs:
-                _write(folder / name, _log(view, result.scope, logs[name]))
+                _write(folder / native(name), _log(view, result.scope, logs[name]))
         _write(folder / _REPORT, report)
         _write(folder / _SUMMARY, safe_json(summary) + "\n")
         for name in (view.start.audit or {}).get("formats", ()):

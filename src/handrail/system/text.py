@@ -1,5 +1,6 @@
-"""Making untrusted text safe to show on a terminal."""
+"""Making text safe to show on a terminal, or to hand to the system."""
 
+import os
 import re
 import sys
 
@@ -21,6 +22,11 @@ def one_line(text: str) -> str:
 def safe_json(text: str) -> str:
     """The same JSON, with the controls that JSON itself allows in a string escaped."""
     return re.sub(_UNSAFE, lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def native(text: str) -> str:
+    """A file's name or an argument that reaches the system as UTF-8, whatever the locale."""
+    return os.fsdecode(text.encode("utf-8", "surrogateescape"))
 
 
 def say(text: str) -> None:

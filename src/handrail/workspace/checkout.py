@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from handrail.system.text import native
 from handrail.workspace import trees
 from handrail.workspace.files import locked, parents, remove, write_all
 from handrail.workspace.git import disk_errors, join, readable, split
@@ -94,7 +95,7 @@ class Checkout:
                 if not index.exists():
                     remove(index.with_suffix(".index.lock"))
                     whole.holding(lock)("read-tree", self._tree)
-        included = [f"--exclude={glob}" for glob in globs if not glob.startswith("!")]
+        included = [native(f"--exclude={glob}") for glob in globs if not glob.startswith("!")]
         entries = split(whole("ls-files", "-z", "-s", "-c", "-i", *included)) if included else []
         if len(included) < len(globs):  # git would take back nothing below an included folder
             from handrail.records.globs import matches

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
@@ -88,6 +89,11 @@ def take_slot(store: Store, git: Git, kind: str) -> Iterator[Slot]:
                 lock = stack.enter_context(locked(folder.with_suffix(".lock"), _IF_FREE))
                 break
         yield Slot(store, git, folder, lock)
+
+
+def from_checkout(path: str) -> str:
+    """An absolute path into any checkout, as a path in its tree. Others stay as they are."""
+    return re.sub(r"^/.*?/workspaces/\w+/slots/[\w-]+/work/", "", path)
 
 
 def collect_garbage(home: Path) -> None:

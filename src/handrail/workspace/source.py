@@ -13,6 +13,7 @@ import msgspec
 
 from handrail.records.facts import Snapshot
 from handrail.records.failures import HandrailError
+from handrail.system.text import native
 from handrail.workspace import trees
 from handrail.workspace.files import at, is_file, locked, mode_of, remove, walk, write_all
 from handrail.workspace.git import Git, GitError, join, readable, split
@@ -29,6 +30,20 @@ class Repository(NamedTuple):
     prefix: str  # from its top to the folder that we were given, with a final slash
 
 
+def find_repository(root: Path) -> Repository | None:
+    git = Git.as_user(root)
+    asked = ("--path-format=absolute", "--git-dir", "--git-path", "objects", "--show-prefix")
+    try:
+        directory, objects, prefix = git.line("rev-parse", *asked).split("\n", 2)
+    except GitError as error:
+        if "not a git repository (or any" in error.said:
+            return None
+        raise
+    if prefix and git("check-ignore", ".", ok=(0, 1)):
+        return None  # the repository around it disowns this folder
+    return Repository(directory, Path(objects), prefix)
+
+
 class Source:
     def __init__(self, root: Path, store: Store) -> None:
         self.root, self.store = root, store
@@ -36,18 +51,7 @@ class Source:
 
     @cached_property
     def repository(self) -> Repository | None:
-        if not self.root.is_dir():
-            return None
-        asked = ("--path-format=absolute", "--git-dir", "--git-path", "objects", "--show-prefix")
-        try:
-            directory, objects, prefix = self.git.line("rev-parse", *asked).split("\n", 2)
-        except GitError as error:
-            if "not a git repository (or any" in error.said:
-                return None
-            raise
-        if prefix and self.git("check-ignore", ".", ok=(0, 1)):
-            return None  # the repository around it disowns this folder
-        return Repository(directory, Path(objects), prefix)
+        return find_repository(self.root) if self.root.is_dir() else None
 
     def snapshot(self, git: Git, ignore: Collection[str]) -> Snapshot:
         index = self.store.cache / "snapshot.index"
@@ -141,7 +145,7 @@ class Source:
 
     def _listed(self, ignore: Collection[str] = ()) -> set[bytes]:
         plain = self.git.using(dir=self.store.git.cwd, work_tree=self.root)
-        excluded = [f"--exclude={glob}" for glob in ignore]
+        excluded = [native(f"--exclude={glob}") for glob in ignore]
         listed = set(split((self.git if self.repository else plain)(*_LIST, *excluded)))
         home = self.store.folder.parent.parent
         if home.is_relative_to(self.root):

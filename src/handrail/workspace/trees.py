@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from handrail.system.text import native
 from handrail.workspace.git import Git, join, readable, split
 from handrail.workspace.store import write_commit
 
@@ -66,7 +67,9 @@ def read(git: Git, tree: str, paths: Collection[str]) -> dict[bytes, bytes]:
     plain = all("\\" not in p and not {"", ".", ".."} & set(p.split("/")) for p in wanted)
     narrowed = wanted if plain and len(wanted) < _MANY and "".join(wanted).isprintable() else ()
     ids = {}
-    for entry in split(git("ls-tree", "-r", "-z", tree, "--", *narrowed)) if wanted else ():
+    for entry in (
+        split(git("ls-tree", "-r", "-z", tree, "--", *map(native, narrowed))) if wanted else ()
+    ):
         facts, _, path = entry.partition(b"\t")
         if readable(path) in wanted:
             ids[path] = facts.split()[2]
