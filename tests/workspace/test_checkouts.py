@@ -5,7 +5,7 @@ import pytest
 
 from handrail.records import limits
 from handrail.records.facts import Diff
-from handrail.records.failures import Failed, HandrailError
+from handrail.records.failures import Failed
 
 VANDAL = """
 echo x >> src/a.txt; git stash -q; rm b.txt; git commit -qam gone; git branch other
@@ -92,7 +92,8 @@ def test_modes_links_binaries_and_odd_names_survive(bench):
     assert workspace.read(new, ["-dash", "no", "src"]) == {"-dash": b"diff --git a b\n"}
     added = workspace.added_lines(tree, new)
     assert added['new\nline "é" *'] == [(1, "+q")] and added["b.txt"] == [(1, "nowhere")]
-    assert workspace.patched(tree, workspace.binary_patch(tree, new)) == new
+    (bench.folder / "patch").write_bytes(workspace.binary_patch(tree, new))
+    assert bench.sh("git apply --cached ../patch; git write-tree") == new
     workspace.apply(tree, new)
     with workspace.checkout(new, bench.launcher) as checkout:
         assert bench.contents(checkout.path, git=False) == bench.contents(git=False)
@@ -140,7 +141,7 @@ def test_an_unpinned_secret_is_stored_nowhere(bench, only, then):
         workspace.pin(leaked)
 
 
-def test_merging_and_patching(bench):
+def test_merging(bench):
     bench.commit()
     workspace = bench.workspace()
     base = workspace.snapshot().tree
@@ -150,10 +151,6 @@ def test_merging_and_patching(bench):
     assert workspace.read(merged, ["src/a.txt"])["src/a.txt"].split()[::8] == [b"x", b"y"]
     assert workspace.merge(base, top, gone) == ["src/a.txt"]
     assert workspace.merge(base, top, bench.attempt(workspace, base, "mkdir n; touch n/x")) == ["n"]
-    patch = workspace.diff(base, bottom)[1]
-    assert workspace.patched(top, patch) == merged
-    with pytest.raises(HandrailError, match="does not apply"):
-        workspace.patched(gone, patch)
 
 
 def test_folders_that_were_remembered_still_show_their_changes(bench, monkeypatch):

@@ -14,7 +14,7 @@ from handrail.records.specs import WorkspaceSpec
 from handrail.workspace import delivery, diffs, trees
 from handrail.workspace.checkout import Checkout
 from handrail.workspace.files import remove
-from handrail.workspace.git import Git, GitError, disk_errors, readable
+from handrail.workspace.git import Git, disk_errors, readable
 from handrail.workspace.pool import take_slot
 from handrail.workspace.remote import Remote
 from handrail.workspace.source import Source
@@ -124,21 +124,6 @@ class Workspace:
             if isinstance(merged, str) and merged not in (ours, theirs):
                 self._store.keep(merged)  # or a gc could take it before it is gated
             return merged
-
-    def patched(self, tree: str, patch: str | bytes) -> str:
-        data = patch.encode() if isinstance(patch, str) else patch
-        if not data.strip():
-            return tree
-        with self._open(tree) as git, self._store.scratch() as scratch:
-            git = git.using(index_file=scratch / "index", work_tree=scratch)
-            git("read-tree", tree)
-            try:
-                git("apply", "--cached", "--whitespace=nowarn", stdin=data)
-            except GitError as error:
-                raise HandrailError(f"the patch does not apply: {error.said.strip()}") from None
-            result = git.line("write-tree")
-            self._store.keep(result)
-            return result
 
     def apply(self, old: str, new: str) -> None:
         """Bring this diff into the user's working tree, whole or not at all."""
