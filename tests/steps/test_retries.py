@@ -90,3 +90,10 @@ def test_reformat_changes_form_and_never_meaning(project, first, second, code):
     ran = project.run(contract("repair: reformat"), script={"work": script})
     assert (ran.json["error"] or {}).get("code") == code
     assert len(project.calls()) == 2
+
+
+@pytest.mark.parametrize("first", ["{'status': 'failed'}", '{"status": "partial"}'])
+def test_reask_cannot_make_a_success_of_the_same_work(project, first):
+    script = [{"write": {"a": "half"}, "answer": first}, GOOD]
+    ran = project.run(contract(""), script={"work": script})
+    assert (ran.code, ran.json["error"]["code"]) == (1, "repair_changed_meaning")

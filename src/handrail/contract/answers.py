@@ -30,6 +30,18 @@ class AnswerShape:
         self.implicit = [name for name in _PROTOCOL if name not in self.declared]
 
     @cached_property
+    def statuses(self) -> list[Any]:
+        """Those that the step's own schema names."""
+        nodes = self.output.at(("status",)) if self.output else []
+        listed = (node.get("enum", [node["const"]] if "const" in node else []) for node in nodes)
+        return [status for each in listed for status in each]
+
+    def spelt(self, status: Any) -> Any:
+        """`ready` means `success`, and the step's schema may know only the first."""
+        only_ready = "ready" in self.statuses and "success" not in self.statuses
+        return "ready" if status == "success" and only_ready else status
+
+    @cached_property
     def protocol(self) -> Schema:
         """What must hold whatever the status is."""
         fields = {n: s for n, s in _PROTOCOL.items() if n in self.implicit or n == "status"}

@@ -11,7 +11,7 @@ from handrail.core.repair import Mending, choose_repair, relay_order
 from handrail.core.retries import Tries, feedback_for
 from handrail.core.visit import Candidate, Visit
 from handrail.gates.answer import Answer, is_closed, read_answer
-from handrail.gates.json_repair import changed_meaning
+from handrail.gates.meaning import changed_meaning, claims_more
 from handrail.gates.role import role_violation
 from handrail.records import events
 from handrail.records.effects import Call
@@ -177,7 +177,7 @@ class _Attempts:
             record(visit, "format" if cause.class_ == "format" else "tool", cause)
         try:
             answer = read_answer(outcome.text or "", self._work.answer)
-            if mending and mending.strategy == "reformat":
+            if mending:
                 self._refuse_changed_meaning(mending, answer)
         except Failed as failed:
             record(visit, "format", failed.failure)
@@ -199,8 +199,12 @@ class _Attempts:
         return {"agent": self._name, **{k: v for k, v in cause.fields.items() if k != "agent"}}
 
     def _refuse_changed_meaning(self, mending: Mending, answer: Answer) -> None:
-        shape = self._work.answer
-        if why := changed_meaning(mending.repair.text, answer.whole, lambda p: is_closed(shape, p)):
+        shape, original = self._work.answer, mending.repair.text
+        if mending.strategy == "reformat":
+            why = changed_meaning(original, answer.whole, lambda path: is_closed(shape, path))
+        else:
+            why = claims_more(original, answer.status)
+        if why:
             raise Failed(failure("validation_error", "repair_changed_meaning", detail=why))
 
     def _check_task(self, answer: Answer) -> Task[Candidate]:

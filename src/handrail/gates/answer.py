@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 from handrail.contract.answers import AnswerShape
 from handrail.contract.schemas import Misfit, Schema, invalid
-from handrail.gates.json_repair import KeyPath, parse_object
+from handrail.gates.json_repair import parse_object
+from handrail.gates.meaning import KeyPath
 from handrail.records.failures import Failed
 
 
@@ -31,11 +32,12 @@ def read_answer(text: str, shape: AnswerShape) -> Answer:
         for name in shape.implicit:
             output.pop(name, None)
         if "status" in output:
-            output["status"] = status
+            output["status"] = shape.spelt(status)
         misfits += shape.output.misfits(output)
     if misfits:
         raise Failed(invalid(misfits))
-    output.pop("status", None)
+    if "status" not in shape.declared:
+        output.pop("status", None)
     return Answer(str(status), whole, output, repairs)
 
 
