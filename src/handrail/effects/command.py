@@ -3,6 +3,7 @@
 import re
 import shlex
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 from handrail.effects.changes import freeze
@@ -13,11 +14,13 @@ from handrail.records import limits
 from handrail.records.effects import RunCommand
 from handrail.records.failures import Failed, Failure, failure
 from handrail.records.inputs import CommandFinished
+from handrail.records.specs import Command
 from handrail.system.process import Finished
 from handrail.system.sandbox import Sandbox
 from handrail.system.tree import missing_program
 
 _NOT_FOUND = re.compile(r"([^\s:'‘’]+)['’]?: (?:(?:command )?not found|No such file or directory)$")  # noqa: RUF001
+_SHELL_NOT_FOUND = re.compile(r"(?m)^[\w/]*sh: (?:(?:line )?\d+: )?(\S+): (?:command )?not found$")
 
 
 def run_command(site: Site, world: World, effect: RunCommand, stop: threading.Event) -> Done:
@@ -46,6 +49,8 @@ def _run(site: Site, world: World, effect: RunCommand, place: Place) -> Done:
         if failed.failure.code != "missing_program" or not _is_candidates_own(program, place):
             raise
         finished = Finished(127, "", f"{program}: cannot be run", False, "exit")
+    if effect.purpose == "gate" and (line := _swallowed_not_found(effect.command, finished)):
+        finished = replace(finished, exit_code=127, stderr=f"{finished.stderr}\n{line}")
     cause = _cause(effect, finished, place)
     change, patch = None, ""
     if effect.purpose == "step":
@@ -83,6 +88,15 @@ def _cause(effect: RunCommand, finished: Finished, place: Place) -> Failure | No
             detail = limits.trim(finished.stderr, limits.FEEDBACK_CHARS)
             return missing_program(found[-1], detail).failure
     return None
+
+
+def _swallowed_not_found(command: Command, finished: Finished) -> str | None:
+    """`! rg TODO` and `pytest | tee log` exit with 0 where the program is missing."""
+    script = " ".join(command.argv)
+    if finished.exit_code == 127 or re.search(r"\|\||\bif\b", script):  # it may have a fallback
+        return None
+    words = set(re.split(r"[\s;&|()`]+", script))
+    return next((m[0] for m in _SHELL_NOT_FOUND.finditer(finished.stderr) if m[1] in words), None)
 
 
 def _is_candidates_own(program: object, place: Place) -> bool:
