@@ -24,6 +24,7 @@ state:
   count: {type: integer, default: 0}
   size: {type: integer, default: big}  #! the default does not fit
 types:
+  ticket: {type: string, opened: date}  #! keyword "opened" ... under "properties"
   loop: loop?  #! made of itself
 agents:
   script: {provider: command, run: ./agent}
@@ -33,12 +34,15 @@ roles:
   writer: {agent: codex, tools: [read, write, shel]}  #! tool "shel" ... "shell"?
   runner: {agent: script, tools: [shell], commands: [make]}  #! nor detect "commands"
   reader: {agent: cladue}  #! agent "cladue" ... "claude"?
+  asker: {tools: ["mcp:notes/read"]}  #! MCP server "notes" ... mcp: {notes:
+  picky: {protect: ["[z-a]*"]}  #! is not a glob
   idle: {write: [src]}  #! no effect without the tool "write"
 policy:
   redact: ["("]  #! not a valid regular expression
   deprecated:
     - {pattern: "def (", language: python, use: x}  #! can never match ... brackets
     - {pattern: "a()", language: pyton, use: x}  #! can never match ... python
+    - {regex: old, files: ["[z-a]"], use: x}  #! can never match ... not a glob
     - pyton  #! pack "pyton" ... "python"?
 workspace: {setup: {run: make, timeout: 1m}}  #! setup takes no "timeout"
 budjet: {calls: 3}  #! key "budjet" ... "budget"?
@@ -75,10 +79,11 @@ steps:
   last:  #! no-depr-api agent=old ... use claude
     agent: old
     goal: "{{ inputs.task | uper }}"  #! no filter "uper" ... "upper"?
-    env: {A: b}  #! "env" cannot stand beside "goal"
+    env: {A: b}  #! "env" cannot stand beside "goal" ... under "agents"
     done:
       - {judge: reader}  #! needs "min"
       - {name: nothing}  #! checks nothing
+  count: {goal: Count, output: {status: integer}}  #! part of every answer ... another name
   empty: {description: To do}  #! does nothing
 outputs:
   x: steps.fix.output  #! inside a lane ... steps.each.lanes

@@ -129,3 +129,21 @@ def test_a_sandboxed_gate_sees_the_candidate_and_nothing_of_the_machine(project)
     ran = project.run(writing(f"[{gate}]"), script=TWO_FILES)
     assert ran.code == 0, ran.out
     assert not (project.folder / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("script", "code"),
+    [
+        ("! no-such-tool TODO", 3),
+        ("no-such-tool | cat", 3),
+        ("./missing.sh | cat", 1),
+        ("no-such-tool || true", 0),
+    ],
+)
+def test_the_shell_cannot_hide_that_a_gate_did_not_run(project, script, code):
+    assert project.run(writing(f"[{{run: '{script}'}}]"), script=TWO_FILES).code == code
+
+
+def test_a_steps_timeout_holds_for_its_gates(project):
+    contract = "steps: {a: {run: 'true', timeout: 1s, retries: 0, done: [{run: sleep 60}]}}\n"
+    assert "command_timeout" in project.run(contract).error

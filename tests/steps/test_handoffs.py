@@ -142,3 +142,28 @@ def test_a_retry_is_told_the_gates_output_and_the_rejected_diff_within_a_size(pr
 def test_no_agent_is_picked_unasked(project):
     ran = handrail("run", project.contract("steps: {a: {goal: Go}}"), "--repo", project.repo)
     assert ran.code == 2 and "--agent" in ran.err
+
+
+@pytest.mark.parametrize(("said", "code"), [("partial", 1), ("ready", 0), ("success", 0)])
+def test_a_declared_status_is_part_of_the_output(project, said, code):
+    contract = """
+        workspace: none
+        steps:
+          work:
+            goal: Work
+            partial: accept
+            output: {status: [ready, partial]}
+            next: [{when: output.status != 'ready', to: fail}]
+    """
+    assert project.run(contract, script={"work": [{"answer": {"status": said}}]}).code == code
+
+
+def test_an_enum_with_a_default_and_an_argv_in_finally(project):
+    contract = """
+        workspace: none
+        inputs: {level: {type: [low, high], default: low}}
+        steps: {work: {goal: Work}}
+        finally: [[touch, "@DIR@/{{ inputs.level }}"]]
+    """
+    assert project.run(contract).code == 0 and (project.folder / "low").exists()
+    assert project.run(contract, "-i", "level=middle").code == 2

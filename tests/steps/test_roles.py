@@ -86,3 +86,22 @@ def test_the_tool_log_is_held_to_the_role(uses, tool):
     role = Permissions(tools, commands=("pytest",), max_tool_calls=2)
     breach = role_violation("writer", role, uses, Diff(), ())
     assert (breach and breach.fields["tool"]) == tool
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("app/[id]/page.test.ts", "role_violation"),
+        ("[z-a].txt", "role_violation"),
+        ("#notes", "role_violation"),
+        ("!", "bad_expression"),
+    ],
+)
+def test_an_oddly_named_file_from_an_earlier_diff_is_protected(project, name, code):
+    contract = """
+        steps:
+          test: {goal: Test, tools: [write]}
+          work: {goal: Work, tools: [write], protect: "{{ steps.test.diff.added }}", retries: 0}
+    """
+    script = {"test": [{"write": {name: "strict"}}], "work": [{"write": {name: "weak"}}]}
+    assert project.run(contract, script=script).json["error"]["code"] == code

@@ -55,6 +55,9 @@ def rule_problem(rule: DeprecationRule) -> str | None:
         return f"unknown language {rule.language!r}; use one of {', '.join(_SUFFIXES)}"
     if rule.files is not None and not rule.files:
         return "files is empty, so the rule covers nothing"
+    for glob in rule.files or ():
+        if not globs.is_valid(glob):
+            return f"{glob!r} in files is not a glob"
     if rule.regex is not None:
         try:
             return "the regex matches empty text" if re.search(rule.regex, "") else None

@@ -187,7 +187,7 @@ class ContractDoc(Doc, kw_only=True):
     workspace: Literal["none"] | WorkspaceDoc | None = None
     steps: dict[str, StepDoc]
     outputs: dict[str, Any] = {}
-    finally_: list[str | CommandDoc] = field(default_factory=list, name="finally")
+    finally_: list[Run | CommandDoc] = field(default_factory=list, name="finally")
 
 
 def listed(value: Any) -> list[Any]:

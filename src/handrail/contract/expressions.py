@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from handrail.contract.problems import Where
+from handrail.records import globs
 from handrail.records.failures import Failed, HandrailError, failure
 
 if TYPE_CHECKING:
@@ -80,13 +81,20 @@ class Globs:
         return match[1] if match else None
 
     def render(self, scope: Scope) -> tuple[str, ...]:
-        globs: list[Any] = []
+        found: list[str] = []
         for entry in self.entries:
             value = entry.text(scope) if isinstance(entry, Template) else entry.value(scope)
-            globs += value if isinstance(value, list) else [value]
-            if not all(isinstance(glob, str) for glob in globs):
-                raise _failed(entry.source, "a glob must be text")
-        return tuple(re.sub(r"^(!?)(?:/?\./)+", r"\1/", re.sub("/+", "/", g)) for g in globs)
+            for text in value if isinstance(value, list) else [value]:
+                if not isinstance(text, str):
+                    raise _failed(entry.source, "a glob must be text")
+                glob = re.sub(r"^(!?)(?:/?\./)+", r"\1/", re.sub("/+", "/", text))
+                readings = [glob] if globs.is_valid(glob) else []
+                if isinstance(entry, Expression) and re.search(r"[\[\\]|^#| $", glob):
+                    readings.append(globs.escape(glob))  # a file's name, such as app/[id].ts
+                if glob.strip("/ ") and not readings:
+                    raise _failed(entry.source, f"{text!r} is not a glob")
+                found += readings
+        return tuple(found)
 
 
 def evaluate(data: Any, scope: Scope) -> Any:

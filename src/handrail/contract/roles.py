@@ -71,6 +71,10 @@ class Roles:
             server = tool.removeprefix("mcp:").partition("/")[0]
             if tool.startswith("mcp:") and server in self._servers:
                 servers[server] = self._servers[server]
+            elif tool.startswith("mcp:"):
+                hint = f"declare it at the top: mcp: {{{server}: {{run: COMMAND}}}}"
+                hint = suggest(server, self._servers) if self._servers else hint
+                self._source.error((*where, "tools", index), f'unknown MCP server "{server}"', hint)
             elif tool not in _TOOLS:
                 hint = suggest(tool, [*_TOOLS, *(f"mcp:{each}" for each in self._servers)])
                 self._source.error((*where, "tools", index), f'unknown tool "{tool}"', hint)

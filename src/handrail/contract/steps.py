@@ -100,8 +100,10 @@ class Steps:
             output = output or self._types.fields({"answer": "string"}, where)
         gates: list[Gate] = []
         undo = doc.compensate
+        for_gates = self._timeout if kind == "ask" else own_timeout or self._timeout
         for index, entry in enumerate(doc.done):
-            self._add_gates(gates, entry, (*where, "done", index))
+            at = (*where, "done", index)
+            self._add_gates(gates, entry, at, values.timeout(entry.timeout, at) or for_gates)
         return Step(
             id=name,
             where=where,
@@ -129,7 +131,9 @@ class Steps:
             return None
         for key in given:
             if key not in _KINDS[kind] and any(key in keys for keys in _KINDS.values()):
-                self._source.error((*where, key), f'"{key}" cannot stand beside "{kind}"')
+                of_agent = key in ("env", "pass_env") and kind in ("goal", "handoff")
+                move = 'give it to the agent, under "agents"' if of_agent else None
+                self._source.error((*where, key), f'"{key}" cannot stand beside "{kind}"', move)
         return kind
 
     def _output(self, doc: StepDoc, where: Where) -> Schema | None:
@@ -143,8 +147,9 @@ class Steps:
         values, answer = self._values, AnswerShape(output)
         if output:
             at = (*where, "output" if doc.output is not None else "output_schema")
-            statuses = [v for node in output.at(("status",)) for v in node.get("enum", ())]
-            if any(status not in (*STATUSES, "ready") for status in statuses):
+            types = {str(node.get("type", "string")) for node in output.at(("status",))}
+            is_text = not types or any("string" in each for each in types)
+            if not is_text or any(each not in (*STATUSES, "ready") for each in answer.statuses):
                 message = f'"status" is part of every answer ({", ".join(STATUSES)})'
                 self._source.error((*at, "status"), message, "give your field another name")
             if any(node.get("type", "object") != "object" for node in output.at(())):
@@ -182,7 +187,9 @@ class Steps:
             fail_fast=doc.fail_fast,
         )
 
-    def _add_gates(self, gates: list[Gate], doc: GateDoc, where: Where) -> None:
+    def _add_gates(
+        self, gates: list[Gate], doc: GateDoc, where: Where, timeout: float | None
+    ) -> None:
         given = to_builtins(doc)
         kinds = [kind for kind in _GATE_OPTIONS if kind in given]
         if not kinds:
@@ -196,10 +203,12 @@ class Steps:
             self._source.error(where, f'"{kinds[-1]}" needs "min", the lowest score that passes')
         for kind in kinds:
             judges = sum(isinstance(gate, model.JudgeGate) for gate in gates)
-            gate = self._gate(kind, given[kind], doc, where, judges)
+            gate = self._gate(kind, given[kind], doc, where, judges, timeout)
             gates.append(replace(gate, name=doc.name) if doc.name else gate)
 
-    def _gate(self, kind: Any, value: Any, doc: GateDoc, where: Where, judges: int) -> Gate:
+    def _gate(
+        self, kind: Any, value: Any, doc: GateDoc, where: Where, judges: int, timeout: float | None
+    ) -> Gate:
         values, at = self._values, (*where, kind)
         if kind in _SIZES:
             name = _SIZES[kind].format(value)
@@ -211,23 +220,22 @@ class Steps:
         if kind == "judge":
             if not 0 <= (doc.min or 0) <= 1:
                 self._source.error((*where, "min"), "a judge's score is from 0 to 1")
-            judge = self._judge(value, doc, where, f":judge{judges + 1 if judges else ''}")
+            suffix = f":judge{judges + 1 if judges else ''}"
+            judge = self._judge(value, doc, where, suffix, timeout or DEFAULT_TIMEOUT)
             return model.JudgeGate(f"judged by {value}", judge, doc.min or 0)
-        command = values.command(doc, where, kind)
-        command = replace(command, timeout=command.timeout or self._timeout)
+        command = replace(values.command(doc, where, kind), timeout=timeout)
         if kind == "score":
             return model.ScoreGate(str(command), command, doc.min or 0)
         matches = None if doc.matches is None else values.regex(doc.matches, (*where, "matches"))
         return model.RunGate(str(command), command, tuple(listed(doc.exit) or [0]), matches)
 
-    def _judge(self, role: str, gate: GateDoc, where: Where, suffix: str) -> Step:
+    def _judge(self, role: str, gate: GateDoc, where: Where, suffix: str, timeout: float) -> Step:
         self._roles.named(role, (*where, "judge"))
         goal = f"{_JUDGE_GOAL}\n\n{gate.goal or gate.name or ''}".strip()
         output = self._types.fields(_VERDICT, where)
         work = self._agent_work(StepDoc(goal=goal, role=role), output, where)
         name = ".".join(map(str, where[1:-2:2])) + suffix
         work = replace(work, subject=Subject(name, work.subject.template_hash, "judge"))
-        timeout = self._values.timeout(gate.timeout, where) or self._timeout or DEFAULT_TIMEOUT
         return Step(f"{where[-3]}{suffix}", where, work, self._retries, timeout, output)
 
     def _routes(self, written: Any, where: Where, siblings: list[str]) -> tuple[Route, ...]:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from handrail.contract.problems import Source, Where, suggest
+from handrail.contract.problems import Source, Where, closest, suggest
 from handrail.contract.schemas import PARTS, JsonSchema, Schema
 from handrail.records import limits
 
@@ -44,6 +44,7 @@ _VALUES = re.split(
     $ref $schema $id $anchor $comment $dynamicRef $dynamicAnchor""",
 )
 _KEYWORDS = [*_VALUES, *_ONE_SCHEMA, *_SCHEMA_LISTS, *_SCHEMA_MAPS]
+_NOT_FIELDS = 'a mapping with "type" is JSON Schema, whose fields go under "properties"'
 
 
 class Types:
@@ -115,6 +116,10 @@ class Types:
         if isinstance(written, list) and written:
             return self._enum(written, where)
         if isinstance(written, dict):
+            if _is_enum_with_default(written):
+                rest = {key: value for key, value in written.items() if key != "type"}
+                enum = self._enum(written["type"], (*where, "type"))
+                return {**enum, **self._fragment(rest, where)}
             if self._is_fragment(written):
                 return self._nested(self._fragment(written, where), where)
             return self._object(written, where)
@@ -186,7 +191,8 @@ class Types:
                 self._source.error(at, f'"{key}" does not hold schemas')
                 del schema[key]
             elif key not in _KEYWORDS and not key.startswith("x-"):
-                self._source.error(at, f'unknown schema keyword "{key}"', suggest(key, _KEYWORDS))
+                hint = suggest(key, _KEYWORDS) if closest(key, _KEYWORDS) else _NOT_FIELDS
+                self._source.error(at, f'unknown schema keyword "{key}"', hint)
         name = str(schema.get("$ref")).removeprefix("#/$defs/")
         if name in self._named:
             schema |= self._reference(name)
@@ -197,6 +203,15 @@ class Types:
         if kind == "string" and (*where, "default") in self._source.spellings:
             written["default"] = schema["default"] = self._source.spellings[(*where, "default")]
         return schema
+
+
+def _is_enum_with_default(written: dict[str, Any]) -> bool:
+    values = written.get("type")
+    return (
+        isinstance(values, list)
+        and written.get("default", values) in values
+        and any(value not in _JSON_TYPES for value in values)
+    )
 
 
 def _nullable(schema: JsonSchema) -> JsonSchema:

@@ -9,6 +9,7 @@ from handrail.contract.document import CommandDoc, listed
 from handrail.contract.expressions import Expression, Globs, Template
 from handrail.contract.model import CommandTemplate
 from handrail.contract.problems import Source, Where
+from handrail.records.globs import is_valid
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _PART = r"(\d{1,9}(?:\.\d+)?) ?(ms|s|m|h|d) ?"
@@ -103,13 +104,13 @@ class Values:
                 entries.append(self.expression(whole, (*where, index)))
             else:
                 entries.append(self.template(glob, (*where, index), glob=True))
-            if not glob.strip("!/ ") or glob.endswith("\\") or glob.startswith("#"):
+            if not is_valid(re.sub(r"\{\{.*?\}\}|\{%.*?%\}", "x", glob)):
                 self.source.error((*where, index), f'"{glob}" is not a glob', 'all is "**"')
         return Globs(entries)
 
     def command(self, written: Any, where: Where, key: str = "run") -> CommandTemplate:
-        """From a shell string, or from any part of a contract that has `run` and `env`."""
-        doc = CommandDoc(run=written) if isinstance(written, str) else written
+        """From a shell string, an argv, or any part of a contract that has `run` and `env`."""
+        doc = CommandDoc(run=written) if isinstance(written, str | list) else written
         run = getattr(doc, key)
         if not run or not run[0] or not "".join(run).strip():
             self.source.error((*where, key), f'"{key}" must give a command')

@@ -14,6 +14,17 @@ def matches(globs: tuple[str, ...], path: str) -> bool:
     return _compile(globs).match_file(posixpath.normpath(path))
 
 
+def is_valid(glob: str) -> bool:
+    if not glob.strip("!/ ") or glob.startswith("#"):  # pathspec would skip it in silence
+        return False
+    try:
+        if "[" in glob or "\\" in glob:
+            _compile((glob,))
+    except (ValueError, re.error):
+        return False
+    return True
+
+
 def escape(path: str) -> str:
     """The glob that matches this path and no other."""
     return re.sub(r"([\\*?\[\]!# ])", r"\\\1", path)
