@@ -84,6 +84,7 @@ def test_a_detached_answer_prints_the_id_and_not_the_old_question(project, fleet
     worker.wait(90)
     ran = handrail("answer", run, "true", "--detach")
     assert (ran.code, ran.out, project.calls()) == (0, f"{run}\n", [])
+    assert any("No worker is listening" in line for line in project.spawn("resume", run).stderr)
     fleet.worker()
     until("succeeded")
 

@@ -50,6 +50,7 @@ def test_a_wrong_setting_leaves_no_run_and_shows_no_password(project, fleet, mon
         ("HANDRAIL_ENGINE", f"temporal://{nobody}", f"cannot use temporal://{nobody}"),
         ("HANDRAIL_ENGINE", "temporal://", "temporal://HOST:PORT"),
         ("TEMPORAL_NAMESPACE", "missing", "Namespace missing is not found"),
+        ("TEMPORAL_TASK_QUEUE", "\udcff", "cannot use temporal://"),
         ("HANDRAIL_REMOTE", "", "--remote GIT_URL"),
         ("HANDRAIL_REMOTE", str(project.folder / "no.git"), "remote"),
         ("HANDRAIL_STORE", f"postgresql://me:hunter22@{nobody}/db", "cannot use the store"),
@@ -73,6 +74,7 @@ def test_flags_and_a_namespace_of_ones_own(project, fleet, monkeypatch):
     argv = [program("temporal"), "operator", "namespace", "create", "--address", address]
     subprocess.run([*argv, "--namespace", fleet.name], check=True, capture_output=True)
     monkeypatch.setenv("TEMPORAL_NAMESPACE", fleet.name)
+    monkeypatch.setenv("UNRELATED", "not UTF-8: \udcff")
     fleet.worker()
     flags = []
     for name in ("engine", "store", "remote"):

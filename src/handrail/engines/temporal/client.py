@@ -9,9 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from typing import TypeVar
 
-from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.enums.v1 import PendingActivityState, PendingWorkflowTaskState, TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
-from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
+from temporalio.api.workflowservice.v1 import (
+    DescribeTaskQueueRequest,
+    DescribeWorkflowExecutionResponse,
+)
 from temporalio.client import Client
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.envconfig import ClientConfig
@@ -31,6 +34,8 @@ _POLL_SECONDS = 0.1
 _QUIET_SECONDS = 10  # after which Temporal is asked why
 _POLLER_SECONDS = 90  # a live worker polls at least once a minute
 _TIMEOUT = timedelta(seconds=15)
+_ACTIVITY_WAITS = PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED
+_TASK_WAITS = PendingWorkflowTaskState.PENDING_WORKFLOW_TASK_STATE_SCHEDULED
 
 
 def task_queue() -> str:
@@ -42,8 +47,10 @@ async def connect(settings: Settings) -> Client:
     address = re.fullmatch(r"temporal://([\w.-]+|\[[\w:]+\])(:\d+)?/?", settings.engine or "")
     if not address:
         raise HandrailError("give --engine temporal://HOST:PORT, or set HANDRAIL_ENGINE")
+    # Left to read the environment, the SDK panics at any variable that is not UTF-8.
+    own = {name: text for name, text in os.environ.items() if name.startswith("TEMPORAL_")}
     try:
-        config = ClientConfig.load_client_connect_config()
+        config = ClientConfig.load_client_connect_config(override_env_vars=own)
         config["target_host"] = address[1] + (address[2] or ":7233")
         return await asyncio.wait_for(Client.connect(**config), _TIMEOUT.seconds)
     except (RuntimeError, ValueError, OSError) as error:
@@ -114,7 +121,7 @@ async def _hand_over(client: Client, ref: RunRef, wait: bool, *, poke: bool = Fa
         rpc_timeout=_TIMEOUT,
     )
     described = await client.get_workflow_handle(id).describe(rpc_timeout=_TIMEOUT)
-    if not await _is_heard(client, described.task_queue):
+    if _is_untaken(described.raw_description) or not await _is_heard(client, described.task_queue):
         return (
             f'No worker is listening on the task queue "{described.task_queue}". '
             "The run waits for one: handrail worker"
@@ -124,6 +131,14 @@ async def _hand_over(client: Client, ref: RunRef, wait: bool, *, poke: bool = Fa
         if fault.application_failure_info.type == FAULT and time.time() - ago < _QUIET_SECONDS:
             return f"A worker cannot steer this run: {fault.message}"
     return None
+
+
+def _is_untaken(workflow: DescribeWorkflowExecutionResponse) -> bool:
+    """Temporal goes on listing a worker for minutes after it has gone."""
+    task, activities = workflow.pending_workflow_task, workflow.pending_activities
+    since = [a.scheduled_time for a in activities if a.state == _ACTIVITY_WAITS]
+    since += [task.original_scheduled_time] if task.state == _TASK_WAITS else []
+    return any(time.time() - moment.seconds >= _QUIET_SECONDS for moment in since)
 
 
 async def _is_heard(client: Client, queue: str | None = None) -> bool:
