@@ -218,6 +218,8 @@ def test_words_that_are_streamed_in_pieces(project, sweep, kind):
         return {"method": "session/update", "params": {"update": update}}
 
     chunks = [chunk(f"it is {ALL}"[n : n + 14]) for n in range(0, len(ALL) + 6, 14)]
+    between = {"method": "session/update", "params": {"update": {"sessionUpdate": "usage_update"}}}
+    chunks.insert(1, between)
     contract = printing(project, "acp", *chunks, {"id": 3, "result": {"stopReason": "end_turn"}})
     assert "it is [REDACTED] [REDACTED] [REDACTED]" in sweep(project.run(contract))
 
@@ -228,7 +230,7 @@ def test_a_python_agent_that_prints(project, sweep):
         "def work(envelope):\n"
         f"    text = open({str(project.folder / 'planted')!r}).read()\n"
         "    print('out', text[:20], end='', flush=True)\n"
-        "    print(text[20:])\n"
+        "    sys.stdout.writelines([text[20:], '\\n'])\n"
         "    print('err \\x1b[2J', text, end='last', file=sys.stderr)\n"
         "    return {'status': 'success'}\n"
     )

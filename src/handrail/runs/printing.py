@@ -1,5 +1,6 @@
 """What a Python agent prints from a thread of ours reaches the terminal masked, and as text."""
 
+from collections.abc import Iterable
 from threading import current_thread, get_ident, main_thread
 from typing import Any, TextIO
 
@@ -22,6 +23,9 @@ class MaskedStream:
         *ended, self._open_lines[get_ident()] = held.rpartition("\n")
         self._stream.write(printable(self._redactor.redact("".join(ended))))
         return len(text)
+
+    def writelines(self, lines: Iterable[str]) -> None:
+        self.write("".join(lines))
 
     def close(self) -> None:
         for line in filter(None, list(self._open_lines.values())):

@@ -5,7 +5,6 @@ import os
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby
 from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
@@ -147,18 +146,24 @@ class Redactor:
 
 
 def rejoined(events: str) -> str:
-    """ACP's JSON Lines with each series of text chunks as one, so no secret stays in pieces."""
+    """ACP's JSON Lines with each series of text chunks as one, so no secret stays in pieces.
 
-    def series(line: str) -> str | None:
-        kind = re.search(r'"sessionUpdate": ?"(\w+_chunk)"', line)
-        return kind[1] if kind and re.search(_TEXT_FIELD, line) else None
-
-    def joined(lines: Iterable[str]) -> str:
-        parts = [re.split(_TEXT_FIELD, line, maxsplit=1) for line in lines]
-        return f'{parts[0][0]}"text":"{"".join(part[1] for part in parts)}"{parts[0][2]}'
-
-    groups = groupby(events.split("\n"), series)
-    return "\n".join(joined(lines) if kind else "\n".join(lines) for kind, lines in groups)
+    Only a new tool call ends a series: other updates may come in the middle of a word.
+    """
+    lines: list[list[str]] = []
+    series: dict[str, list[str]] = {}  # by kind: the parts of the line that takes its text
+    for line in events.split("\n"):
+        kind = re.search(r'"sessionUpdate": ?"(\w+_chunk|tool_call)"', line)
+        if kind and kind[1] == "tool_call":
+            series.clear()
+        elif kind and (text := re.search(_TEXT_FIELD, line)):
+            if kind[1] not in series:
+                series[kind[1]] = [line[: text.start(1)], line[text.end(1) :]]
+                lines.append(series[kind[1]])
+            series[kind[1]].insert(-1, text[1])
+            continue
+        lines.append([line])
+    return "\n".join(map("".join, lines))
 
 
 def _written_variables(node: Any) -> Iterator[tuple[str, str]]:
