@@ -13,6 +13,7 @@ from ui.samples import Page, failed_run, held_run, many_lanes
 
 from handrail import api
 from handrail.agents.base import AgentResult, ToolCall
+from handrail.agents.verdicts import agent_failure
 from handrail.cli import look
 from handrail.records.facts import ToolUse
 from handrail.runs.settings import settings_from
@@ -110,6 +111,16 @@ def test_many_questions_are_counted_rather_than_listed(project):
     project.run(f"steps:\n  each: {{for_each: {[*range(25)]}, steps: {{ok: {{ask: Fine}}}}}}")
     assert show().count(" asks:") == 10 and "... and 15 more questions" in show()
     assert next_commands()[0][-2:] == ["--step", "each[0].ok"]
+
+
+def test_a_paused_run_says_which_agent_lacks_what(project):
+    lacks = {"claude": "no_login", "codex": "quota"}
+    contract = "workspace: none\nsteps: {s: {goal: Look, agent: [claude, codex], tools: []}}"
+    run_with(project, contract, lambda c: AgentResult(failure=agent_failure(lacks[c.agent.name])))
+    assert (
+        "Paused at s\n  attempt 1 by claude: environment_error: no_login\n"
+        "  attempt 2 by codex: environment_error: quota\n"
+    ) in show()
 
 
 def test_the_command_offered_for_a_spent_budget_finishes_the_run(project):

@@ -10,7 +10,7 @@ import msgspec
 
 from handrail.cli.common import opened
 from handrail.records.failures import HandrailError
-from handrail.report.attempts import attempts
+from handrail.report.attempts import attempts_at
 from handrail.report.result import result_json
 from handrail.report.step import find_step, step_report
 from handrail.report.step_text import StepText
@@ -35,8 +35,7 @@ def show(args: Namespace) -> int:
 
 def _step(view: RunView, address: str, *, as_json: bool) -> str:
     step = find_step(view, address)
-    tried = attempts(view.store.entries(view.id, step=step.id)).get(step.id, [])
-    report = step_report(view, step, tried)
+    report = step_report(view, step, attempts_at(view.store, view.id, step.id))
     if as_json:
         # A tool's input may hold a lone surrogate, which msgspec cannot encode.
         text = json.dumps(msgspec.to_builtins(report), ensure_ascii=False, separators=(",", ":"))

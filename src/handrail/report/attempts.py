@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from handrail.records import events, inputs
 from handrail.records.events import Entry
+from handrail.store.base import Store
 
 _GAVE_UP = events.Eval("task", False, "status")
 
@@ -45,6 +46,10 @@ def with_status(verdict: events.AttemptFinished) -> list[events.Eval]:
     accepted = not (verdict.failure or verdict.asked)
     passed = tasks[0] != _GAVE_UP if tasks else accepted
     return [*[events.Eval("task", True, _GAVE_UP.name)] * passed, *verdict.evals]
+
+
+def attempts_at(store: Store, run: str, step: str) -> list[Attempt]:
+    return attempts(store.entries(run, step=step)).get(step, [])
 
 
 def attempts(

@@ -7,7 +7,7 @@ from msgspec import UNSET, Struct, UnsetType
 
 from handrail.records.envelope import ContractId
 from handrail.records.failures import Failure
-from handrail.report.view import RunView, StepView
+from handrail.report.view import LaneView, RunView, StepView
 from handrail.system.text import safe_json
 
 _EXIT_CODES = {"succeeded": 0, "failed": 1, "cancelled": 1, "interrupted": 130}
@@ -113,8 +113,10 @@ def result_json(view: RunView) -> str:
     return safe_json(text)
 
 
+def lane_results(lanes: dict[str, LaneView]) -> list[LaneResult]:
+    return [LaneResult(key, lane.item, lane.status, lane.error) for key, lane in lanes.items()]
+
+
 def _step(view: RunView, step: StepView) -> StepResult:
-    lanes: list[LaneResult] | UnsetType = UNSET
-    if step.lanes is not None:
-        lanes = [LaneResult(key, n.item, n.status, n.error) for key, n in step.lanes.items()]
+    lanes = UNSET if step.lanes is None else lane_results(step.lanes)
     return StepResult(step.id, view.status_of(step), step.attempts, step.output, step.error, lanes)

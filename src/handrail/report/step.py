@@ -11,7 +11,7 @@ from handrail.records.facts import Usage
 from handrail.records.failures import Failure, HandrailError
 from handrail.records.inputs import CallFinished
 from handrail.report.attempts import Attempt
-from handrail.report.result import LaneResult
+from handrail.report.result import LaneResult, lane_results
 from handrail.report.view import RunView, StepView
 from handrail.system.text import one_line
 
@@ -94,7 +94,6 @@ def find_step(view: RunView, address: str) -> StepView:
 
 def step_report(view: RunView, step: StepView, attempts: Sequence[Attempt]) -> StepReport:
     letter, undoing = (view.dead_letters.get(step.id + end) for end in ("", ":compensate"))
-    lanes = [LaneResult(key, n.item, n.status, n.error) for key, n in (step.lanes or {}).items()]
     return StepReport(
         view.id,
         step.id,
@@ -102,7 +101,7 @@ def step_report(view: RunView, step: StepView, attempts: Sequence[Attempt]) -> S
         step.output,
         letter.failure if letter else step.error,
         undoing.failure if undoing else None,
-        lanes if step.lanes is not None else None,
+        None if step.lanes is None else lane_results(step.lanes),
         [_attempt(view, each) for each in attempts],
     )
 

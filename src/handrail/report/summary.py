@@ -2,11 +2,12 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
 from textwrap import indent
 
 from handrail.records import limits
 from handrail.records.failures import Failure
-from handrail.report.attempts import attempts
+from handrail.report.attempts import attempts_at
 from handrail.report.view import RunView, StepView
 from handrail.report.words import (
     cost,
@@ -23,6 +24,7 @@ from handrail.system.text import one_line, printable
 _MOST_LANE_STEPS = 20
 _MOST_DEAD_LETTERS = 5
 _MOST_QUESTIONS = 10
+_MOST_ATTEMPTS = 10
 _DETAIL_CHARS = 1_500
 _BRIEF_CHARS = 300
 _QUESTION_CHARS = 6_000
@@ -37,6 +39,9 @@ def summary(view: RunView, *, applied: bool = False) -> str:
         parts.append(f"Outputs: {limits.trim(outputs, _DETAIL_CHARS)}")
     if error := view.standing.error:
         parts.append(f"Cause: {_explained(view, error)}")
+        if view.status == "paused" and error.kind == "environment_error" and view.blocked_at:
+            failures = _failed_attempts(view, view.blocked_at)
+            parts.append("\n".join([f"Paused at {view.blocked_at}", *failures]))
     parts += [*_dead_letters(view), *_questions(view)]
     parts += [f"A `finally` command failed: {_explained(view, e)}" for e in view.failed_alerts]
     if view.status in ("failed", "cancelled"):
@@ -93,19 +98,20 @@ def _questions(view: RunView) -> list[str]:
     return [*shown, f"... and {counted(more, 'more question')}"] if more else shown
 
 
+def _failed_attempts(view: RunView, address: str) -> Iterator[str]:
+    for each in attempts_at(view.store, view.id, address)[-_MOST_ATTEMPTS:]:
+        if each.verdict and each.verdict.failure:
+            by = f" by {each.call.agent}" if each.call else ""
+            yield one_line(f"  attempt {each.number}{by}: {each.verdict.failure.message}")
+
+
 def _dead_letters(view: RunView) -> list[str]:
     reports = []
     for address, letter in list(view.dead_letters.items())[:_MOST_DEAD_LETTERS]:
         cause = letter.failure
         told = cause == view.standing.error
         why = one_line(cause.message) if told else _explained(view, cause, _BRIEF_CHARS)
-        lines = [f"Dead letter {address}: {why}"]
-        for each in attempts(view.store.entries(view.id, step=address)).get(address, [])[-10:]:
-            if each.verdict and each.verdict.failure:
-                by = f" by {each.call.agent}" if each.call else ""
-                lines.append(
-                    one_line(f"  attempt {each.number}{by}: {each.verdict.failure.message}")
-                )
+        lines = [f"Dead letter {address}: {why}", *_failed_attempts(view, address)]
         if letter.checkpoint:
             lines.append(f"  last good checkpoint: {letter.checkpoint[:12]}")
         reports.append("\n".join(lines))

@@ -64,6 +64,7 @@ class RunView:
         self.questions: dict[str, tuple[str, events.QuestionAsked]] = {}  # open, with their step
         self.dead_letters: dict[str, events.DeadLetter] = {}
         self.failed_alerts: list[Failure] = []
+        self.blocked_at: str | None = None  # the step that last paused the run
 
     @classmethod
     def of(cls, store: Store, name: str) -> "RunView":
@@ -160,6 +161,8 @@ class RunView:
             case events.QuestionClosed():
                 step.status = "running"
                 del self.questions[event.id]
+            case events.Blocked():
+                self.blocked_at = step.id
             case events.DeadLetter():
                 self.dead_letters[step.id] = event
             case events.DeadLetterClosed():

@@ -65,7 +65,7 @@ def next_commands(view: RunView) -> list[str]:
     run, status = view.id, view.status
     # The first to fail, and the one that ended the run: a lane's failure may have been tolerated.
     causes = [id for id, dead in view.dead_letters.items() if dead.failure == view.standing.error]
-    steps = dict.fromkeys(map(_step, [*view.dead_letters][:1] + causes[-1:]))
+    steps = dict.fromkeys(map(_step_of, [*view.dead_letters][:1] + causes[-1:]))
     looks = [f"handrail show {run} {shlex.quote(step)}" for step in steps]
     if status == "succeeded":
         takes = [f"handrail diff {run}", f"handrail apply {run}"] if has_changes(view) else []
@@ -85,7 +85,7 @@ def next_commands(view: RunView) -> list[str]:
     return [f"handrail resume {run}" + (" --wait" if error and error.retry_at else "")]
 
 
-def _step(dead_letter: str) -> str:
+def _step_of(dead_letter: str) -> str:
     return dead_letter.removesuffix(":compensate")
 
 
