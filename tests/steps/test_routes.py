@@ -138,3 +138,8 @@ def test_apply_refuses_a_run_that_failed_and_can_commit_to_a_branch(project):
     assert handrail("apply", "last", "--partial", "--branch", "result").code == 0
     assert project.git("show", "result:a") == "2\n"
     assert (project.repo / "a").read_text() == "1\n"
+
+
+def test_half_a_surrogate_pair_fails_its_step(project):
+    ran = project.run("steps:\n  work:\n    goal: Go {{ '%c' % 55296 }}\n")
+    assert (ran.code, ran.json["error"]["code"], project.calls()) == (1, "bad_expression", [])

@@ -58,7 +58,7 @@ def compile_template(source: str, *, glob: bool) -> Compiled:
             size += len(part)
             metering.bound(size)
             parts.append(part)
-        return "".join(parts)
+        return _encodable("".join(parts))
 
     return tree, render
 
@@ -124,18 +124,23 @@ def plain(value: Any) -> Any:
         return value
     if isinstance(value, str):
         metering.bound(len(value))
-        return str(value)
+        return _encodable(str(value))
     if isinstance(value, int | float) and math.isfinite(value):
         return value
     if isinstance(value, Undefined):
         value._fail_with_undefined_error()
     if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {_encodable(str(key)): plain(item) for key, item in value.items()}
     if isinstance(value, Iterator):
         value = metering.paid_for(list(metering.turns(value)))
     if isinstance(value, Iterable) and not isinstance(value, set | bytes):
         return [plain(item) for item in value]
     raise TypeError(f"a {type(value).__name__} that is not JSON data")
+
+
+def _encodable(text: str) -> str:
+    """An escape can make half of a surrogate pair, which no log could hold."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16")
 
 
 def _as_text(value: Any) -> str:
