@@ -56,7 +56,7 @@ def test_every_tool(repo):
         use("write_file", path="new/b", content="b"),
         use("shell", command="cat new/b; exit 3"),
         use("delete_file", path="new/b"),
-        {**DONE, "stop": "eos"},
+        {**DONE, "stop": "eos", "as": "tiny:1b-q8"},
     ]
     result, model = converse(repo, script)
     told = [m["content"] for m in model.requests[-1]["messages"] if m["role"] == "tool"]
@@ -64,7 +64,7 @@ def test_every_tool(repo):
     assert told[5] == "b[exit 3]"
     assert (repo / "src" / "a.py").read_bytes() == "one\r\ntrês\r\n".encode()
     assert not (repo / "new" / "b").exists()
-    assert (result.text, result.model) == (DONE["text"], "tiny:1b")
+    assert (result.text, result.model) == (DONE["text"], "tiny:1b-q8")
     assert result.usage == Usage(800, 160, 0, None)
 
 

@@ -30,7 +30,7 @@ class OpenAIChat(MockHandler):
             "completion_tokens": OUTPUT_TOKENS,
             "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
         }
-        base = {"id": f"chatcmpl-{serial}", "created": 0, "model": body["model"]}
+        base = {"id": f"chatcmpl-{serial}", "created": 0, "model": step.get("as", body["model"])}
         if not body.get("stream"):
             choice = {"index": 0, "message": message, "finish_reason": finish}
             self.send_json(

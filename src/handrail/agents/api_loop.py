@@ -95,6 +95,7 @@ async def _loop(
         )
         usage = _usage(response, f"{model.system}:{model.model_name}", agent)
         result.usage = _sum(result.usage, usage) if turn else usage
+        result.model = response.model_name or result.model  # an alias answers as its snapshot
         result.stdout += f"{response.text}\n" if response.text else ""
         if cause := _unfinished(response):
             return cause
