@@ -84,6 +84,7 @@ def test_modes_links_binaries_and_odd_names_survive(bench):
         chmod +x src/a.txt; mv .gitignore moved; rm b.txt; ln -s nowhere b.txt
         head -c 9999 /dev/zero > blob; printf 'a\r\n' > "$(printf 'caf\351')"
         echo '+q' > "$(printf 'new\nline "é" *')"; echo 'diff --git a b' > ./-dash
+        touch .handrail-apply
     """
     new = bench.attempt(workspace, tree, script)
     diff, patch = workspace.diff(tree, new)

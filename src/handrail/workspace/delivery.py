@@ -124,7 +124,7 @@ def _write(git: Git, root: Path, changes: list[Change]) -> None:
     for change, content in zip(written, contents, strict=True):
         path, before = at(root, change.path), mode_of(root, change.path)
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(".handrail-apply")
+        draft = path.with_name(f".handrail-{change.oid.decode()}")  # no file of theirs is so named
         remove(draft)
         try:
             if change.mode == LINK:
