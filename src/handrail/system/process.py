@@ -195,7 +195,20 @@ class _Spool:
         self.size = 0
         self.verdict: EndedBy | None = None  # why the program must be ended
 
-    def add(self, chunk: bytes) -> None:
+    def read(self, fd: int) -> bool:
+        """Take one chunk. False at the end of the stream."""
+        if chunk := os.read(fd, _CHUNK):
+            self._add(chunk)
+        return bool(chunk)
+
+    def drain(self, fd: int) -> None:
+        os.set_blocking(fd, False)  # a process that we could not reach may still hold the pipe
+        with suppress(BlockingIOError):
+            while not self.verdict and self.read(fd):
+                pass
+        self._end_line()
+
+    def _add(self, chunk: bytes) -> None:
         if self.size <= limits.OUTPUT_BYTES:
             with self._lock:
                 self._file.seek(self.size)
@@ -204,12 +217,12 @@ class _Spool:
             *ends, rest = chunk.split(b"\n")
             for end in ends:
                 self._line += end
-                self.end_line()
+                self._end_line()
             self._line += rest
         if self.size > limits.OUTPUT_BYTES or len(self._line) > limits.LINE_BYTES:
             self.verdict = self.verdict or "output_limit"
 
-    def end_line(self) -> None:
+    def _end_line(self) -> None:
         line, self._line = self._line, bytearray()
         if self._on_line and line and not self.verdict and self._on_line(bytes(line)) is False:
             self.verdict = "reader"
@@ -245,6 +258,13 @@ def _watch(
     def verdict() -> EndedBy | None:
         return next((spool.verdict for spool in spools.values() if spool.verdict), None)
 
+    def cause_to_end(late: bool) -> str | None:
+        if stop.is_set():
+            return "stop"
+        if leaving and leaving.is_set():
+            return "left"
+        return verdict() or ("timeout" if late else None)
+
     try:
         while True:
             wait = max(0.0, min(STOP_POLL_SECONDS, deadline - time.monotonic()))
@@ -252,16 +272,13 @@ def _watch(
             if control in ready:
                 break
             for fd in ready:
-                if chunk := os.read(fd, _CHUNK):
-                    spools[fd].add(chunk)
-                else:
+                if not spools[fd].read(fd):
                     poll.unregister(fd)
             late = time.monotonic() >= deadline
             if cause and late:
                 patience = 0
                 break
-            asked = "stop" if stop.is_set() else "left" if leaving and leaving.is_set() else None
-            if not cause and (cause := asked or verdict() or ("timeout" if late else None)):
+            if not cause and (cause := cause_to_end(late)):
                 tree.hang_up()
                 deadline = time.monotonic() + END_SECONDS
     finally:
@@ -269,9 +286,5 @@ def _watch(
     if cause == "stop":
         raise Stopped
     for fd, spool in spools.items():
-        os.set_blocking(fd, False)  # a process that we could not reach may still hold the pipe
-        with suppress(BlockingIOError):
-            while not spool.verdict and (chunk := os.read(fd, _CHUNK)):
-                spool.add(chunk)
-        spool.end_line()
+        spool.drain(fd)
     return exit_code, "timeout" if cause == "timeout" else verdict() or "exit"

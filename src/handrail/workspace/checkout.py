@@ -3,10 +3,12 @@
 import os
 import shutil
 import threading
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from handrail.records.failures import Failed
 from handrail.system.text import native
 from handrail.workspace import trees
 from handrail.workspace.files import locked, parents, remove, write_all
@@ -30,7 +32,8 @@ class Checkout:
         self.env = {"GIT_CEILING_DIRECTORIES": str(slot.folder)}
         self.launcher = replace(launcher, hold=(*launcher.hold, slot.lock))
         self.readable: tuple[Path, ...] = (source.store.objects, slot.quarantine)
-        self._slot, self._source, self._tree = slot, source, tree
+        self.base, self.quarantine = tree, slot.quarantine
+        self._slot, self._source = slot, source
         self._view = tree  # the part of the tree that is laid out
         self._files: set[bytes] = set()
         self._supplied: set[bytes] = set()
@@ -50,12 +53,12 @@ class Checkout:
         all_frozen = ((found - before - present) | others) <= self._supplied
         if not present and not self._frozen and before <= found:
             self._all_frozen = all_frozen
-            return self._tree
+            return self.base
         tree = trees.record(git, present, before - found, pack=False)
-        if self._view != self._tree:
+        if self._view != self.base:
             with self._source.store.scratch() as scratch:
                 whole = git.using(index_file=scratch / "index")
-                whole("read-tree", self._tree)
+                whole("read-tree", self.base)
                 trees.stage(whole, trees.changes(git, self._view, tree))
                 tree = whole.line("write-tree")
         self._frozen.add(tree)
@@ -69,15 +72,15 @@ class Checkout:
             self._supplied = set()
         self._files = self._slot.reset(self._view, self._supplied)
         self._frozen = set()
-        remove(self._slot.quarantine)
-        self._slot.quarantine.mkdir()
-        if self._view != self._tree:
+        remove(self.quarantine)
+        self.quarantine.mkdir()
+        if self._view != self.base:
             self._slot.git("write-tree")  # the view's own objects were in there too
 
     @disk_errors()
-    def _prepare(self, only: tuple[str, ...] | None, supplies: Supplies | None) -> None:
+    def prepare(self, only: tuple[str, ...] | None, supplies: Supplies | None) -> None:
         if supplies:
-            self._supplied = supplies.provide(self._slot, self._tree, self.launcher)
+            self._supplied = supplies.provide(self._slot, self.base, self.launcher)
         with _TURNS:
             if only is not None:
                 self._view = self._narrowed(only)
@@ -86,15 +89,27 @@ class Checkout:
         if supplies:
             self.env |= supplies.environment(self.path)
 
+    def holds(self, tree: str) -> bool:
+        return tree in self._frozen
+
+    def close(self) -> None:
+        """Leave nothing on disk that was not pinned, since it may hold a secret."""
+        if not (self._all_frozen and all(map(self._source.store.pinned, self._frozen))):
+            with suppress(Failed):  # no outcome is lost to this: the next user resets too
+                self.scrub()
+        remove(self.quarantine)
+        if not self.path.is_symlink():
+            remove(self.path / ".git")
+
     def _narrowed(self, globs: tuple[str, ...]) -> str:
         git, store = self._slot.git, self._source.store
-        index = store.cache / f"{self._tree}.index"
+        index = store.cache / f"{self.base}.index"
         whole = git.using("core.fsync=index", index_file=index)
         if not index.exists():
             with locked(store.folder / "narrow.lock") as lock:
                 if not index.exists():
                     remove(index.with_suffix(".index.lock"))
-                    whole.holding(lock)("read-tree", self._tree)
+                    whole.holding(lock)("read-tree", self.base)
         included = [native(f"--exclude={glob}") for glob in globs if not glob.startswith("!")]
         entries = split(whole("ls-files", "-z", "-s", "-c", "-i", *included)) if included else []
         if len(included) < len(globs):  # git would take back nothing below an included folder
@@ -124,12 +139,12 @@ class Checkout:
         if not (paths := paths - self._supplied):
             return paths
         git = self._slot.git
-        known = self._files if self._view == self._tree else set(trees.names(git, self._tree))
+        known = self._files if self._view == self.base else set(trees.names(git, self.base))
         tags = (path for path in paths if path.endswith(b"/CACHEDIR.TAG"))
         shut = ({os.path.dirname(tag) for tag in tags} | self._supplied) - parents(known)
         new = {p for p in paths - known if b"__pycache__/" not in p and not parents([p]) & shut}
         if new:
             above = {b".gitignore", *(folder + b"/.gitignore" for folder in parents(new))}
-            rules = trees.read(git, self._tree, [readable(path) for path in above & known])
+            rules = trees.read(git, self.base, [readable(path) for path in above & known])
             new -= self._source.ignored(new, rules)
         return new | (paths & known)

@@ -3,13 +3,13 @@
 import hashlib
 import os
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from handrail.records.facts import Diff, Snapshot
-from handrail.records.failures import Failed, HandrailError
+from handrail.records.failures import HandrailError
 from handrail.records.specs import WorkspaceSpec
 from handrail.workspace import delivery, diffs, trees
 from handrail.workspace.checkout import Checkout
@@ -65,29 +65,24 @@ class Workspace:
                 git = self._reading(stack.enter_context(self._store.open()), tree)
                 slot = stack.enter_context(take_slot(self._store, git, kind))
             checkout = Checkout(slot, self._source, tree, launcher)
-            checkout._prepare(only, supplier)
+            checkout.prepare(only, supplier)
             self._checkouts.append(checkout)
             try:
                 yield checkout
             finally:
                 self._checkouts.remove(checkout)
-                if not (checkout._all_frozen and all(map(self._store.pinned, checkout._frozen))):
-                    with suppress(Failed):  # no outcome is lost to this: the next user resets too
-                        checkout.scrub()
-                remove(slot.quarantine)
-                if not slot.work.is_symlink():
-                    remove(slot.work / ".git")
+                checkout.close()
 
     def pin(self, tree: str) -> None:
         """Keep a tree, durably, until `forget`. A candidate's checkout must still be open."""
         with self._open(tree) as git:
             holders = self._holders(tree)
             if holders:
-                changes = trees.changes(git, holders[0]._tree, tree, "-t")
+                changes = trees.changes(git, holders[0].base, tree, "-t")
                 # Children first: git takes it that a tree which it has is whole.
                 ids = [*(change.oid.decode() for change in reversed(changes)), tree]
                 for checkout in holders:
-                    self._store.admit(checkout._slot.quarantine, ids)
+                    self._store.admit(checkout.quarantine, ids)
             else:
                 git("cat-file", "-e", tree + "^{tree}")
             self._keep(tree)
@@ -166,7 +161,7 @@ class Workspace:
         """A git that can read these trees, be they in the store, in quarantine or on the remote."""
         for tree in needed:
             if holders := self._holders(tree):
-                git = git.borrowing(*(checkout._slot.quarantine for checkout in holders))
+                git = git.borrowing(*(checkout.quarantine for checkout in holders))
             elif self._url:
                 Remote(self._store, self._url).fetch(tree, git)
         return git
@@ -174,7 +169,7 @@ class Workspace:
     def _holders(self, tree: str) -> list[Checkout]:
         if self._store.pinned(tree):
             return []
-        return [checkout for checkout in self._checkouts.copy() if tree in checkout._frozen]
+        return [checkout for checkout in self._checkouts.copy() if checkout.holds(tree)]
 
     def _keep(self, tree: str) -> None:
         commit = self._store.keep(tree)
