@@ -109,7 +109,13 @@ def test_parallel_and_nested_lanes(project):
 
 
 @pytest.mark.parametrize(
-    ("items", "code"), [("[]", None), ("[{id: 1}, {id: 1}]", "duplicate_key"), ("{}", "not_a_list")]
+    ("items", "code"),
+    [
+        ("[]", None),
+        ("[{id: 1}, {id: 1}]", "duplicate_key"),
+        ("[{id: 'a].i[b'}]", "invalid_key"),
+        ("{}", "not_a_list"),
+    ],
 )
 def test_items_that_come_from_inputs(project, items, code):
     contract = """

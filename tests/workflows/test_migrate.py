@@ -62,8 +62,11 @@ def test_a_package_may_be_spelt_as_a_shell_would(project, package):
     assert (project.repo / "src/clock.py").read_text() == NEW
 
 
-def test_a_misspelt_package_does_not_pass(project):
-    project.commit({"src/clock.py": OLD})
+@pytest.mark.parametrize("unknown", [{}, {"scr/clock.go": "package clock\n"}])
+def test_a_misspelt_package_or_one_that_no_rule_covers_does_not_pass(project, unknown):
+    project.commit({"src/clock.py": OLD, **unknown})
     ran = migrate(project, "[scr]", {}, "true")
     assert ran.code == 1
-    assert "no file matches /scr/**" in str(ran.steps["each[scr].migrate"]["error"])
+    assert "no file that a rule covers matches /scr/**" in str(
+        ran.steps["each[scr].migrate"]["error"]
+    )

@@ -112,7 +112,7 @@ def _check(
                 yield from visit.carry_out(lambda: Scan(**visit.header(), tree=tree, globs=globs))
             )
             if not scan or not scan.files:
-                raise fail(hint=f"no file matches {', '.join(globs)}", files=0)
+                raise fail(hint=f"no file that a rule covers matches {', '.join(globs)}", files=0)
             if cause := _broken_policy(scan.hits):
                 raise Failed(cause)
 

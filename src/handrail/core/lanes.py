@@ -107,7 +107,8 @@ def _keys(visit: Visit, work: Lanes, items: list[Any]) -> list[str]:
     keys: dict[str, None] = {}
     for value in values:
         key = str(value) if isinstance(value, str | int) else ""
-        if key in keys or not (0 < len(key) <= _LONGEST_KEY and key.isprintable()):
+        fits = 0 < len(key) <= _LONGEST_KEY and key.isprintable()
+        if key in keys or not fits or "[" in key.partition("].")[2]:  # would read as two lanes
             if not work.key:
                 return [str(index) for index in range(len(items))]
             code = "duplicate_key" if key in keys else "invalid_key"

@@ -32,9 +32,9 @@ def deprecated(site: Site, tree: str, lines: Mapping[str, Collection[int] | None
     """On those lines of each file; None is all of them."""
     if not (rules := site.workflow.policy.deprecated):
         return []
-    from handrail.contract.deprecations import applies_to, find_deprecated
+    from handrail.contract.deprecations import find_deprecated
 
-    paths = [path for path in lines if any(applies_to(rule, path) for rule in rules)]
+    paths = covered(site, lines)
     hits: list[Hit] = []
     for first in range(0, len(paths), _FILES_AT_ONCE):
         for path, content in site.workspace.read(
@@ -42,6 +42,14 @@ def deprecated(site: Site, tree: str, lines: Mapping[str, Collection[int] | None
         ).items():
             hits += find_deprecated(rules, path, content, lines[path])
     return hits[:_MOST_HITS]
+
+
+def covered(site: Site, paths: Collection[str]) -> list[str]:
+    """Those that some deprecation rule applies to."""
+    from handrail.contract.deprecations import applies_to
+
+    rules = site.workflow.policy.deprecated
+    return [path for path in paths if any(applies_to(rule, path) for rule in rules)]
 
 
 def _secrets(

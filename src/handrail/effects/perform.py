@@ -3,7 +3,7 @@
 import threading
 
 from handrail.effects.call import call
-from handrail.effects.changes import deprecated
+from handrail.effects.changes import covered, deprecated
 from handrail.effects.command import run_command
 from handrail.effects.site import Done, Site, redacted_record, redacted_texts
 from handrail.effects.world import World
@@ -45,7 +45,7 @@ def _handle(site: Site, world: World, effect: Effect, stop: threading.Event) -> 
         case effects.Scan():
             paths = [p for p in site.workspace.files(effect.tree) if matches(effect.globs, p)]
             hits = deprecated(site, effect.tree, dict.fromkeys(paths))
-            return Done(inputs.Scanned(effect.id, len(paths), tuple(hits)), {})
+            return Done(inputs.Scanned(effect.id, len(covered(site, paths)), tuple(hits)), {})
         case effects.Merge():
             merged = site.workspace.merge(effect.base, effect.ours, effect.theirs)
             if isinstance(merged, list):
