@@ -78,3 +78,9 @@ def test_patterns_keep_json_valid_and_never_loop():
 def test_terminal_commands_are_shown_as_text():
     assert printable("é\t\x1b[2J\r\u202e\n") == "é\t\\x1b[2J\\r\\u202e\n"
     assert one_line("a\nb") == "a\\nb"
+
+
+def test_data_nested_past_the_stack_is_cut():
+    deep = json.loads("[" * 700 + '"text"' + "]" * 700)
+    kept = json.dumps(Redactor.from_environment().redact_data(deep))
+    assert kept == "[" * 200 + '"[nested too deeply]"' + "]" * 200

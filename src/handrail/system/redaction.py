@@ -103,15 +103,17 @@ class Redactor:
             text = masked if masked != text else _mask(text, spans)
         return text
 
-    def redact_data(self, value: T) -> T:
+    def redact_data(self, value: T, levels: int = 200) -> T:
         """Redact every string, keys included, in JSON-like data."""
         data: Any = value
         if isinstance(data, str):
             data = self.redact(data)
+        elif not levels:  # far past the limit on typed data, so only a tool's input gets here
+            data = "[nested too deeply]"
         elif isinstance(data, dict):
-            data = {self.redact_data(key): self.redact_data(item) for key, item in data.items()}
+            data = {self.redact_data(k): self.redact_data(v, levels - 1) for k, v in data.items()}
         elif isinstance(data, list | tuple):
-            items = [self.redact_data(item) for item in data]
+            items = [self.redact_data(item, levels - 1) for item in data]
             data = items if isinstance(data, list) else tuple(items)
         return cast(T, data)
 
