@@ -147,3 +147,19 @@ def test_the_shell_cannot_hide_that_a_gate_did_not_run(project, script, code):
 def test_a_steps_timeout_holds_for_its_gates(project):
     contract = "steps: {a: {run: 'true', timeout: 1s, retries: 0, done: [{run: sleep 60}]}}\n"
     assert "command_timeout" in project.run(contract).error
+
+
+def test_a_gate_sees_nothing_left_beside_the_checkout_and_no_mode_that_git_ignores(project):
+    project.commit({"a.py": "a = 1\n"})
+    contract = """
+        steps:
+          work:
+            run: touch ../conftest.py b.py; chmod 400 a.py b.py
+            done: [run: 'test ! -e ../conftest.py && test "$(ls -l | grep -c ^-rw)" = 2']
+    """
+    assert project.run(contract).code == 0
+
+
+def test_an_agent_whose_name_is_not_utf8_is_refused(project):
+    ran = project.run(writing("[]"), "--agent", "command:echo \udcff")
+    assert (ran.code, "must be UTF-8" in ran.err) == (2, True)

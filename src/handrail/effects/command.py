@@ -19,7 +19,6 @@ from handrail.system.process import Finished
 from handrail.system.sandbox import Sandbox
 from handrail.system.tree import missing_program
 
-_NOT_FOUND = re.compile(r"([^\s:'‘’]+)['’]?: (?:(?:command )?not found|No such file or directory)$")  # noqa: RUF001
 _SHELL_NOT_FOUND = re.compile(r"(?m)^[\w/]*sh: (?:(?:line )?\d+: )?(\S+): (?:command )?not found$")
 
 
@@ -82,11 +81,10 @@ def _cause(effect: RunCommand, finished: Finished, place: Place) -> Failure | No
     if effect.wants_answer and finished.stdout_cut and finished.exit_code == 0:
         return failure("validation_error", "answer_too_large", limit=limits.ANSWER_BYTES)
     if finished.exit_code == 127 and not effect.once:  # which may have done part of its work
-        lines = f"{finished.stdout}\n{finished.stderr}".splitlines()[-200:]
-        found = [match[1] for line in lines if (match := _NOT_FOUND.search(line[-500:]))]
-        if found and not _is_candidates_own(found[-1], place):
+        program = finished.missing_program
+        if program and not _is_candidates_own(program, place):
             detail = limits.trim(finished.stderr, limits.FEEDBACK_CHARS)
-            return missing_program(found[-1], detail).failure
+            return missing_program(program, detail).failure
     return None
 
 

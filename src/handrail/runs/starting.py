@@ -84,8 +84,9 @@ def _refuse_early(settings: Settings, workflow: Workflow, repo: Path, key: str |
         raise HandrailError(f"HANDRAIL_HOME is the repository itself, {repo}; name another folder")
     if key is not None and not (key and key.isprintable()):
         raise HandrailError("--key must be printable text, and not empty")
-    if any("\udc80" <= char <= "\udcff" for char in f"{repo}{workflow.folder}{workflow.source}"):
-        raise HandrailError("the paths of the repository and the contract must be UTF-8")
+    named = f"{repo}{workflow.folder}{workflow.source}{workflow.agent}"
+    if any("\udc80" <= char <= "\udcff" for char in named):
+        raise HandrailError("--agent, and the paths of the repository and contract, must be UTF-8")
     if settings.engine and workflow.workspace and not settings.remote:
         raise HandrailError("Temporal's workers get the files through --remote GIT_URL")
 

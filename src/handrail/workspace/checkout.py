@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from handrail.records.failures import Failed
 from handrail.system.text import native
 from handrail.workspace import trees
-from handrail.workspace.files import locked, parents, remove, write_all
+from handrail.workspace.files import at, locked, make_usable, parents, remove, write_all
 from handrail.workspace.git import disk_errors, join, readable, split
 from handrail.workspace.pool import Slot
 from handrail.workspace.source import Source
@@ -54,6 +54,8 @@ class Checkout:
         if not present and not self._frozen and before <= found:
             self._all_frozen = all_frozen
             return self.base
+        for path in present:  # git records no such mode, so no reset would undo it
+            make_usable(at(self.path, path))
         tree = trees.record(git, present, before - found, pack=False)
         if self._view != self.base:
             with self._source.store.scratch() as scratch:

@@ -56,6 +56,12 @@ def remove(path: Path) -> None:
         path.rmdir()
 
 
+def make_usable(path: Path) -> None:
+    mode = path.lstat().st_mode
+    if stat.S_ISREG(mode) and mode & 0o600 != 0o600:
+        path.chmod(mode | 0o600)
+
+
 def at(root: Path, path: bytes) -> Path:
     return root / os.fsdecode(path)
 

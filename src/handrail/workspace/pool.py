@@ -24,8 +24,9 @@ class Slot:
         self.work, self.index = folder / "work", folder / "index"
         self.quarantine = folder / "quarantine"
         folder.mkdir(exist_ok=True)
-        for leftover in (self.quarantine, folder / "index.lock"):
-            remove(leftover)
+        for entry in folder.iterdir():  # a gate's tools would find a stray ../conftest.py
+            if entry.name not in ("work", "index", "folders", "supplies"):
+                remove(entry)
         self.mend()
         git = store.quarantined(git.holding(lock), self.quarantine)
         self.git = git.using(index_file=self.index, work_tree=self.work)
