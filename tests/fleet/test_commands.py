@@ -23,7 +23,7 @@ def refs(fleet, run):
     return [name for name in names if name.startswith(f"refs/handrail/{run}/")]
 
 
-def test_a_run_needs_nothing_of_the_machine_that_submitted_it(project, fleet, move):
+def test_a_run_needs_nothing_of_the_machine_that_submitted_it(project, fleet, move, monkeypatch):
     project.commit({"kept": ""})
     (project.repo / "draft").write_text("uncommitted\n")
     project.script({"fix": [{"sh": "cp draft fixed"}]})
@@ -61,6 +61,10 @@ def test_a_run_needs_nothing_of_the_machine_that_submitted_it(project, fleet, mo
 
     assert refs(fleet, run)
     move()
+    with monkeypatch.context() as patch:
+        patch.delenv("HANDRAIL_REMOTE")
+        assert "--remote" in handrail("diff", run).err
+        assert handrail("gc", "--older-than", "0s").out == "Removed 0 runs.\n"
     assert (handrail("gc", "--older-than", "0s").out, refs(fleet, run)) == ("Removed 1 run.\n", [])
 
 

@@ -131,3 +131,8 @@ def test_the_idempotency_key_differs_by_lane_visit_run_and_compensation(project,
     handrail("retry", "last")
     project.run(contract)
     assert len(paid()) == len(set(paid())) == 12
+
+
+@pytest.mark.parametrize("key", ["", "a\nb", "k" * 501])
+def test_a_run_key_that_no_store_could_hold_is_refused(project, paid, key):
+    assert (project.run(paying("true"), "--key", key).code, paid()) == (2, [])

@@ -4,6 +4,7 @@ import json
 
 from handrail.contract.model import CommandWork
 from handrail.contract.schemas import Schema
+from handrail.contract.values import digest
 from handrail.core.evals import Judge, policy_eval, record, task_eval, tool_eval
 from handrail.core.kernel import Task
 from handrail.core.questions import ask
@@ -41,7 +42,8 @@ def once_key(visit: Visit) -> str | None:
     if not isinstance(work, CommandWork) or not work.once:
         return None
     if work.once_key:
-        return f"named:{work.once_key.text(visit.scope())}"
+        # PostgreSQL cannot index every text.
+        return f"named:{digest(work.once_key.text(visit.scope()))}"
     return f"step:{visit.idempotency_key}"
 
 

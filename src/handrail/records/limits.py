@@ -14,6 +14,7 @@ PROBLEMS = 500  # reported of one file
 TEMPLATE_CHARS = 16 * MIB  # of any value that a template or an expression makes
 TEMPLATE_STEPS = 8_000_000  # of its work: see contract/metering.py
 ITEMS = 100_000  # lanes in one step
+KEY_CHARS = 500  # of `run --key`, which PostgreSQL indexes
 ANSWER_BYTES = 4 * MIB
 OUTPUT_BYTES = 256 * MIB  # what one process may print before it is stopped
 LINE_BYTES = 16 * MIB  # one line of an agent's event stream

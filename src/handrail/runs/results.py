@@ -21,12 +21,18 @@ def workspace_of(settings: Settings, run: str, repo: str | Path) -> Workspace:
     return Workspace(settings.home, Path(repo), run, WorkspaceSpec(), settings.remote)
 
 
+def _files_of(settings: Settings, view: RunView, repo: str | Path) -> Workspace:
+    if not settings.remote and view.store.find(view.id).engine == "temporal":
+        raise HandrailError(f"the files of run {view.id} are on its remote; give --remote GIT_URL")
+    return workspace_of(settings, view.id, repo)
+
+
 def changes(settings: Settings, view: RunView) -> bytes:
     """From the snapshot to the last checkpoint, as a patch that git can apply."""
     start = view.start.snapshot
     if not start or not view.tree:
         return b""
-    return workspace_of(settings, view.id, view.start.repo).binary_patch(start.tree, view.tree)
+    return _files_of(settings, view, view.start.repo).binary_patch(start.tree, view.tree)
 
 
 def apply(
@@ -45,7 +51,7 @@ def apply(
     start, tree = view.start.snapshot, view.tree
     if not start or not tree or tree == start.tree:
         return Diff()
-    workspace = workspace_of(settings, view.id, repo or view.start.repo)
+    workspace = _files_of(settings, view, repo or view.start.repo)
     diff = workspace.diff(start.tree, tree)[0]
     if branch:
         part = "" if view.status == "succeeded" else " (partial)"
@@ -77,6 +83,9 @@ def collect(settings: Settings, store: Store, age: float, *, dry_run: bool = Fal
                 had_files = store.start(row.id)[0].snapshot
             except StoreError as error:
                 say(f"warning: {error}; it is kept")
+                continue
+            if had_files and row.engine == "temporal" and not settings.remote:
+                say(f"warning: run {row.id} is kept; give --remote to remove its files too")
                 continue
             removed.append(row.id)
             if not dry_run:  # the log goes last, so that the next gc finishes one that was cut off

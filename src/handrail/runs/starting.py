@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from handrail.contract.model import AgentWork, Workflow, walk
 from handrail.contract.run_inputs import checked_inputs
 from handrail.contract.values import digest
+from handrail.records import limits
 from handrail.records.events import Entry
 from handrail.records.facts import Snapshot
 from handrail.records.failures import HandrailError
@@ -82,8 +83,8 @@ def _refuse_early(settings: Settings, workflow: Workflow, repo: Path, key: str |
         raise HandrailError(f"{repo} is not a folder")
     if workflow.workspace and repo == settings.home.resolve():
         raise HandrailError(f"HANDRAIL_HOME is the repository itself, {repo}; name another folder")
-    if key is not None and not (key and key.isprintable()):
-        raise HandrailError("--key must be printable text, and not empty")
+    if key is not None and not (0 < len(key) <= limits.KEY_CHARS and key.isprintable()):
+        raise HandrailError(f"--key must be 1 to {limits.KEY_CHARS} printable characters")
     named = f"{repo}{workflow.folder}{workflow.source}{workflow.agent}"
     if any("\udc80" <= char <= "\udcff" for char in named):
         raise HandrailError("--agent, and the paths of the repository and contract, must be UTF-8")
