@@ -154,7 +154,7 @@ def test_a_gate_sees_nothing_left_beside_the_checkout_and_no_mode_that_git_ignor
     contract = """
         steps:
           work:
-            run: touch ../conftest.py b.py; chmod 400 a.py b.py
+            run: touch ../conftest.py b.py; echo >> a.py; chmod 400 a.py b.py
             done: [run: 'test ! -e ../conftest.py && test "$(ls -l | grep -c ^-rw)" = 2']
     """
     assert project.run(contract).code == 0
