@@ -1,7 +1,7 @@
 """The tool eval: an attempt's tool calls and its real diff, against its role."""
 
 import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from handrail.records.facts import Diff, ToolUse
@@ -23,21 +23,8 @@ def role_violation(
     if role.max_tool_calls is not None and len(tools) > role.max_tool_calls:
         return breach("max_tool_calls", f"make at most {role.max_tool_calls} tool calls")
     for use in tools:
-        tool = f"mcp:{use.name}" if use.kind == "mcp" else _TOOL_NAMES.get(use.kind, use.kind)
-        if not _has_tool(role, use):
-            return breach(tool, f"use only these tools: {', '.join(role.tools) or 'none'}")
-        if use.kind == "shell" and role.commands is not None:
-            from handrail.gates.shell import disallowed_command
-
-            if not use.command or (command := disallowed_command(use.command, role.commands)):
-                hint = f"run only: {', '.join(role.commands) or 'nothing'}"
-                return breach(tool, hint, command=command if use.command else "unknown")
-        outside = [path for path in use.paths if path.split("/")[0] in ("", "..")]
-        if outside and (use.kind == "write" or (use.kind == "read" and role.read is not None)):
-            return breach(tool, "stay inside the working folder", path=outside[0])
-        if use.denied:
-            path = {"path": use.paths[0]} if use.paths else {}
-            return breach(use.name if use.kind == "other" else tool, "it was denied", **path)
+        if cause := _misuse(role, use, breach):
+            return cause
     if diff.paths and "write" not in role.tools:
         return breach("filesystem_write", f"change no file; it changed {_some(diff.paths)}")
     added = set(diff.added)
@@ -57,6 +44,25 @@ def misreported_files(claimed: Any, diff: Diff) -> Failure | None:
     hint = f"files_modified must list exactly the changed files: {_some(sorted(real)) or 'none'}"
     which = {"unreported": path} if path in real else {"unchanged": path}
     return failure("contract_error", "files_modified_mismatch", hint=hint, **which)  # type: ignore[arg-type]
+
+
+def _misuse(role: Permissions, use: ToolUse, breach: Callable[..., Failure]) -> Failure | None:
+    tool = f"mcp:{use.name}" if use.kind == "mcp" else _TOOL_NAMES.get(use.kind, use.kind)
+    if not _has_tool(role, use):
+        return breach(tool, f"use only these tools: {', '.join(role.tools) or 'none'}")
+    if use.kind == "shell" and role.commands is not None:
+        from handrail.gates.shell import disallowed_command
+
+        if not use.command or (command := disallowed_command(use.command, role.commands)):
+            hint = f"run only: {', '.join(role.commands) or 'nothing'}"
+            return breach(tool, hint, command=command if use.command else "unknown")
+    outside = [path for path in use.paths if path.split("/")[0] in ("", "..")]
+    if outside and (use.kind == "write" or (use.kind == "read" and role.read is not None)):
+        return breach(tool, "stay inside the working folder", path=outside[0])
+    if use.denied:
+        path = {"path": use.paths[0]} if use.paths else {}
+        return breach(use.name if use.kind == "other" else tool, "it was denied", **path)
+    return None
 
 
 def _has_tool(role: Permissions, use: ToolUse) -> bool:

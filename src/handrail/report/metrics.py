@@ -79,15 +79,8 @@ def _counts(store: Store, row: RunRow, named: set[_Labels]) -> Iterator[tuple[st
                 who = callers[event.effect] = who if who in named else (_OTHER, _OTHER)
                 by_agents.add(entry.step)
                 yield "calls_total", who, 1
-            case inputs.CallFinished(usage=usage):
-                who = callers.pop(event.effect)
-                for kind, count in ("input", usage.input_tokens), ("output", usage.output_tokens):
-                    if count is not None:
-                        yield "tokens_total", (*who, kind), count
-                if usage.usd is not None:
-                    yield "cost_usd_total", who, usage.usd
-                elif event.text is not None:
-                    yield "unpriced_calls_total", who, 1
+            case inputs.CallFinished():
+                yield from _spent(event, callers.pop(event.effect))
             case events.AttemptFinished():
                 # Once for each type, so that a step's many gates do not dilute the one that fails.
                 evals = with_status(event) if entry.step in by_agents else event.evals
@@ -101,6 +94,17 @@ def _counts(store: Store, row: RunRow, named: set[_Labels]) -> Iterator[tuple[st
                 yield "dead_letters_total", (), 1
             case events.FinallyFailed():
                 yield "finally_failures_total", (), 1
+
+
+def _spent(call: inputs.CallFinished, who: _Labels) -> Iterator[tuple[str, _Labels, float]]:
+    usage = call.usage
+    for kind, count in ("input", usage.input_tokens), ("output", usage.output_tokens):
+        if count is not None:
+            yield "tokens_total", (*who, kind), count
+    if usage.usd is not None:
+        yield "cost_usd_total", who, usage.usd
+    elif call.text is not None:
+        yield "unpriced_calls_total", who, 1
 
 
 def _label(text: str) -> str:
