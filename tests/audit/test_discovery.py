@@ -67,7 +67,7 @@ def test_workspaces_add_up_and_a_root_package_with_code_is_a_scope(tmp_path):
         ("package.json", '{\n"workspaces": "a/*"}', "2: workspaces must be a list"),
         ("package.json", "[]", "1: expected a mapping"),
         ("package.json", b'{\n"a": "\xe9"}', "2: the text is not UTF-8"),
-        ("package.json", "[" * 100_000, "1: maximum recursion"),
+        ("package.json", "[" * 100_000, "1: it is nested too deeply"),
         ("package.json", " " * 2_000_000, "1: the file is larger"),
         ("pnpm-workspace.yaml", "packages:\n- a\n- !b", "3: could not determine"),
         ("pnpm-workspace.yaml", "\npackages:\n- 1", "2: packages must be a list"),

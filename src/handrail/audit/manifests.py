@@ -41,7 +41,9 @@ def workspaces(root: Path) -> Iterator[Workspace]:
             line, cause = error.args
         except UnicodeDecodeError as error:
             line, cause = error.object.count(b"\n", 0, error.start) + 1, "the text is not UTF-8"
-        except (OSError, RecursionError, ValueError) as error:
+        except RecursionError:
+            line, cause = 1, "it is nested too deeply"
+        except (OSError, ValueError) as error:
             line, cause = 1, str(error)
         else:
             if workspace.members:

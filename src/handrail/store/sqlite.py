@@ -26,7 +26,7 @@ class SqliteStore(Store):
                 if not path.exists():
                     path.touch(0o600)
                 self._db = sqlite3.connect(
-                    path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                    path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
                 )
                 self._query("PRAGMA journal_mode = WAL")
                 self._query("PRAGMA synchronous = FULL")
