@@ -6,6 +6,7 @@ This only prevents. What did happen is judged afterwards, from the tool log and 
 import os
 from pathlib import Path
 
+from handrail.gates.role import has_tool
 from handrail.gates.shell import disallowed_command
 from handrail.records.facts import ToolUse
 from handrail.records.globs import matches
@@ -39,7 +40,7 @@ class Permit:
                 limit = self.role.commands
                 return limit is None or not disallowed_command(use.command or "?", limit)
             case "mcp":
-                return f"mcp:{use.name}" in tools or f"mcp:{use.name.partition('/')[0]}" in tools
+                return has_tool(self.role, use)
         return use.kind == "web" and "web" in tools
 
     def _writable(self, path: str) -> bool:

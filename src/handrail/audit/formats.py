@@ -14,7 +14,7 @@ from handrail.audit.markdown import markdown
 from handrail.audit.results import Audit, ScopeResult
 from handrail.contract.values import digest
 from handrail.report.view import RunView
-from handrail.system.text import printable
+from handrail.system.text import printable, xml_safe
 
 _RULES = {  # id: level, title, help
     "risk": ("warning", "Maintainability risk", "Code that is likely to make changes costly."),
@@ -100,17 +100,17 @@ def junit(audit: Audit) -> str:
 
 
 def _case(suite: ElementTree.Element, result: ScopeResult, notice: str | None, rest: str) -> None:
-    time, summary = f"{result.runtime_ms / 1000:.3f}", _xml(result.summary)
+    time, summary = f"{result.runtime_ms / 1000:.3f}", xml_safe(result.summary)
     case = ElementTree.SubElement(
-        suite, "testcase", classname="audit", name=_xml(result.scope), time=time
+        suite, "testcase", classname="audit", name=xml_safe(result.scope), time=time
     )
     if result.answered:
         lines = [notice, f"{result.status}: {result.summary}", *result.findings]
-        ElementTree.SubElement(case, "system-out").text = _xml("\n".join(filter(None, lines)))
+        ElementTree.SubElement(case, "system-out").text = xml_safe("\n".join(filter(None, lines)))
     else:
         tag = "failure" if result.status == "failed" else rest
         lines = [result.error.detail if result.error else None, *result.logs]
-        ElementTree.SubElement(case, tag, message=summary).text = _xml(
+        ElementTree.SubElement(case, tag, message=summary).text = xml_safe(
             "\n".join(filter(None, lines))
         )
 
@@ -126,7 +126,3 @@ def html(audit: Audit, view: RunView) -> str:
     # The page's own style would put an h3, and so a folder's name, in capitals.
     report = report.replace("<h2>", f"</section>{card}<h2>").replace("h3>", "h4>")
     return static_page(view).replace("<main>", f"<main>{card}{report}</section>", 1)
-
-
-def _xml(text: str) -> str:
-    return re.sub("[\ufffe\uffff]", "\ufffd", printable(text))  # XML cannot hold these either

@@ -10,7 +10,7 @@ from handrail.contract.document import ContractDoc
 from handrail.contract.loading import BUILT_IN_FOLDER, load
 from handrail.contract.values import seconds
 from handrail.records.failures import HandrailError
-from handrail.system.text import one_line, say
+from handrail.system.text import is_utf8, one_line, say
 
 
 def audit(args: Namespace) -> int:
@@ -29,7 +29,7 @@ def audit(args: Namespace) -> int:
         return 0
     out = args.out and args.out.resolve()
     for name in (*scopes, str(out)):
-        if name.encode(errors="replace").decode() != name:
+        if not is_utf8(name):
             raise HandrailError(f"the folder {name} has a name that is not UTF-8")
 
     def apply_flags(doc: ContractDoc) -> None:

@@ -48,7 +48,7 @@ def misreported_files(claimed: Any, diff: Diff) -> Failure | None:
 
 def _misuse(role: Permissions, use: ToolUse, breach: Callable[..., Failure]) -> Failure | None:
     tool = f"mcp:{use.name}" if use.kind == "mcp" else _TOOL_NAMES.get(use.kind, use.kind)
-    if not _has_tool(role, use):
+    if not has_tool(role, use):
         return breach(tool, f"use only these tools: {', '.join(role.tools) or 'none'}")
     if use.kind == "shell" and role.commands is not None:
         from handrail.gates.shell import disallowed_command
@@ -65,7 +65,7 @@ def _misuse(role: Permissions, use: ToolUse, breach: Callable[..., Failure]) -> 
     return None
 
 
-def _has_tool(role: Permissions, use: ToolUse) -> bool:
+def has_tool(role: Permissions, use: ToolUse) -> bool:
     if use.kind == "mcp":
         return f"mcp:{use.name}" in role.tools or f"mcp:{use.name.split('/')[0]}" in role.tools
     if use.kind == "read":

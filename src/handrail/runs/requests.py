@@ -16,7 +16,7 @@ from handrail.records.events import ENDED
 from handrail.records.failures import HandrailError
 from handrail.report.view import RunView
 from handrail.store.base import RunRow, Store
-from handrail.system.text import say
+from handrail.system.text import is_utf8, say
 
 Budget = Mapping[str, float | None]
 
@@ -88,7 +88,7 @@ def reply(text: str, schema: Schema) -> Any:
 
 
 def _require_utf8(text: str) -> None:
-    if text.encode(errors="replace").decode() != text:
+    if not is_utf8(text):
         raise HandrailError("the reply is not UTF-8")
 
 

@@ -18,7 +18,7 @@ from handrail.records.inputs import RunStarted
 from handrail.records.settings import Settings
 from handrail.store.base import RunRow, Store
 from handrail.system.redaction import Redactor
-from handrail.system.text import say
+from handrail.system.text import is_utf8, say
 
 if TYPE_CHECKING:
     from handrail.workspace import Workspace
@@ -85,8 +85,7 @@ def _refuse_early(settings: Settings, workflow: Workflow, repo: Path, key: str |
         raise HandrailError(f"HANDRAIL_HOME is the repository itself, {repo}; name another folder")
     if key is not None and not (0 < len(key) <= limits.KEY_CHARS and key.isprintable()):
         raise HandrailError(f"--key must be 1 to {limits.KEY_CHARS} printable characters")
-    named = f"{repo}{workflow.folder}{workflow.source}{workflow.agent}"
-    if any("\udc80" <= char <= "\udcff" for char in named):
+    if not is_utf8(f"{repo}{workflow.folder}{workflow.source}{workflow.agent}"):
         raise HandrailError("--agent, and the paths of the repository and contract, must be UTF-8")
     if settings.engine and workflow.workspace and not settings.remote:
         raise HandrailError("Temporal's workers get the files through --remote GIT_URL")

@@ -24,6 +24,15 @@ def safe_json(text: str) -> str:
     return re.sub(_UNSAFE, lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
+def xml_safe(text: str) -> str:
+    return re.sub("[\ufffe\uffff]", "\ufffd", printable(text))  # XML cannot hold these either
+
+
+def is_utf8(text: str) -> bool:
+    """False if it has a lone surrogate, as undecodable bytes and JSON escapes can give."""
+    return text.encode(errors="replace").decode() == text
+
+
 def native(text: str) -> str:
     """A file's name or an argument that reaches the system as UTF-8, whatever the locale."""
     return os.fsdecode(text.encode("utf-8", "surrogateescape"))

@@ -1,10 +1,9 @@
 """Verdicts as JUnit XML."""
 
-import re
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from handrail.system.text import printable
+from handrail.system.text import xml_safe
 
 
 class Case(NamedTuple):
@@ -19,14 +18,10 @@ def junit(cases: list[Case]) -> str:
     root = ElementTree.Element("testsuites", counts)
     suite = ElementTree.SubElement(root, "testsuite", counts, name="handrail test", errors="0")
     for file, name, seconds, why in cases:
-        named = {"classname": _xml(file), "name": _xml(name), "time": f"{seconds:.3f}"}
+        named = {"classname": xml_safe(file), "name": xml_safe(name), "time": f"{seconds:.3f}"}
         case = ElementTree.SubElement(suite, "testcase", named)
         if why:
-            first = _xml(why.partition("\n")[0])
-            ElementTree.SubElement(case, "failure", message=first).text = _xml(why)
+            first = xml_safe(why.partition("\n")[0])
+            ElementTree.SubElement(case, "failure", message=first).text = xml_safe(why)
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
-
-
-def _xml(text: str) -> str:
-    return re.sub("[\ufffe\uffff]", "\ufffd", printable(text))
