@@ -123,7 +123,7 @@ def test_cancel(trial):
     hold += "; open('up', 'w'); time.sleep(200)"
     script = [{"shell": shlex.join([sys.executable, "-c", hold])}, {"hang": 300}]
     process = trial.project.spawn(*trial.arguments(script, {"tools": EVERYTHING}))
-    up = wait_for(lambda: next(trial.project.home.rglob("up"), None), 200)
+    up = wait_for(lambda: next(trial.project.home.glob("workspaces/*/slots/*/work/up"), None), 200)
     with up.with_name("held").open() as held:
         handrail("cancel", "last")
         ran = trial.project.finish(process)
