@@ -19,33 +19,35 @@ from handrail.records.inputs import Input
 SEEDS, BATCHES = int(os.environ.get("PROPERTY_SEEDS", "400")), 4
 
 
-def gates_passed(world, step, tree):
+def gates_passed(simulation, step, tree):
     names = (g.judge.id if isinstance(g, JudgeGate) else g.command.run for g in step.gates)
-    return all((name, tree) in world.passed for name in names)
+    return all((name, tree) in simulation.passed for name in names)
 
 
 def check(seed):
     rng, chaos = random.Random(seed), seed % 3 == 0
     workflow = handrail.load(generated.contract(rng))
-    world = generated.World(rng, workflow, chaos=chaos)
-    status = world.run()  # which asserts that it ends, within its retries and its budget
+    simulation = generated.Simulation(rng, workflow, chaos=chaos)
+    status = simulation.run()  # which asserts that it ends, within its retries and its budget
 
-    for edit in generated.edits(world.tree):
-        step, tree = world.edits[edit]
+    for edit in generated.edits(simulation.tree):
+        step, tree = simulation.edits[edit]
         assert step, "an edit that broke a policy was accepted"
-        assert tree in world.answered and gates_passed(world, step, tree)
-    for entry, after in zip(world.log, world.log[1:], strict=False):
+        assert tree in simulation.answered and gates_passed(simulation, step, tree)
+    for entry, after in zip(simulation.log, simulation.log[1:], strict=False):
         if isinstance(entry.event, events.Committed) and entry.step:
-            step = world.steps[entry.step]
+            step = simulation.steps[entry.step]
             if isinstance(step.work, Lanes) and isinstance(after.event, events.StepFinished):
-                assert gates_passed(world, step, entry.event.tree)
-    if not chaos and world.budget == workflow.budget.get("calls"):  # nobody raised it
-        assert world.calls <= worst_case.calls(workflow)
+                assert gates_passed(simulation, step, entry.event.tree)
+    if not chaos and simulation.budget == workflow.budget.get("calls"):  # nobody raised it
+        assert simulation.calls <= worst_case.calls(workflow)
 
-    again = Machine("run", world.start, workflow, lambda effect, name: "")
-    fed = (entry for entry in world.log if isinstance(entry.event, Input))
-    assert [e for entry in fed for e in again.feed(entry.event, entry.time).entries] == world.log
-    return status, bool(generated.edits(world.tree))
+    again = Machine("run", simulation.start, workflow, lambda effect, name: "")
+    fed = (entry for entry in simulation.log if isinstance(entry.event, Input))
+    assert [
+        e for entry in fed for e in again.feed(entry.event, entry.time).entries
+    ] == simulation.log
+    return status, bool(generated.edits(simulation.tree))
 
 
 @pytest.mark.parametrize("batch", range(BATCHES))

@@ -1,4 +1,4 @@
-"""Random contracts, and a random world that drives the core through them with no I/O."""
+"""Random contracts, and a simulation that drives the core through them with no I/O."""
 
 import json
 from collections import Counter, defaultdict
@@ -72,18 +72,18 @@ def _step(rng, id, names, depth):
     return step
 
 
-class World:
+class Simulation:
     """A tree is a set of edits. `chaos` adds losses, blocks, agents' questions and people."""
 
-    def __init__(self, rng, workflow, *, chaos):
+    def __init__(self, rng, workflow, *, chaos, given=None, fetch=lambda effect, name: "", **start):
         self.rng, self.chaos, self.now = rng, chaos, 0.0
         self.luck = rng.choice([0.3, 0.7, 0.9, 0.97])
         self.steps = {step.id: step for step in walk(workflow.steps)}
         snapshot = Snapshot("start")
         self.start = inputs.RunStarted(
-            workflow.id, workflow.document, {}, ".", ".", snapshot=snapshot
+            workflow.id, workflow.document, given or {}, ".", ".", snapshot=snapshot, **start
         )
-        self.machine = Machine("run", self.start, workflow, lambda effect, name: "")
+        self.machine = Machine("run", self.start, workflow, fetch)
         self.log, self.questions, self.tree = [], {}, "start"
         self.calls, self.budget = 0, workflow.budget.get("calls")
         self.edits = {}  # each one's step, and the tree that it made
@@ -103,28 +103,33 @@ class World:
                 self.feed(inputs.Suspended())
                 self.feed(inputs.Resumed(tuple(machine.pending)))
             elif machine.pending:
-                self.feed(self._outcome(rng.choice(list(machine.pending.values()))))
+                self.feed(self.outcome(rng.choice(list(machine.pending.values()))))
             elif status == "running":
                 assert machine.next_timer is not None, "it is stuck"
                 self.now = machine.next_timer
                 self.feed(inputs.Tick())
             elif status == "needs_input":
                 id, schema = rng.choice(list(self.questions.items()))
-                typed = {"again": rng.random() < 0.5}
-                text = rng.choice(schema.get("enum", ["go on"]))
-                self.feed(inputs.Answered(id, typed if "properties" in schema else text, "someone"))
+                self.feed(inputs.Answered(id, self.reply(schema), "someone"))
             elif status == "paused":
-                more = {}
-                if machine.standing.error.kind == "budget_error":
-                    assert self.calls == self.budget
-                    self.budget = more["calls"] = self.budget + 5
-                self.feed(inputs.Resumed(budget=more))
+                spent = machine.standing.error.kind == "budget_error"
+                self.feed(inputs.Resumed(budget=self.more_budget() if spent else {}))
             elif retries_left:
                 retries_left -= 1
                 self.feed(inputs.Retried("someone"))
             else:
                 return status
         raise AssertionError("it never ends")
+
+    def reply(self, schema):
+        typed = {"again": self.rng.random() < 0.5}
+        text = self.rng.choice(schema.get("enum", ["go on"]))
+        return typed if "properties" in schema else text
+
+    def more_budget(self):
+        assert self.calls == self.budget
+        self.budget += 5
+        return {"calls": self.budget}
 
     def feed(self, message):
         self.now += 0.01
@@ -147,7 +152,7 @@ class World:
     def step_of(self, effect):
         return self.steps[effect.step.rpartition(".")[2]]
 
-    def _outcome(self, effect):
+    def outcome(self, effect):
         rng, lucky = self.rng, self.rng.random() < self.luck
         if self.chaos and rng.random() < 0.05:
             blocked = inputs.Broke(effect.id, failure("environment_error", "quota"))
@@ -186,7 +191,7 @@ class World:
 
     def _answer(self, effect, lucky):
         rng, step = self.rng, self.step_of(effect)
-        self._within_retries(step, self.faults[effect.step])
+        self.within_retries(step, self.faults[effect.step])
         change = self._edit(effect) if "write" in effect.permissions.tools else None
         fault = None if lucky else rng.choice(["format", "tool", "logic", *["ask"] * self.chaos])
         if fault == "logic" and not effect.permissions.tools:
@@ -214,7 +219,7 @@ class World:
             return inputs.CallFinished(effect.id, failure=cause, change=change)
         return inputs.CallFinished(effect.id, text, change=change, usage=Usage(1, 1))
 
-    def _within_retries(self, step, faults):
+    def within_retries(self, step, faults):
         spent = {name: faults[name] for name in ("format", "tool", "logic")}
         assert all(count <= getattr(step.retries, name) for name, count in spent.items())
         assert step.retries.total is None or sum(spent.values()) <= step.retries.total
