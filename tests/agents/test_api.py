@@ -16,7 +16,7 @@ from support.real_agents import NOTES, MockModel, bare_environment
 
 from handrail.agents import api
 from handrail.agents.prices import priced
-from handrail.gates.role import role_violation
+from handrail.evals.role import role_violation
 from handrail.records.facts import Diff, Usage
 from handrail.records.failures import Stopped
 from handrail.records.specs import AgentSpec, Command, McpServer, Permissions

@@ -2,7 +2,7 @@
 
 import pytest
 
-from handrail.gates.role import role_violation
+from handrail.evals.role import role_violation
 from handrail.records.facts import Diff, ToolUse
 from handrail.records.specs import Permissions
 

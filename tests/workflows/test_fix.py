@@ -2,7 +2,7 @@ import pytest
 from support.harness import handrail
 
 from handrail import load
-from handrail.gates.role import role_violation
+from handrail.evals.role import role_violation
 from handrail.records.facts import Diff
 
 PLAN = {"goal": "Write 2", "constraints": [], "artifacts": [], "done_criteria": []}

@@ -13,7 +13,7 @@ from handrail.agents import verdicts
 from handrail.agents.base import AgentRequest, ToolCall
 from handrail.agents.permit import Permit, locate
 from handrail.agents.stream import EventReader, classify
-from handrail.gates.read_only import is_read_only
+from handrail.evals.read_only import is_read_only
 from handrail.records.facts import ToolKind, ToolUse, Usage
 from handrail.records.failures import Failure
 from handrail.system.process import Finished

@@ -6,8 +6,8 @@ This only prevents. What did happen is judged afterwards, from the tool log and 
 import os
 from pathlib import Path
 
-from handrail.gates.role import has_tool
-from handrail.gates.shell import disallowed_command
+from handrail.evals.role import has_tool
+from handrail.evals.shell import disallowed_command
 from handrail.records.facts import ToolUse
 from handrail.records.globs import matches
 from handrail.records.specs import Permissions

@@ -4,15 +4,15 @@ from typing import Any
 
 from handrail.contract.model import AgentWork, JudgeGate
 from handrail.core.brief import Brief
-from handrail.core.evals import policy_eval, record, task_eval, tool_eval
+from handrail.core.gates import policy_eval, record, task_eval, tool_eval
 from handrail.core.kernel import Task
 from handrail.core.questions import ANY_TEXT, ask
 from handrail.core.repair import Mending, choose_repair, relay_order
 from handrail.core.retries import Tries, feedback_for
 from handrail.core.visit import Candidate, Visit
-from handrail.gates.answer import Answer, is_closed, read_answer
-from handrail.gates.meaning import changed_meaning, claims_more
-from handrail.gates.role import role_violation
+from handrail.evals.answer import Answer, is_closed, read_answer
+from handrail.evals.meaning import changed_meaning, claims_more
+from handrail.evals.role import role_violation
 from handrail.records import events
 from handrail.records.effects import Call
 from handrail.records.envelope import Feedback

@@ -5,12 +5,12 @@ import json
 from handrail.contract.model import CommandWork
 from handrail.contract.schemas import Schema
 from handrail.contract.values import digest
-from handrail.core.evals import Judge, policy_eval, record, task_eval, tool_eval
+from handrail.core.gates import Judge, policy_eval, record, task_eval, tool_eval
 from handrail.core.kernel import Task
 from handrail.core.questions import ask
 from handrail.core.retries import Tries
 from handrail.core.visit import Candidate, Visit, command_failure
-from handrail.gates.answer import read_output
+from handrail.evals.answer import read_output
 from handrail.records.effects import Once
 from handrail.records.failures import Failed, failure
 from handrail.records.inputs import Broke, CommandFinished, Lost

@@ -19,7 +19,7 @@ from handrail.contract.model import (
 from handrail.core.agent_step import agent_step, judge
 from handrail.core.command_step import command_step
 from handrail.core.compensation import Compensations
-from handrail.core.evals import task_eval
+from handrail.core.gates import task_eval
 from handrail.core.kernel import Task
 from handrail.core.lane import NOT_RUN, Lane, Mark, RenderedGates, Unproven
 from handrail.core.lanes import MergeRejected, lanes_step, write_gates

@@ -7,7 +7,7 @@ from typing import Any
 from handrail.contract.expressions import Expression, Template
 from handrail.contract.model import CommandTemplate, Gate, Lanes, RunGate
 from handrail.core.agent_step import judge
-from handrail.core.evals import task_eval
+from handrail.core.gates import task_eval
 from handrail.core.kernel import Task, Wait
 from handrail.core.lane import NOT_RUN, Group, Lane, Mark, Progress, RenderedGates
 from handrail.core.retries import feedback_for

@@ -4,7 +4,7 @@ from typing import Any
 
 from handrail.contract.model import Question
 from handrail.contract.schemas import Schema
-from handrail.core.evals import Judge, task_eval
+from handrail.core.gates import Judge, task_eval
 from handrail.core.kernel import Signal, Task, Wait
 from handrail.core.retries import Tries
 from handrail.core.run import OpenQuestion

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from typing import Any, get_args
 
-from handrail.gates.json_repair import parse_object
+from handrail.evals.json_repair import parse_object
 from handrail.records import events, inputs
 from handrail.records.facts import ToolUse
 from handrail.records.failures import Failed, Failure, HandrailError

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from handrail.gates.json_repair import (
+from handrail.evals.json_repair import (
     STRING,
     TOKEN,
     TRAILING_COMMA,

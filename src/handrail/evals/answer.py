@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 from handrail.contract.answers import AnswerShape
 from handrail.contract.schemas import Misfit, Schema, invalid
-from handrail.gates.json_repair import parse_object
-from handrail.gates.meaning import KeyPath
+from handrail.evals.json_repair import parse_object
+from handrail.evals.meaning import KeyPath
 from handrail.records.failures import Failed
 
 

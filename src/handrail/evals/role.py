@@ -51,7 +51,7 @@ def _misuse(role: Permissions, use: ToolUse, breach: Callable[..., Failure]) -> 
     if not has_tool(role, use):
         return breach(tool, f"use only these tools: {', '.join(role.tools) or 'none'}")
     if use.kind == "shell" and role.commands is not None:
-        from handrail.gates.shell import disallowed_command
+        from handrail.evals.shell import disallowed_command
 
         if not use.command or (command := disallowed_command(use.command, role.commands)):
             hint = f"run only: {', '.join(role.commands) or 'nothing'}"

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from handrail.gates.read_only import is_read_only
-from handrail.gates.shell import disallowed_command
+from handrail.evals.read_only import is_read_only
+from handrail.evals.shell import disallowed_command
 
 ALLOWED = ["pytest", "git diff"]
 

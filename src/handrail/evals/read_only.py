@@ -2,7 +2,7 @@
 
 import re
 
-from handrail.gates.shell import Word, simple_commands
+from handrail.evals.shell import Word, simple_commands
 
 # No argument makes one of these write a file or start a program.
 _READERS = re.compile(

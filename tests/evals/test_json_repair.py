@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from handrail.gates.json_repair import parse_object
-from handrail.gates.meaning import changed_meaning
+from handrail.evals.json_repair import parse_object
+from handrail.evals.meaning import changed_meaning
 from handrail.records import limits
 from handrail.records.failures import Failed
 

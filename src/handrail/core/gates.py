@@ -10,7 +10,7 @@ from handrail.contract.model import Gate
 from handrail.contract.schemas import field_name
 from handrail.core.kernel import Task
 from handrail.core.visit import Candidate, Visit, printed
-from handrail.gates.role import misreported_files, role_violation
+from handrail.evals.role import misreported_files, role_violation
 from handrail.records.effects import Scan
 from handrail.records.events import Eval, EvalType
 from handrail.records.facts import Hit, ToolUse
