@@ -86,8 +86,8 @@ def test_gates_that_pass_do_not_dilute_the_one_that_fails(project):
 
 
 def test_labels_are_bounded_and_nothing_is_lost(project, monkeypatch):
-    monkeypatch.setattr("handrail.report.metrics._MOST_CONTRACTS", 1)
-    monkeypatch.setattr("handrail.report.metrics._MOST_AGENTS", 1)
+    monkeypatch.setattr("handrail.telemetry.metrics._MOST_CONTRACTS", 1)
+    monkeypatch.setattr("handrail.telemetry.metrics._MOST_AGENTS", 1)
     for name, model in ("am", "an", "ao", "bm", "cm"):
         run_named(project, name, model)
     assert {k: v for k, v in samples().items() if k.startswith("handrail_calls")} == {

@@ -163,7 +163,7 @@ def test_switched_off(project, receiver, monkeypatch, name, value, warning):
 
 
 def test_a_missing_extra_names_its_install_command(project, receiver, monkeypatch):
-    monkeypatch.delitem(sys.modules, "handrail.runs.otlp", raising=False)
+    monkeypatch.delitem(sys.modules, "handrail.telemetry.otlp", raising=False)
     monkeypatch.setitem(sys.modules, "opentelemetry.sdk.trace", None)
     ran = project.run(SMALL)
     assert ran.code == 0

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from handrail.cli.common import opened
-from handrail.report.metrics import metrics_text
+from handrail.telemetry.metrics import metrics_text
 
 
 def metrics(args: Namespace) -> int:

@@ -16,9 +16,9 @@ from handrail.records.inputs import Tick
 from handrail.records.settings import Settings
 from handrail.report.progress import Progress
 from handrail.report.view import RunView
-from handrail.runs.printing import MaskedStream
-from handrail.runs.tracing import traced
 from handrail.store.base import Store
+from handrail.system.masked_stream import MaskedStream
+from handrail.telemetry.tracing import traced
 
 
 class Interrupted(KeyboardInterrupt):

@@ -12,10 +12,10 @@ from opentelemetry.sdk.trace.export import SpanExportResult
 from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 from opentelemetry.trace import SpanContext, Status, StatusCode, TraceFlags
 
-from handrail.report.spans import Span, Spans
 from handrail.report.view import RunView
 from handrail.store.base import StoreError
 from handrail.system.text import say
+from handrail.telemetry.spans import Span, Spans
 
 _BATCH = 512
 _EVERY_SECONDS = 1.0

@@ -17,7 +17,7 @@ def traced(view: RunView) -> AbstractContextManager[object]:
     try:
         if _otlp("PROTOCOL") not in (None, "http/protobuf"):
             raise ValueError("OTEL_EXPORTER_OTLP_PROTOCOL must be http/protobuf")
-        from handrail.runs.otlp import Sender
+        from handrail.telemetry.otlp import Sender
 
         return Sender(view, patient=bool(_otlp("TIMEOUT")))
     except Exception as error:

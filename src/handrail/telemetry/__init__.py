@@ -1,0 +1,1 @@
+"""The log as spans and metrics, for OpenTelemetry and Prometheus."""
