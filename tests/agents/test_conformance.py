@@ -12,7 +12,7 @@ import pytest
 from support.harness import handrail, wait_for
 from support.real_agents import NOTES, answer
 
-from handrail.contract.enforcement import enforcement
+from handrail.contract.checking.enforcement import enforcement
 from handrail.records.specs import Permissions
 
 pytestmark = pytest.mark.real_cli

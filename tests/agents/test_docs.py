@@ -8,7 +8,7 @@ from support.agent_docs import table
 from support.real_agents import AGENTS
 
 from handrail.agents import verdicts
-from handrail.contract.enforcement import enforcement
+from handrail.contract.checking.enforcement import enforcement
 from handrail.records.specs import Permissions, Provider
 
 

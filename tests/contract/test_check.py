@@ -12,7 +12,7 @@ import pytest
 from support.harness import handrail
 
 from handrail.contract.loading import BUILT_IN_FOLDER, built_in_names
-from handrail.contract.yaml_file import parse_yaml
+from handrail.contract.reading.yaml_file import parse_yaml
 
 ROOT = Path(__file__).parents[2]
 # Each `#!` comment gives, for one problem on its line, pieces of the message between `...`.

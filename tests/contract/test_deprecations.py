@@ -1,6 +1,6 @@
 import pytest
 
-from handrail.contract.deprecations import applies_to, find_deprecated, rule_problem
+from handrail.contract.policy.deprecations import applies_to, find_deprecated, rule_problem
 from handrail.records.facts import Hit
 from handrail.records.specs import DeprecationRule
 

@@ -8,7 +8,7 @@ import pytest
 from support.harness import handrail as cli
 
 import handrail
-from handrail.contract.run_inputs import read_inputs
+from handrail.contract.reading.run_inputs import read_inputs
 
 CONTRACT = dedent("""\
     name: prüfung

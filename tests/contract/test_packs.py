@@ -1,7 +1,7 @@
 import pytest
 
-from handrail.contract.deprecations import find_deprecated, rule_problem
-from handrail.contract.packs import PACKS
+from handrail.contract.policy.deprecations import find_deprecated, rule_problem
+from handrail.contract.policy.packs import PACKS
 
 # A use, and code that looks like it.
 CASES = {

@@ -7,7 +7,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 import handrail
-from handrail.contract.types import BUILT_IN
+from handrail.contract.datatypes.types import BUILT_IN
 
 SAMPLES = {  # a value that fits, and one that nearly does
     "string": ("1", 1),

@@ -10,7 +10,7 @@ import pytest
 from support import generated
 
 import handrail
-from handrail.contract import worst_case
+from handrail.contract.checking import worst_case
 from handrail.contract.model import JudgeGate, Lanes
 from handrail.core.machine import Machine
 from handrail.records import events

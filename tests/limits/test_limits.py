@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import handrail
-from handrail.contract.expressions import Expression, Template
+from handrail.contract.templates.expressions import Expression, Template
 from handrail.records import limits
 from handrail.records.limits import MIB
 

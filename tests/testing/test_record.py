@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from support.harness import handrail, wait_for
 
-from handrail.contract.yaml_file import parse_yaml
+from handrail.contract.reading.yaml_file import parse_yaml
 from handrail.testing.yaml_text import yaml_text
 
 TOKEN = "ghp_" + "a1B2" * 9

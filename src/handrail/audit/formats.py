@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 from handrail.audit.findings import Finding
 from handrail.audit.markdown import markdown
 from handrail.audit.results import Audit, ScopeResult
-from handrail.contract.values import digest
+from handrail.contract.building.values import digest
 from handrail.report.view import RunView
 from handrail.system.text import printable, xml_safe
 

@@ -6,9 +6,9 @@ from argparse import Namespace
 
 from handrail.audit.discovery import find_scopes
 from handrail.cli.common import opened
+from handrail.contract.building.values import seconds
 from handrail.contract.document import ContractDoc
 from handrail.contract.loading import BUILT_IN_FOLDER, load
-from handrail.contract.values import seconds
 from handrail.records.failures import HandrailError
 from handrail.system.text import is_utf8, one_line, say
 

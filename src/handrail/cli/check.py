@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 
-from handrail.contract import worst_case
+from handrail.contract.checking import worst_case
+from handrail.contract.checking.enforcement import enforcement
 from handrail.contract.document import ContractDoc
-from handrail.contract.enforcement import enforcement
 from handrail.contract.graph import graph, mermaid
 from handrail.contract.loading import load
 from handrail.contract.model import AgentWork, Workflow, walk

@@ -7,8 +7,8 @@ from contextlib import redirect_stdout
 
 from handrail import api
 from handrail.cli.common import opened
-from handrail.contract.run_inputs import read_inputs
-from handrail.contract.values import seconds
+from handrail.contract.building.values import seconds
+from handrail.contract.reading.run_inputs import read_inputs
 from handrail.engines.options import Options
 from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings

@@ -5,7 +5,7 @@ from argparse import Namespace
 from typing import Any
 
 from handrail.cli.common import opened
-from handrail.contract.values import seconds
+from handrail.contract.building.values import seconds
 from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings
 from handrail.report.view import RunView

@@ -9,13 +9,13 @@ from typing import Any
 
 import msgspec
 
-from handrail.contract.build import build, rule
-from handrail.contract.checks import check
+from handrail.contract.building.build import build, rule
+from handrail.contract.checking.checks import check
 from handrail.contract.document import ContractDoc, RuleDoc, StepDoc
 from handrail.contract.model import Workflow
 from handrail.contract.problems import Source, Where, suggest
-from handrail.contract.shape import fit
-from handrail.contract.yaml_file import read_yaml
+from handrail.contract.reading.shape import fit
+from handrail.contract.reading.yaml_file import read_yaml
 from handrail.records.failures import HandrailError
 
 BUILT_IN_FOLDER = Path(__file__).parent.parent / "workflows"
@@ -116,8 +116,8 @@ def _inline_schemas(steps: dict[str, StepDoc], where: Where, folder: Path, sourc
 def _inline_packs(doc: ContractDoc, source: Source) -> None:
     if not doc.policy.deprecated:
         return
-    from handrail.contract.deprecations import rule_problem
-    from handrail.contract.packs import PACKS
+    from handrail.contract.policy.deprecations import rule_problem
+    from handrail.contract.policy.packs import PACKS
 
     rules: list[str | RuleDoc] = []
     for index, entry in enumerate(doc.policy.deprecated):

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from handrail.contract.answers import AnswerShape
-from handrail.contract.expressions import Expression, Globs, Scope, Template
+from handrail.contract.datatypes.answers import AnswerShape
+from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.problems import Problem, Where
-from handrail.contract.schemas import Schema
+from handrail.contract.templates.expressions import Expression, Globs, Scope, Template
 from handrail.records.effects import Subject
 from handrail.records.envelope import ContractId
 from handrail.records.specs import (

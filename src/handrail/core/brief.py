@@ -7,10 +7,10 @@ from typing import Any
 
 from msgspec import UNSET, structs
 
-from handrail.contract.expressions import Scope, evaluate
+from handrail.contract.datatypes.schemas import Schema
+from handrail.contract.datatypes.types import HANDOFF
 from handrail.contract.model import Agent, AgentWork, Role
-from handrail.contract.schemas import Schema
-from handrail.contract.types import HANDOFF
+from handrail.contract.templates.expressions import Scope, evaluate
 from handrail.core.visit import Visit
 from handrail.records.envelope import Envelope, Feedback, Repair
 from handrail.records.failures import Failed, failure

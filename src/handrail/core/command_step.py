@@ -2,9 +2,9 @@
 
 import json
 
+from handrail.contract.building.values import digest
+from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.model import CommandWork
-from handrail.contract.schemas import Schema
-from handrail.contract.values import digest
 from handrail.core.gates import Judge, policy_eval, record, task_eval, tool_eval
 from handrail.core.kernel import Task
 from handrail.core.questions import ask

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from handrail.contract import model
-from handrail.contract.expressions import evaluate
+from handrail.contract.datatypes.schemas import field_name
 from handrail.contract.model import Gate
-from handrail.contract.schemas import field_name
+from handrail.contract.templates.expressions import evaluate
 from handrail.core.kernel import Task
 from handrail.core.visit import Candidate, Visit, printed
 from handrail.evals.role import misreported_files, role_violation

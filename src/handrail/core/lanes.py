@@ -4,8 +4,8 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from handrail.contract.expressions import Expression, Template
 from handrail.contract.model import CommandTemplate, Gate, Lanes, RunGate
+from handrail.contract.templates.expressions import Expression, Template
 from handrail.core.agent_step import judge
 from handrail.core.gates import task_eval
 from handrail.core.kernel import Task, Wait

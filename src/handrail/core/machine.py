@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from handrail.contract.expressions import evaluate
 from handrail.contract.model import DEFAULT_TIMEOUT, Workflow
+from handrail.contract.templates.expressions import evaluate
 from handrail.core.compensation import rewind, stands
 from handrail.core.flow import Flow
 from handrail.core.kernel import Signal, Task, Wait

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.model import Question
-from handrail.contract.schemas import Schema
 from handrail.core.gates import Judge, task_eval
 from handrail.core.kernel import Signal, Task, Wait
 from handrail.core.retries import Tries

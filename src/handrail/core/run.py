@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from handrail.contract.datatypes.schemas import Schema
+from handrail.contract.datatypes.types import defaults
 from handrail.contract.model import Workflow
-from handrail.contract.schemas import Schema
-from handrail.contract.types import defaults
 from handrail.core.budget import Budget
 from handrail.core.kernel import Kernel, Signal, Task, Wait
 from handrail.records import events

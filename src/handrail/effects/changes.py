@@ -32,7 +32,7 @@ def deprecated(site: Site, tree: str, lines: Mapping[str, Collection[int] | None
     """On those lines of each file; None is all of them."""
     if not (rules := site.workflow.policy.deprecated):
         return []
-    from handrail.contract.deprecations import find_deprecated
+    from handrail.contract.policy.deprecations import find_deprecated
 
     paths = covered(site, lines)
     hits: list[Hit] = []
@@ -46,7 +46,7 @@ def deprecated(site: Site, tree: str, lines: Mapping[str, Collection[int] | None
 
 def covered(site: Site, paths: Collection[str]) -> list[str]:
     """Those that some deprecation rule applies to."""
-    from handrail.contract.deprecations import applies_to
+    from handrail.contract.policy.deprecations import applies_to
 
     rules = site.workflow.policy.deprecated
     return [path for path in paths if any(applies_to(rule, path) for rule in rules)]

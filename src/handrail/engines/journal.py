@@ -2,7 +2,7 @@
 
 import msgspec
 
-from handrail.contract.build import rebuild
+from handrail.contract.building.build import rebuild
 from handrail.core.machine import Machine, Transition
 from handrail.effects.site import Done, Site, redacted_texts
 from handrail.records.effects import Call, Effect

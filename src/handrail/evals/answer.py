@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from handrail.contract.answers import AnswerShape
-from handrail.contract.schemas import Misfit, Schema, invalid
+from handrail.contract.datatypes.answers import AnswerShape
+from handrail.contract.datatypes.schemas import Misfit, Schema, invalid
 from handrail.evals.json_repair import parse_object
 from handrail.evals.meaning import KeyPath
 from handrail.records.failures import Failed

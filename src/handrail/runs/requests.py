@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.problems import suggest
-from handrail.contract.run_inputs import typed
-from handrail.contract.schemas import Schema
+from handrail.contract.reading.run_inputs import typed
 from handrail.records import events, inputs
 from handrail.records.events import ENDED
 from handrail.records.failures import HandrailError

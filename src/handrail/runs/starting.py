@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from handrail.contract.building.values import digest
 from handrail.contract.model import AgentWork, Workflow, walk
-from handrail.contract.run_inputs import checked_inputs
-from handrail.contract.values import digest
+from handrail.contract.reading.run_inputs import checked_inputs
 from handrail.records import limits
 from handrail.records.events import Entry
 from handrail.records.facts import Snapshot

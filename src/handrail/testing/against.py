@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from handrail.contract.build import rebuild
+from handrail.contract.building.build import rebuild
 from handrail.contract.model import CommandWork, Workflow
 from handrail.contract.problems import Source
 from handrail.records import events

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any, get_args
 
 from handrail.contract import model
+from handrail.contract.building.values import seconds
 from handrail.contract.document import BudgetDoc
 from handrail.contract.model import Step, Workflow
 from handrail.contract.problems import Source, Where, suggest
-from handrail.contract.run_inputs import checked_inputs
-from handrail.contract.values import seconds
+from handrail.contract.reading.run_inputs import checked_inputs
 from handrail.records.failures import HandrailError
 from handrail.testing import document
 from handrail.testing.addresses import Addresses

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from handrail.contract.schemas import Schema
+from handrail.contract.datatypes.schemas import Schema
 from handrail.engines import local
 from handrail.engines.options import Options
 from handrail.records import inputs

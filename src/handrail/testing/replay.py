@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from handrail.contract.build import rebuild
+from handrail.contract.building.build import rebuild
 from handrail.core.machine import Machine
 from handrail.records.events import Entry
 from handrail.records.inputs import Input

@@ -6,7 +6,7 @@ from itertools import chain
 from handrail.contract.loading import find
 from handrail.contract.model import Workflow
 from handrail.contract.problems import Source, Where
-from handrail.contract.yaml_file import read_yaml
+from handrail.contract.reading.yaml_file import read_yaml
 from handrail.records import events
 from handrail.records.events import Entry
 from handrail.testing.addresses import Addresses

@@ -11,9 +11,9 @@ from handrail.contract import loading
 from handrail.contract.document import AgentDoc, ContractDoc
 from handrail.contract.model import Workflow
 from handrail.contract.problems import ContractError, Problem, Source, Where
-from handrail.contract.run_inputs import as_spelt
-from handrail.contract.shape import fit
-from handrail.contract.yaml_file import read_yaml
+from handrail.contract.reading.run_inputs import as_spelt
+from handrail.contract.reading.shape import fit
+from handrail.contract.reading.yaml_file import read_yaml
 from handrail.records import limits
 from handrail.records.failures import HandrailError
 from handrail.testing.checks import Checks

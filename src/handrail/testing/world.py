@@ -13,9 +13,9 @@ from msgspec import to_builtins
 
 from handrail.agents import verdicts
 from handrail.agents.base import AgentRequest, AgentResult, ToolCall
+from handrail.contract.building.values import seconds
 from handrail.contract.document import listed
 from handrail.contract.problems import Problem, Where
-from handrail.contract.values import seconds
 from handrail.effects.site import Place
 from handrail.effects.world import World
 from handrail.engines.options import Clock

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Literal
 
-from handrail.contract.build import rebuild
+from handrail.contract.building.build import rebuild
 from handrail.contract.graph import Graph, graph
 from handrail.report.attempts import Attempt, attempts, with_status
 from handrail.report.view import RunView, StepView

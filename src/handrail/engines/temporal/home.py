@@ -11,7 +11,7 @@ from threading import Event, Lock
 from msgspec import structs
 
 from handrail.agents.base import AgentRequest, AgentResult
-from handrail.contract.build import rebuild
+from handrail.contract.building.build import rebuild
 from handrail.effects.perform import perform
 from handrail.effects.site import Done, Site
 from handrail.effects.world import World

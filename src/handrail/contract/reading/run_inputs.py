@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from handrail.contract.datatypes.schemas import Schema
+from handrail.contract.datatypes.types import defaults
 from handrail.contract.model import Workflow
 from handrail.contract.problems import Source, Where, suggest
-from handrail.contract.schemas import Schema
-from handrail.contract.types import defaults
-from handrail.contract.yaml_file import parse_yaml, read_text
+from handrail.contract.reading.yaml_file import parse_yaml, read_text
 from handrail.records import limits
 from handrail.records.failures import HandrailError
 

@@ -4,14 +4,14 @@ from typing import Any
 
 import msgspec
 
+from handrail.contract.building.roles import Roles
+from handrail.contract.building.steps import Steps
+from handrail.contract.building.values import Values, digest
+from handrail.contract.datatypes.schemas import Schema
+from handrail.contract.datatypes.types import Types, defaults
 from handrail.contract.document import ContractDoc, RuleDoc, WorkspaceDoc, listed
 from handrail.contract.model import Policy, Workflow
 from handrail.contract.problems import Source
-from handrail.contract.roles import Roles
-from handrail.contract.schemas import Schema
-from handrail.contract.steps import Steps
-from handrail.contract.types import Types, defaults
-from handrail.contract.values import Values, digest
 from handrail.records.envelope import ContractId
 from handrail.records.specs import Command, DeprecationRule, WorkspaceSpec
 

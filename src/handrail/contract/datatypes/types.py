@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
+from handrail.contract.datatypes.schemas import PARTS, JsonSchema, Schema
 from handrail.contract.problems import Source, Where, closest, suggest
-from handrail.contract.schemas import PARTS, JsonSchema, Schema
 from handrail.records import limits
 
 _TEXTS: JsonSchema = {"type": "array", "items": {"type": "string"}}

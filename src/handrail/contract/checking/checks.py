@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from handrail.contract import model
-from handrail.contract.enforcement import enforcement
+from handrail.contract.checking.enforcement import enforcement
 from handrail.contract.graph import reachable
 from handrail.contract.model import AgentWork, DeprecationGate, Lanes, Step, Workflow, walk
 from handrail.contract.problems import Source, Where, suggest
@@ -28,7 +28,7 @@ def check(workflow: Workflow, source: Source) -> None:
                     (*step.work.role.where, key), message, 'remove it, or "workspace: none"'
                 )
     if workflow.expressions:
-        from handrail.contract.scopes import Scopes
+        from handrail.contract.checking.scopes import Scopes
 
         Scopes(workflow, source).check()
 

@@ -6,9 +6,9 @@ import re
 from typing import Any
 
 from handrail.contract.document import CommandDoc, listed
-from handrail.contract.expressions import Expression, Globs, Template
 from handrail.contract.model import CommandTemplate
 from handrail.contract.problems import Source, Where
+from handrail.contract.templates.expressions import Expression, Globs, Template
 from handrail.records.globs import is_valid
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}

@@ -7,14 +7,14 @@ from typing import Any
 from msgspec import to_builtins
 
 from handrail.contract import model
-from handrail.contract.answers import STATUSES, AnswerShape
+from handrail.contract.building.roles import Roles
+from handrail.contract.building.values import Values, digest
+from handrail.contract.datatypes.answers import STATUSES, AnswerShape
+from handrail.contract.datatypes.schemas import Schema
+from handrail.contract.datatypes.types import Types
 from handrail.contract.document import ContractDoc, GateDoc, RetriesDoc, RoleDoc, StepDoc, listed
 from handrail.contract.model import DEFAULT_TIMEOUT, Gate, Retries, Route, Step
 from handrail.contract.problems import Where, closest, suggest
-from handrail.contract.roles import Roles
-from handrail.contract.schemas import Schema
-from handrail.contract.types import Types
-from handrail.contract.values import Values, digest
 from handrail.records import limits
 from handrail.records.effects import Subject
 

@@ -36,7 +36,7 @@ class Expression(_Compiled):
     """A bare expression, whose value is plain JSON data. ValueError if it does not compile."""
 
     def __init__(self, source: str, where: Where) -> None:
-        from handrail.contract import jinja
+        from handrail.contract.templates import jinja
 
         self.source, self.where = source, where
         self.tree, self._evaluate = jinja.compile_expression(source)
@@ -55,7 +55,7 @@ class Template(_Compiled):
     def __init__(self, source: str, where: Where, *, glob: bool = False) -> None:
         self.source, self.where = source, where
         if "{{" in source or "{%" in source:
-            from handrail.contract import jinja
+            from handrail.contract.templates import jinja
 
             self.tree, self._render = jinja.compile_template(source, glob=glob)
 

@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from handrail.contract import model
-from handrail.contract.expressions import Expression
+from handrail.contract.datatypes.types import defaults
 from handrail.contract.model import Lanes, Retries, Step, Workflow
-from handrail.contract.types import defaults
+from handrail.contract.templates.expressions import Expression
 from handrail.records.failures import Failed
 
 # A sum of terms: the unknown list lengths that a term multiplies, and its factor.

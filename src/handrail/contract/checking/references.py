@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import nodes
 
-from handrail.contract.known import ANYTHING, Known, Why, list_of
+from handrail.contract.checking.known import ANYTHING, Known, Why, list_of
 
 _BUILT_IN = ("range", "dict", "namespace", "null", "loop")
 _EQUALITY = ("eq", "ne", "equalto", "==", "!=")

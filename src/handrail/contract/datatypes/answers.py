@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any
 
-from handrail.contract.schemas import JsonSchema, Schema
+from handrail.contract.datatypes.schemas import JsonSchema, Schema
 
 STATUSES = ["success", "partial", "failed", "needs_input"]
 _PROTOCOL: dict[str, JsonSchema] = {

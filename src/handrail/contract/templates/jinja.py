@@ -13,9 +13,9 @@ from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
-from handrail.contract import metering
+from handrail.contract.datatypes.schemas import Record
 from handrail.contract.problems import closest
-from handrail.contract.schemas import Record
+from handrail.contract.templates import metering
 from handrail.records import globs, limits
 
 Compiled = tuple[nodes.Template, Callable[[Mapping[str, Any]], Any]]

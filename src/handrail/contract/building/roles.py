@@ -5,10 +5,10 @@ from typing import Any, get_args
 
 from msgspec import structs
 
+from handrail.contract.building.values import Values
 from handrail.contract.document import AgentDoc, ContractDoc, RoleDoc, listed
 from handrail.contract.model import Agent, CommandTemplate, Role
 from handrail.contract.problems import Where, suggest
-from handrail.contract.values import Values
 from handrail.records.failures import HandrailError
 from handrail.records.specs import AgentSpec, McpServer, Permissions, Provider
 

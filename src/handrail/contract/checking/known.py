@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from handrail.contract.datatypes.schemas import PARTS, JsonSchema, Schema
 from handrail.contract.problems import suggest
-from handrail.contract.schemas import PARTS, JsonSchema, Schema
 
 Why = tuple[str, str | None]  # a problem's message and hint
 _MAY_ADD_FIELDS = ("patternProperties", "unevaluatedProperties", "if", "dependentSchemas")

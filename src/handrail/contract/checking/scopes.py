@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, get_args
 
-from handrail.contract.expressions import Expression, Template
+from handrail.contract.checking.known import ANYTHING, Known, Why, list_of, nothing, record
+from handrail.contract.checking.references import References, reads_everything
 from handrail.contract.graph import reachable
-from handrail.contract.known import ANYTHING, Known, Why, list_of, nothing, record
 from handrail.contract.model import AgentWork, JudgeGate, Lanes, Step, Workflow, lines_of, walk
 from handrail.contract.problems import Source, Where
-from handrail.contract.references import References, reads_everything
+from handrail.contract.templates.expressions import Expression, Template
 from handrail.records.events import StepStatus
 from handrail.records.failures import FailureClass, Kind
 

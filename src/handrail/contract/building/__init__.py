@@ -1,0 +1,1 @@
+"""From the document as written to the workflow that the core runs."""

@@ -1,0 +1,1 @@
+"""What can be known of a workflow before it runs: faults, and its most calls."""

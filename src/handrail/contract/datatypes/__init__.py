@@ -1,0 +1,1 @@
+"""Types: the shorthand, JSON Schema, and the shape of an answer."""

@@ -1,0 +1,1 @@
+"""Expressions and templates, and the limits on their work."""
