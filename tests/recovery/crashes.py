@@ -105,12 +105,12 @@ class Story:
                 result = self.command("resume", "last", "--json")
             elif result["status"] == "failed":
                 if not ends:
-                    ends.append(self.standing(result))
+                    ends.append(self.announced(result))
                 (self.folder / "mended").touch()
                 result = self.command("retry", "last", "--json")
             else:
                 self.check(result)
-                return [*ends, self.standing(result)]
+                return [*ends, self.announced(result)]
         raise AssertionError(f"it never ends: {result}")
 
     def command(self, *args):
@@ -184,7 +184,7 @@ class Story:
         around(Store, "create", lambda *_: ["write run"])
         around(Store, "send", lambda store, run, sent: [f"write inbox {type(sent).__name__}"])
         around(Store, "swap_once", lambda store, key, old, new: [f"write once {new.state}"])
-        around(local, "perform", lambda site, world, effect, stop: [f"effect {effect.id}"])
+        around(local, "perform", lambda context, executor, effect, stop: [f"effect {effect.id}"])
 
     def standing(self, result):
         alerts = (self.folder / "alerts").read_text()

@@ -106,7 +106,7 @@ def test_work_decided_just_before_a_cancel_never_starts(project, monkeypatch):
     finish = Journal.finish
 
     def finish_as_a_cancel_comes(journal, *args):
-        journal.site.store.send(journal.site.run, CancelRequested("someone"))
+        journal.context.store.send(journal.context.run, CancelRequested("someone"))
         finish(journal, *args)
 
     monkeypatch.setattr(Journal, "finish", finish_as_a_cancel_comes)

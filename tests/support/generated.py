@@ -96,7 +96,7 @@ class Simulation:
         retries_left = 2 * self.chaos
         for _ in range(200_000):
             machine, rng = self.machine, self.rng
-            status = machine.standing.status
+            status = machine.announced.status
             if self.chaos and rng.random() < 0.003:
                 self.feed(inputs.CancelRequested("someone"))
             elif self.chaos and rng.random() < 0.01:
@@ -112,7 +112,7 @@ class Simulation:
                 id, schema = rng.choice(list(self.questions.items()))
                 self.feed(inputs.Answered(id, self.reply(schema), "someone"))
             elif status == "paused":
-                spent = machine.standing.error.kind == "budget_error"
+                spent = machine.announced.error.kind == "budget_error"
                 self.feed(inputs.Resumed(budget=self.more_budget() if spent else {}))
             elif retries_left:
                 retries_left -= 1

@@ -4,7 +4,7 @@ from contextlib import closing
 
 from handrail import api
 from handrail.agents.base import AgentResult
-from handrail.effects.world import World
+from handrail.effects.executor import Executor
 from handrail.engines.options import Options
 from handrail.records.facts import Usage
 from handrail.runs.driving import drive
@@ -21,7 +21,7 @@ def run_with(project, contract, model, inputs=None):
     """`model` goes from a `Call` to an `AgentResult`. Gives the calls that it got."""
     calls, settings = [], settings_from()
 
-    class StandIn(World):
+    class StandIn(Executor):
         def call(self, effect, request):
             calls.append(effect)
             return model(effect)

@@ -10,11 +10,11 @@ from msgspec import ValidationError
 from handrail.agents import verdicts
 from handrail.agents.acp_events import AcpReader
 from handrail.agents.acp_presets import PRESETS
+from handrail.agents.attachments import mcp_launch, project_instructions
 from handrail.agents.base import AgentRequest, AgentResult
 from handrail.agents.deadline import within_timeout
 from handrail.agents.prices import priced
 from handrail.agents.prompt import render_prompt
-from handrail.agents.supplies import mcp_launch, project_instructions
 from handrail.records import limits
 from handrail.records.facts import Usage
 from handrail.records.failures import Failed, Failure

@@ -3,10 +3,10 @@
 from importlib.util import find_spec
 
 from handrail.agents import verdicts
+from handrail.agents.attachments import project_instructions
 from handrail.agents.base import AgentRequest, AgentResult
 from handrail.agents.deadline import within_timeout
 from handrail.agents.prompt import render_prompt
-from handrail.agents.supplies import project_instructions
 from handrail.records.failures import failure, missing_extra
 
 MODULES = ("pydantic_ai", "openai", "anthropic", "mcp")  # what the extra installs

@@ -13,8 +13,8 @@ from mcp.shared.message import SessionMessage
 from mcp_types import jsonrpc_message_adapter
 
 from handrail.agents.api_tools import Tool
+from handrail.agents.attachments import mcp_launch
 from handrail.agents.base import AgentRequest
-from handrail.agents.supplies import mcp_launch
 from handrail.agents.verdicts import agent_failure
 from handrail.records import limits
 from handrail.records.facts import ToolUse

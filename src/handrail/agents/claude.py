@@ -9,11 +9,11 @@ import re
 from pathlib import Path
 from typing import Any
 
+from handrail.agents.attachments import mcp_launch, project_instructions
 from handrail.agents.base import AgentRequest, AgentResult
 from handrail.agents.claude_events import ANSWER_TOOL, TOOLS, ClaudeReader, mcp_name
 from handrail.agents.prompt import render_prompt
 from handrail.agents.stream import run_cli
-from handrail.agents.supplies import mcp_launch, project_instructions
 from handrail.records.specs import Permissions
 from handrail.system.environment import child_environment
 

@@ -37,14 +37,14 @@ def call(request: AgentRequest) -> AgentResult:
     try:
         worker = _idle.pop()
     except IndexError:
-        worker = _Worker()
+        worker = _CallThread()
     verdict = worker.ask(request)
     if verdict is None:
         return _in_subprocess(request)
     return verdicts.conclude(AgentResult(model=request.agent.model, version=_VERSION), verdict)
 
 
-class _Worker:
+class _CallThread:
     """A thread that can be given up on. It is reused, as starting one costs more than a call."""
 
     def __init__(self) -> None:
@@ -81,7 +81,7 @@ class _Worker:
         self._requests.put(None)
 
 
-_idle: list[_Worker] = []
+_idle: list[_CallThread] = []
 os.register_at_fork(after_in_child=_idle.clear)
 
 

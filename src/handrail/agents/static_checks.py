@@ -20,7 +20,7 @@ _NOTE = re.compile(r"(?:#|//|/\*|--)[ \t]*(FIXME\b[^\n]{12,})")
 _EMPTY_CATCH = re.compile(r"(?m)^[ \t}]*(?:try \{.*\} )?catch ?(?:\([^()\n]*\))?\s*\{\s*\}")
 
 
-class Finding(NamedTuple):
+class Smell(NamedTuple):
     kind: Literal["risk", "quick_win"]
     check: str
     weight: float
@@ -42,7 +42,7 @@ class Checker:
 
     def __init__(self) -> None:
         self.lines = self.functions = 0
-        self._found: list[Finding] = []
+        self._found: list[Smell] = []
         self._bodies: list[_Line] = []
 
     def add(self, path: str, text: str) -> None:
@@ -60,13 +60,13 @@ class Checker:
         found = [finding for function in functions for finding in _measure(path, function)]
         for check, weight, line, advice in _slips(path, text):
             about = owner.get(line, line)
-            found.append(Finding("quick_win", check, weight, path, line, about, advice))
+            found.append(Smell("quick_win", check, weight, path, line, about, advice))
         if file.nloc > FILE_LINES and len(functions) > 30:
             advice = (
                 f"This file holds {file.nloc} lines of code in {len(functions)} functions."
                 " Split it by responsibility."
             )
-            found.append(Finding("risk", "file", file.nloc / FILE_LINES, path, 1, 0, advice))
+            found.append(Smell("risk", "file", file.nloc / FILE_LINES, path, 1, 0, advice))
         self._found += found
         self._bodies += [
             _Line(number, (path, owner[number]), hash(tuple(tokens)), len(tokens))
@@ -76,11 +76,11 @@ class Checker:
         self.lines += file.nloc
         self.functions += len(functions)
 
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[Smell]:
         return [*self._found, *_clones(self._bodies)]
 
 
-def _measure(path: str, function: Any) -> Iterator[Finding]:
+def _measure(path: str, function: Any) -> Iterator[Smell]:
     name = "This function" if "(anonymous)" in function.name else f"`{function.name[:80]}`"
     complexity, lines = function.cognitive_complexity, function.nloc
     place = (path, function.start_line, function.start_line)
@@ -90,19 +90,19 @@ def _measure(path: str, function: Any) -> Iterator[Finding]:
             f" with {function.cyclomatic_complexity} paths to test in {lines} lines."
             " Move its nested branches into named functions."
         )
-        yield Finding("risk", "complexity", complexity / COMPLEXITY, *place, text)
+        yield Smell("risk", "complexity", complexity / COMPLEXITY, *place, text)
     elif lines > FUNCTION_LINES and complexity > 3:  # else it is a table
         text = f"{name} has {lines} lines of code. Split it into named steps."
-        yield Finding("risk", "length", lines / FUNCTION_LINES, *place, text)
+        yield Smell("risk", "length", lines / FUNCTION_LINES, *place, text)
     # One with a default, or after Python's `*`, is passed by name.
     positional = takewhile(lambda p: not p.lstrip().startswith("*"), function.full_parameters)
     required = [p for p in positional if not re.search(r"=|^\W*(cls|(mut )?self)?$", p)]
     if len(function.parameters) >= len(required) >= PARAMETERS and "{" not in function.long_name:
         text = f"{name} needs {len(required)} arguments in order. Group them, or pass them by name."
-        yield Finding("quick_win", "parameters", len(required) / PARAMETERS, *place, text)
+        yield Smell("quick_win", "parameters", len(required) / PARAMETERS, *place, text)
 
 
-def _clones(lines: list[_Line]) -> Iterator[Finding]:
+def _clones(lines: list[_Line]) -> Iterator[Smell]:
     """Runs of lines in one function that have the same tokens as an earlier run."""
     first_at: dict[int, int] = {}
     at = 0
@@ -125,7 +125,7 @@ def _clones(lines: list[_Line]) -> Iterator[Finding]:
                 " Share one copy, so that a fix reaches both."
             )
             place = (path, copy.number, function)
-            yield Finding("quick_win", "clone", size / CLONE_LINES, *place, text)
+            yield Smell("quick_win", "clone", size / CLONE_LINES, *place, text)
             at += size
         else:
             at += 1

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from handrail.agents.source_files import MEASURED, is_code, is_source, is_supporting, join, walk
-from handrail.agents.static_checks import Checker, Finding
+from handrail.agents.static_checks import Checker, Smell
 from handrail.records.limits import MIB
 
 FILE_BYTES = MIB // 2
@@ -89,9 +89,9 @@ def _checked(checker: Checker, path: str, text: str) -> bool:
     return True
 
 
-def _best(found: list[Finding]) -> list[Finding]:
+def _best(found: list[Smell]) -> list[Smell]:
     """Three of each kind. A check that was heard counts for half, and a function speaks once."""
-    shown: list[Finding] = []
+    shown: list[Smell] = []
     for kind in ("risk", "quick_win"):
         for _ in range(3):
             heard = Counter(finding.check for finding in shown)
@@ -102,7 +102,7 @@ def _best(found: list[Finding]) -> list[Finding]:
     return shown
 
 
-def _answer(status: str, summary: str, shown: list[Finding], read: list[str]) -> dict[str, Any]:
+def _answer(status: str, summary: str, shown: list[Smell], read: list[str]) -> dict[str, Any]:
     findings = [{"kind": f.kind, "text": f.text, "path": f.path, "line": f.line} for f in shown]
     answer = {"status": status, "summary": summary, "findings": findings}
     return answer | {"files_read": read, "files_modified": []}

@@ -16,7 +16,7 @@ from handrail.agents.source_files import is_source, is_supporting, join, walk
 from handrail.audit.manifests import workspaces
 from handrail.records.failures import HandrailError
 from handrail.workspace.git import Git, split
-from handrail.workspace.source import find_repository
+from handrail.workspace.user_repo import find_repository
 
 _STUB_BYTES = 1000  # an `__init__.py` this small is not worth an agent
 

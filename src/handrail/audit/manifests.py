@@ -14,7 +14,7 @@ from handrail.system.text import native
 
 
 @dataclass(frozen=True)
-class Workspace:
+class Monorepo:
     marker: str  # the file that every member has
     members: list[str]  # globs; one that starts with `!` excludes
     root_is_package: bool = False
@@ -25,7 +25,7 @@ class _Broken(Exception):
     """Its arguments are a line and a cause."""
 
 
-def workspaces(root: Path) -> Iterator[Workspace]:
+def workspaces(root: Path) -> Iterator[Monorepo]:
     has_pnpm = False
     for name, read in _READERS.items():
         path = root / name
@@ -53,7 +53,7 @@ def workspaces(root: Path) -> Iterator[Workspace]:
         raise HandrailError(f"{path}:{line}: {cause}. Mend it, or name folders with --scope GLOB")
 
 
-def _require_members(root: Path, workspace: Workspace, text: str) -> None:
+def _require_members(root: Path, workspace: Monorepo, text: str) -> None:
     """Or a submodule that was never fetched would pass unaudited."""
     for member in workspace.members:
         if re.search(r"^[!/]|^\.\.|[*?\[]", member):  # an exclusion, a glob, or not in this tree
@@ -79,7 +79,7 @@ def _globs(text: str, data: Any, *keys: str) -> list[str]:
     raise _Broken(text.count("\n", 0, at) + 1, f"{keys[-1]} must be a list of quoted globs")
 
 
-def _npm(text: str) -> Workspace:
+def _npm(text: str) -> Monorepo:
     string_or_comment = r'(?s)("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)'
     text = re.sub(string_or_comment, lambda found: found[1] or "\n" * found[0].count("\n"), text)
     try:
@@ -88,10 +88,10 @@ def _npm(text: str) -> Workspace:
         raise _Broken(error.lineno, error.msg) from None
     is_yarn = isinstance(data, dict) and isinstance(data.get("workspaces"), dict)
     keys = ["workspaces", "packages"] if is_yarn else ["workspaces"]
-    return Workspace("package.json", _globs(text, data, *keys))
+    return Monorepo("package.json", _globs(text, data, *keys))
 
 
-def _pnpm(text: str) -> Workspace:
+def _pnpm(text: str) -> Monorepo:
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
@@ -103,7 +103,7 @@ def _pnpm(text: str) -> Workspace:
         if re.search("tag|alias", cause):
             cause += "; quote a glob that starts with ! or *"
         raise _Broken(mark.line + 1 if mark else 1, cause) from None
-    return Workspace("package.json", _globs(text, data, "packages"))
+    return Monorepo("package.json", _globs(text, data, "packages"))
 
 
 def _toml(text: str) -> dict[str, Any]:
@@ -115,7 +115,7 @@ def _toml(text: str) -> dict[str, Any]:
         raise _Broken(line[0] if line else len(text.splitlines()), cause) from None
 
 
-def _cargo(text: str) -> Workspace:
+def _cargo(text: str) -> Monorepo:
     data = _toml(text)
     members = _globs(text, data, "workspace", "members")
     # Cargo excludes everything below a path, unless a member is named there in full.
@@ -124,19 +124,17 @@ def _cargo(text: str) -> Workspace:
         for path in _globs(text, data, "workspace", "exclude")
         if not any("*" not in glob and Path(glob).is_relative_to(path) for glob in members)
     ]
-    return Workspace(
-        "Cargo.toml", members and members + excluded, "package" in data, is_strict=True
-    )
+    return Monorepo("Cargo.toml", members and members + excluded, "package" in data, is_strict=True)
 
 
-def _uv(text: str) -> Workspace:
+def _uv(text: str) -> Monorepo:
     data = _toml(text)
     members = _globs(text, data, "tool", "uv", "workspace", "members")
     excluded = [f"!{glob}" for glob in _globs(text, data, "tool", "uv", "workspace", "exclude")]
-    return Workspace("pyproject.toml", members and members + excluded, "project" in data)
+    return Monorepo("pyproject.toml", members and members + excluded, "project" in data)
 
 
-def _go(text: str) -> Workspace:
+def _go(text: str) -> Monorepo:
     members: list[str] = []
     block: list[str] = []
     opened = 0
@@ -155,10 +153,10 @@ def _go(text: str) -> Workspace:
                 raise _Broken(number, "expected `use PATH`, with quotes if the path has spaces")
     if block:
         raise _Broken(opened, "this ( is never closed")
-    return Workspace("go.mod", members, is_strict=True)
+    return Monorepo("go.mod", members, is_strict=True)
 
 
-_READERS: dict[str, Callable[[str], Workspace]] = {
+_READERS: dict[str, Callable[[str], Monorepo]] = {
     "pnpm-workspace.yaml": _pnpm,
     "package.json": _npm,
     "Cargo.toml": _cargo,

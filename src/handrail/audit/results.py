@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from handrail.audit.findings import Finding, checked
-from handrail.effects.site import redacted_record
+from handrail.effects.context import redacted_record
 from handrail.records.failures import Failure
 from handrail.records.settings import Settings
 from handrail.report.attempts import Attempt, attempts
@@ -86,7 +86,7 @@ def read_audit(settings: Settings, view: RunView) -> tuple[Audit, dict[str, Atte
         failed=failed,
         failure_rate=failed / len(results),
         threshold=view.start.document["steps"]["each"]["max_failure_rate"],
-        error=view.standing.error,
+        error=view.announced.error,
         results=results,
     )
     return redacted_record(view.redactor, audit), logs

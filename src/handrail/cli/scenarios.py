@@ -14,11 +14,11 @@ from handrail.system.text import one_line, printable, say
 from handrail.testing import faults, running, scenario
 from handrail.testing.against import against
 from handrail.testing.junit import Case, junit
-from handrail.testing.record import scenario_text
-from handrail.testing.recording import Recording
 from handrail.testing.replay import replay as replay_log
 from handrail.testing.routes import untaken
 from handrail.testing.running import Verdict
+from handrail.testing.scenario_text import scenario_text
+from handrail.testing.script_from_log import Recording
 
 
 def test(args: Namespace) -> int:

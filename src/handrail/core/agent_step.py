@@ -4,10 +4,10 @@ from typing import Any
 
 from handrail.contract.model import AgentWork, JudgeGate
 from handrail.core.brief import Brief
-from handrail.core.gates import policy_eval, record, task_eval, tool_eval
+from handrail.core.gates import note_eval, policy_eval, task_eval, tool_eval
 from handrail.core.kernel import Task
 from handrail.core.questions import ANY_TEXT, ask
-from handrail.core.repair import Mending, choose_repair, relay_order
+from handrail.core.repair import AnswerRepair, choose_repair, relay_order
 from handrail.core.retries import Tries, feedback_for
 from handrail.core.visit import Candidate, Visit
 from handrail.evals.answer import Answer, is_closed, read_answer
@@ -57,9 +57,9 @@ class _Attempts:
         self._tries = Tries(visit)
         self._agents = brief.agents
         self._turn = 0
-        self._standing = list(feedback)  # from routes and replies; every attempt gets these
+        self._lasting_feedback = list(feedback)  # from routes and replies; every attempt gets these
         self._failures: list[Feedback] = []
-        self._mending: Mending | None = None
+        self._repairing: AnswerRepair | None = None
         self._strategy: str | None = None  # that the next call follows
         self._strategies_tried: list[str] = []
         visit.brief = {
@@ -129,7 +129,7 @@ class _Attempts:
                 yield from run.pause(soonest, self._visit.address)
                 self._turn = 0
                 continue
-            yield from self._visit.funds(for_call=True)
+            yield from self._visit.wait_for_budget(for_call=True)
             if self._agent.name in run.outages:
                 self._turn += 1
             elif (until := run.cooldowns.get(self._agent.name, 0)) > run.kernel.now:
@@ -138,23 +138,23 @@ class _Attempts:
                 return
 
     def _start_call(self) -> Call:
-        visit, agent, mending = self._visit, self._agent, self._mending
+        visit, agent, repairing = self._visit, self._agent, self._repairing
         timeout = visit.timeout(visit.step.timeout)
         visit.begin_attempt()
         self._run.budget.used["calls"] += 1
         permissions, tree = self._brief.permissions, visit.tree
-        if mending:
-            permissions = mending.permissions(permissions)
-            tree = mending.original.change.tree if mending.original.change else tree
-        feedback = [*self._standing, *self._failures]
+        if repairing:
+            permissions = repairing.permissions(permissions)
+            tree = repairing.original.change.tree if repairing.original.change else tree
+        feedback = [*self._lasting_feedback, *self._failures]
         call = Call(
             **visit.header(),
             envelope=self._brief.envelope(
-                self._name, feedback, mending.repair if mending else None
+                self._name, feedback, repairing.repair if repairing else None
             ),
             agent=agent,
             permissions=permissions,
-            mcp={} if mending else self._brief.mcp,
+            mcp={} if repairing else self._brief.mcp,
             tree=tree if _NEED_FILES.intersection(permissions.tools) else None,
             timeout=timeout,
             idempotency_key=visit.idempotency_key,
@@ -165,8 +165,8 @@ class _Attempts:
 
     def _check_answer(self, outcome: CallFinished) -> Answer:
         """The format, tool and policy evals."""
-        visit, mending, role = self._visit, self._mending, self._brief.permissions
-        worked = mending.original if mending else outcome
+        visit, repairing, role = self._visit, self._repairing, self._brief.permissions
+        worked = repairing.original if repairing else outcome
         candidate = visit.candidate = visit.candidate_of(worked.change, worked.effect)
         candidate.agent = self._name
         if cause := outcome.failure:
@@ -174,33 +174,35 @@ class _Attempts:
                 cause = failure(cause.kind, cause.code, hint=cause.hint, **self._blame(cause))
             if cause.class_ == "tool":
                 raise Failed(cause)
-            record(visit, "format" if cause.class_ == "format" else "tool", cause)
+            note_eval(visit, "format" if cause.class_ == "format" else "tool", cause)
         try:
             answer = read_answer(outcome.text or "", self._work.answer)
-            if mending:
-                self._refuse_changed_meaning(mending, answer)
+            if repairing:
+                self._refuse_changed_meaning(repairing, answer)
         except Failed as failed:
-            record(visit, "format", failed.failure)
+            note_eval(visit, "format", failed.failure)
         visit.repairs = tuple(answer.repairs)
-        record(visit, "format", None)
-        if mending:
+        note_eval(visit, "format", None)
+        if repairing:
             diff = visit.candidate_of(outcome.change, outcome.effect).diff.facts
-            limits = mending.permissions(role)
+            limits = repairing.permissions(role)
             if cause := role_violation(self._name, limits, outcome.tools, diff, ()):
-                record(visit, "tool", cause)
+                note_eval(visit, "tool", cause)
         finished = answer.status in ("success", "partial")
         claimed = answer.whole.get("files_modified") if finished else None
         tool_eval(visit, self._name, role, worked.tools, claimed)
-        copied = mending.original.secret if mending and mending.strategy == "reformat" else None
+        copied = (
+            repairing.original.secret if repairing and repairing.strategy == "reformat" else None
+        )
         policy_eval(visit, outcome.secret or copied, worked.change.hits if worked.change else ())
         return answer
 
     def _blame(self, cause: Failure) -> dict[str, Any]:
         return {"agent": self._name, **{k: v for k, v in cause.fields.items() if k != "agent"}}
 
-    def _refuse_changed_meaning(self, mending: Mending, answer: Answer) -> None:
-        shape, original = self._work.answer, mending.repair.text
-        if mending.strategy == "reformat":
+    def _refuse_changed_meaning(self, repairing: AnswerRepair, answer: Answer) -> None:
+        shape, original = self._work.answer, repairing.repair.text
+        if repairing.strategy == "reformat":
             why = changed_meaning(original, answer.whole, lambda path: is_closed(shape, path))
         else:
             why = claims_more(original, answer.status)
@@ -238,15 +240,15 @@ class _Attempts:
             yield from run.sleep_until(start)
             return
         self._tries.spend(cause)
-        original = self._mending.original if self._mending else outcome
-        self._mending = self._strategy = None
+        original = self._repairing.original if self._repairing else outcome
+        self._repairing = self._strategy = None
         if cause.class_ == "format":
             tried = self._strategies_tried
-            self._mending = yield from choose_repair(
+            self._repairing = yield from choose_repair(
                 visit, self._work, agent, original, cause, tried
             )
             self._strategy = tried[-1]
-        self._tell(feedback_for(cause, None if self._mending else visit), keep_details=False)
+        self._tell(feedback_for(cause, None if self._repairing else visit), keep_details=False)
 
     def _tell(self, feedback: Feedback, *, keep_details: bool) -> None:
         """Earlier failures are recalled in a line each, so that they are not made again."""
@@ -256,5 +258,7 @@ class _Attempts:
     def _clarify(self, request: dict[str, Any]) -> Task[None]:
         question, options = request["question"], request.get("options") or []
         reply = yield from ask(self._visit, question, options, ANY_TEXT, self._visit.step.patience)
-        self._standing.append(Feedback(f"You asked: {question}\nThe reply: {reply}", None, reply))
-        self._mending = self._strategy = None
+        self._lasting_feedback.append(
+            Feedback(f"You asked: {question}\nThe reply: {reply}", None, reply)
+        )
+        self._repairing = self._strategy = None

@@ -5,7 +5,7 @@ import json
 from handrail.contract.building.values import digest
 from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.model import CommandWork
-from handrail.core.gates import Judge, policy_eval, record, task_eval, tool_eval
+from handrail.core.gates import Judge, note_eval, policy_eval, task_eval, tool_eval
 from handrail.core.kernel import Task
 from handrail.core.questions import ask
 from handrail.core.retries import Tries
@@ -53,7 +53,7 @@ def _run(visit: Visit, work: CommandWork, command: Command) -> Task[CommandFinis
     # Only a person's `retry` brings a `once` step back, and so only they rerun a known failure.
     once = Once(key, after_failure=visit.address in visit.run.failed_once) if key else None
     while True:
-        yield from visit.funds(for_call=False)
+        yield from visit.wait_for_budget(for_call=False)
         timeout = visit.timeout(visit.step.timeout)
         visit.begin_attempt()
         answers = visit.step.output is not None
@@ -117,9 +117,9 @@ def _evaluate(visit: Visit, outcome: CommandFinished | Broke, judge: Judge) -> T
         try:
             candidate.output, repairs = read_output(outcome.text or "", visit.step.output)
         except Failed as failed:
-            record(visit, "format", failed.failure)
+            note_eval(visit, "format", failed.failure)
         visit.repairs = tuple(repairs)
-        record(visit, "format", None)
+        note_eval(visit, "format", None)
     tool_eval(visit, visit.step.id, _ANYWHERE, ())
     policy_eval(visit, outcome.secret, change.hits if change else ())
     yield from task_eval(visit, candidate, visit.step.gates, judge)

@@ -7,7 +7,7 @@ from msgspec import structs
 from handrail.contract.model import DEFAULT_TIMEOUT, CommandWork
 from handrail.core.command_step import once_key
 from handrail.core.kernel import Task
-from handrail.core.lane import Mark, Progress
+from handrail.core.lane_state import LaneState, RewindPoint
 from handrail.core.run import Run
 from handrail.core.visit import Candidate, Visit, command_failure
 from handrail.records import events
@@ -22,7 +22,7 @@ _MOST_LOSSES = 5
 @dataclass(slots=True)
 class _Debt:
     order: int
-    mark: Mark
+    rewind_point: RewindPoint
     visit: Visit
     scope: dict[str, object]  # as it was when the step started
     once: str | None
@@ -39,8 +39,8 @@ class Compensations:
     def owe(self, visit: Visit) -> None:
         self._count += 1
         self._run.close_dead_letter(f"{visit.address}:compensate")
-        mark = Mark.of(visit.lane, self._run.state)
-        debt = _Debt(self._count, mark, visit, visit.scope(), once_key(visit))
+        rewind_point = RewindPoint.of(visit.lane, self._run.state)
+        debt = _Debt(self._count, rewind_point, visit, visit.scope(), once_key(visit))
         self._owed.setdefault(visit.idempotency_key, debt).visit = visit
 
     def pay(self) -> Task[None]:
@@ -68,10 +68,10 @@ class Compensations:
                 self._run.epochs[visit.address] += 1
                 self._paid.append(self._owed.pop(key))
 
-    def marks(self) -> list[Mark]:
+    def rewind_points(self) -> list[RewindPoint]:
         """Where each compensated step started, latest first. They are given only once."""
         paid, self._paid = self._paid, []
-        return [debt.mark for debt in sorted(paid, key=lambda debt: -debt.order)]
+        return [debt.rewind_point for debt in sorted(paid, key=lambda debt: -debt.order)]
 
     def _compensate(self, debt: _Debt) -> Task[Failure | None]:
         visit, template = debt.visit, debt.visit.step.compensate
@@ -99,7 +99,7 @@ class Compensations:
         visit, step = debt.visit, debt.visit.step
         assert step.compensate
         result = visit.result_of(visit.candidate or Candidate(None))
-        steps = {**debt.mark.at.results, step.id: result}
+        steps = {**debt.rewind_point.at.results, step.id: result}
         command = step.compensate.render(debt.scope | {"output": result["output"], "steps": steps})
         if not isinstance(step.work, CommandWork):
             return command
@@ -108,27 +108,27 @@ class Compensations:
         return structs.replace(command, env=own.env | command.env, pass_env=pass_env)
 
 
-def stands(mark: Mark) -> bool:
+def is_still_done(rewind_point: RewindPoint) -> bool:
     """Whether the step at a mark is still done, after the rewinds."""
-    path: list[Mark] = [mark]
+    path: list[RewindPoint] = [rewind_point]
     while group := path[-1].lane.group:
-        path.append(group.mark)
+        path.append(group.rewind_point)
     for each in reversed(path):
-        then: Progress = each.at
-        now: Progress = each.lane.at
+        then: LaneState = each.at
+        now: LaneState = each.lane.at
         if then.position != now.position or then.kept is not now.kept:
             return then.position < now.position
     return False
 
 
-def rewind(run: Run, mark: Mark) -> None:
+def rewind(run: Run, rewind_point: RewindPoint) -> None:
     """Put a lane back at a mark, and the lanes above it back at the fan-outs that hold it."""
-    lane = mark.lane
+    lane = rewind_point.lane
     for step in lane.steps:
-        if lane.at.results[step.id] is not mark.at.results[step.id]:
+        if lane.at.results[step.id] is not rewind_point.at.results[step.id]:
             run.emit(events.StepFinished("pending"), lane.prefix + step.id)
-    lane.at, lane.status = replace(mark.at), "pending"
+    lane.at, lane.status = replace(rewind_point.at), "pending"
     if lane.group:
-        rewind(run, lane.group.mark)
+        rewind(run, lane.group.rewind_point)
     else:
-        run.set_state(mark.state)
+        run.set_state(rewind_point.state)

@@ -19,10 +19,10 @@ from handrail.contract.model import (
 from handrail.core.agent_step import agent_step, judge
 from handrail.core.command_step import command_step
 from handrail.core.compensation import Compensations
+from handrail.core.fan_out import MergeRejected, lanes_step, write_gates
 from handrail.core.gates import task_eval
 from handrail.core.kernel import Task
-from handrail.core.lane import NOT_RUN, Lane, Mark, RenderedGates, Unproven
-from handrail.core.lanes import MergeRejected, lanes_step, write_gates
+from handrail.core.lane_state import NOT_RUN, Lane, RenderedGates, RewindPoint, Unproven
 from handrail.core.questions import question_step
 from handrail.core.retries import feedback_for
 from handrail.core.run import Cancelled, Run
@@ -38,7 +38,7 @@ class Flow:
     def __init__(self, run: Run) -> None:
         self._run = run
         self.compensations = Compensations(run)
-        self.losses: dict[str, Mark] = {}  # fan-outs that were left with dead lanes, oldest first
+        self.left_with_dead_lanes: dict[str, RewindPoint] = {}  # fan-outs, oldest first
 
     def run_lane(self, lane: Lane) -> Task[None]:
         """Goes on from where the lane stands, and leaves its end in `status` and `error`."""
@@ -63,7 +63,7 @@ class Flow:
 
     def _step(self, visit: Visit) -> Task[None]:
         run, step, at = self._run, visit.step, visit.lane.at
-        yield from run.clearance()
+        yield from run.wait_until_unblocked()
         try:
             if run.uses_diff:
                 yield from visit.learn_run_diff(at.tree)
@@ -192,9 +192,9 @@ class Flow:
     def _leave(self, visit: Visit) -> None:
         at, name = visit.lane.at, visit.step.id
         if at.kept:
-            self.losses.pop(visit.address, None)
+            self.left_with_dead_lanes.pop(visit.address, None)
             if at.kept.failed:
-                self.losses[visit.address] = at.kept.mark
+                self.left_with_dead_lanes[visit.address] = at.kept.rewind_point
         at.visits, at.kept = at.visits | {name: at.visits.get(name, 0) + 1}, None
 
     def _match(

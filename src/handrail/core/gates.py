@@ -23,7 +23,7 @@ Judge = Callable[[Visit, model.JudgeGate, Candidate], Task[dict[str, Any]]]
 _PASSED = {kind: Eval(kind, True) for kind in ("format", "tool", "policy")}
 
 
-def record(visit: Visit, kind: EvalType, cause: Failure | None) -> None:
+def note_eval(visit: Visit, kind: EvalType, cause: Failure | None) -> None:
     visit.evals.append(Eval(kind, False) if cause else _PASSED[kind])
     if cause:
         raise Failed(cause)
@@ -35,7 +35,7 @@ def tool_eval(
     assert visit.candidate
     diff, snapshot = visit.candidate.diff.facts, visit.run.start.snapshot
     cause = role_violation(agent, role, tools, diff, snapshot.submodules if snapshot else ())
-    record(visit, "tool", cause or misreported_files(claimed, diff))
+    note_eval(visit, "tool", cause or misreported_files(claimed, diff))
 
 
 def policy_eval(visit: Visit, secret: str | None, hits: Sequence[Hit]) -> None:
@@ -43,7 +43,7 @@ def policy_eval(visit: Visit, secret: str | None, hits: Sequence[Hit]) -> None:
     if secret and visit.run.workflow.policy.secrets == "fail":
         hint = "leave secrets out of the answer"
         cause = failure("policy_error", "no-secret", hint=hint, where="answer", type=secret)
-    record(visit, "policy", cause)
+    note_eval(visit, "policy", cause)
 
 
 def task_eval(

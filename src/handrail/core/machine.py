@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 from handrail.contract.model import DEFAULT_TIMEOUT, Workflow
 from handrail.contract.templates.expressions import evaluate
-from handrail.core.compensation import rewind, stands
+from handrail.core.compensation import is_still_done, rewind
 from handrail.core.flow import Flow
 from handrail.core.kernel import Signal, Task, Wait
-from handrail.core.lane import NOT_RUN, Lane, Progress
+from handrail.core.lane_state import NOT_RUN, Lane, LaneState
 from handrail.core.run import Fetch, Run
 from handrail.core.visit import command_failure, error_view, lane_scope
 from handrail.records import events, inputs
@@ -32,17 +32,17 @@ class Machine:
         self._run = run = Run(id, start, workflow, fetch)
         self._flow = Flow(run)
         blank = dict.fromkeys((step.id for step in workflow.steps), NOT_RUN)
-        self._root = Lane(workflow.steps, Progress(run.first_tree, run.first_tree, blank))
+        self._root = Lane(workflow.steps, LaneState(run.first_tree, run.first_tree, blank))
         self._started = self._winding_up = False
         self._ending: RunChanged | None = None
         self._request: AnyInput | None = None  # that wakes a run which has ended
         self._requested = Signal()
         self._alerts = 0  # `finally` commands in flight
-        self._announced: tuple[RunChanged, int] = (_RUNNING, 0)
+        self._last_news: tuple[RunChanged, int] = (_RUNNING, 0)
 
     @property
-    def standing(self) -> RunChanged:
-        return self._announced[0]
+    def announced(self) -> RunChanged:
+        return self._last_news[0]
 
     @property
     def pending(self) -> dict[str, Effect]:
@@ -51,13 +51,13 @@ class Machine:
     @property
     def idle(self) -> bool:
         """Whether nothing more will happen until a person acts or a question expires."""
-        waiting = self.standing.status != "running" or self._run.suspended
+        waiting = self.announced.status != "running" or self._run.suspended
         return waiting and not self._run.kernel.pending
 
     @property
     def settled(self) -> bool:
         """Idle, and not merely suspended."""
-        return self.standing.status != "running" and not self._run.kernel.pending
+        return self.announced.status != "running" and not self._run.kernel.pending
 
     @property
     def next_timer(self) -> float | None:
@@ -81,7 +81,9 @@ class Machine:
                 return question is not None and not question.schema.misfits(message.value)
             case inputs.Retried():
                 ending = self._ending
-                return bool(ending and (ending.status != "succeeded" or self._flow.losses))
+                return bool(
+                    ending and (ending.status != "succeeded" or self._flow.left_with_dead_lanes)
+                )
             case inputs.CancelRequested() if self._ending:
                 return self._flow.compensations.stuck
             case inputs.CancelRequested():
@@ -89,14 +91,14 @@ class Machine:
             case inputs.Resumed():
                 return not (self._ending and self.idle)
             case inputs.Suspended():
-                return self.standing.status == "running"
+                return self.announced.status == "running"
         return not self._ending
 
     def feed(self, message: AnyInput, time: float) -> Transition:
         if not self.accepts(message):
             return Transition([], [])
         run, kernel = self._run, self._run.kernel
-        was_active = self._started and self.standing.status == "running" and not run.suspended
+        was_active = self._started and self.announced.status == "running" and not run.suspended
         if was_active and not isinstance(message, inputs.Resumed):
             run.budget.used["time"] += max(0.0, time - kernel.now)
         kernel.advance(time)
@@ -185,11 +187,19 @@ class Machine:
     def _go_back(self, *, succeeded: bool) -> None:
         """To the earliest compensated step or, in a run that succeeded, to its dead lanes."""
         run, flow, root = self._run, self._flow, self._root
-        marks = [*reversed(flow.losses.values())] if succeeded else flow.compensations.marks()
-        for mark in marks:
-            rewind(run, mark)
-        if marks:
-            flow.losses = {at: mark for at, mark in flow.losses.items() if stands(mark)}
+        rewind_points = (
+            [*reversed(flow.left_with_dead_lanes.values())]
+            if succeeded
+            else flow.compensations.rewind_points()
+        )
+        for rewind_point in rewind_points:
+            rewind(run, rewind_point)
+        if rewind_points:
+            flow.left_with_dead_lanes = {
+                at: rewind_point
+                for at, rewind_point in flow.left_with_dead_lanes.items()
+                if is_still_done(rewind_point)
+            }
             run.state_version += 1
             run.emit(events.Committed(root.at.tree, run.state))
 
@@ -205,18 +215,18 @@ class Machine:
         else:
             now = RunChanged("needs_input") if run.questions and not kernel.sleepers else _RUNNING
         asked = 0 if now is _RUNNING else run.questions_asked  # a new question is news too
-        if (now, asked) == self._announced:
+        if (now, asked) == self._last_news:
             return False
-        self._announced = (now, asked)
+        self._last_news = (now, asked)
         run.emit(now)
         if now is not _RUNNING and run.workflow.finally_:
             kernel.spawn(self._alert(now))
         return True
 
-    def _alert(self, standing: RunChanged) -> Task[None]:
+    def _alert(self, announced: RunChanged) -> Task[None]:
         """A failing `finally` command is reported, and changes nothing."""
         run = self._run
-        scope = lane_scope(run, self._root) | {"error": error_view(standing.error)}
+        scope = lane_scope(run, self._root) | {"error": error_view(announced.error)}
         key = f"{run.id}-{run.next_id('finally').partition('#')[2]}"
         for template in run.workflow.finally_:
             cause = failure("tool_error", "interrupted")

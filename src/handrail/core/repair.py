@@ -1,4 +1,4 @@
-"""Mending an answer that failed the format eval, at the price of a call."""
+"""Repairing an answer that failed the format eval, at the price of a call."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,7 @@ from handrail.records.specs import AgentSpec, Permissions
 
 
 @dataclass(slots=True)
-class Mending:
+class AnswerRepair:
     """An attempt whose work is kept while its answer is asked for again."""
 
     original: CallFinished
@@ -35,7 +35,7 @@ def choose_repair(
     original: CallFinished,
     cause: Failure,
     tried: list[str],
-) -> Task[Mending | None]:
+) -> Task[AnswerRepair | None]:
     """None is `redo`. Adds its choice to `tried`."""
     change = original.change
     # A candidate that holds a secret was not kept, and a cut-off answer has lost its meaning.
@@ -53,7 +53,7 @@ def choose_repair(
     if strategy == "redo":
         return None
     errors = [cause.message, *(cause.detail or "").splitlines()]
-    return Mending(original, strategy, Repair(original.text or "", errors))
+    return AnswerRepair(original, strategy, Repair(original.text or "", errors))
 
 
 def relay_order(

@@ -113,7 +113,7 @@ class Run:
         if self.cancelling:
             raise Cancelled
 
-    def clearance(self) -> Task[None]:
+    def wait_until_unblocked(self) -> Task[None]:
         """Wait until new work may start."""
         while (self.block or self.suspended) and not self.cancelling:
             yield Wait(self.resumed)
@@ -124,7 +124,7 @@ class Run:
         if not self.block:
             self.block = cause
             self.emit(events.Blocked(cause), address, self.attempts[address] or None)
-        yield from self.clearance()
+        yield from self.wait_until_unblocked()
 
     def sleep_until(self, time: float) -> Task[None]:
         while self.kernel.now < time and not self.cancelling:

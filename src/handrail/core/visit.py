@@ -9,7 +9,7 @@ from msgspec import to_builtins
 
 from handrail.contract.model import DEFAULT_TIMEOUT, Step
 from handrail.core.kernel import Task
-from handrail.core.lane import Lane, StepResult
+from handrail.core.lane_state import Lane, StepResult
 from handrail.core.run import NO_DIFF, DiffView, Run
 from handrail.records import events, limits
 from handrail.records.effects import Describe, Effect, Purpose, RunCommand
@@ -124,12 +124,12 @@ class Visit:
                 timeout = min(timeout, group.deadline - self.run.budget.used["time"])
                 if timeout <= 0:
                     raise Failed(failure("tool_error", "step_timeout", step=group.address))
-            group = group.mark.lane.group
+            group = group.rewind_point.lane.group
         return timeout
 
-    def funds(self, *, for_call: bool) -> Task[None]:
+    def wait_for_budget(self, *, for_call: bool) -> Task[None]:
         """Wait until nothing blocks the run and its budget allows more."""
-        yield from self.run.clearance()
+        yield from self.run.wait_until_unblocked()
         while cause := self.run.budget.exhausted(for_call=for_call):
             yield from self.run.pause(cause, self.address)
 

@@ -9,8 +9,8 @@ from msgspec import to_builtins
 
 from handrail.agents.base import AgentRequest, AgentResult
 from handrail.effects.changes import freeze
-from handrail.effects.site import Done, Site, redacted_record, redacted_texts
-from handrail.effects.world import World
+from handrail.effects.context import Done, RunContext, redacted_record, redacted_texts
+from handrail.effects.executor import Executor
 from handrail.records import limits
 from handrail.records.effects import Call
 from handrail.records.failures import Failed
@@ -18,38 +18,38 @@ from handrail.records.inputs import CallFinished
 from handrail.system.redaction import Redactor, rejoined
 
 
-def call(site: Site, world: World, effect: Call, stop: threading.Event) -> Done:
-    role, start = effect.permissions, site.start
+def call(context: RunContext, executor: Executor, effect: Call, stop: threading.Event) -> Done:
+    role, start = effect.permissions, context.start
     servers = [server.command.env for server in effect.mcp.values() if server.command]
-    redactor = site.redactor_with(
+    redactor = context.redactor_with(
         {k: v for e in (effect.agent.env, *servers) for k, v in e.items()}
     )
     supplies = not start.audit  # an audit runs none of the project's code
-    with site.place(
+    with context.workdir(
         effect.tree, effect.idempotency_key, stop, only=role.read, supplies=supplies
-    ) as place:
+    ) as workdir:
         request = AgentRequest(
             effect.envelope,
             effect.agent,
             role,
             effect.mcp,
-            place.path,
-            place.env,
+            workdir.path,
+            workdir.env,
             effect.timeout,
-            place.launcher,
+            workdir.launcher,
             import_paths=(start.workflow_dir, start.repo),
-            readable=place.readable,
+            readable=workdir.readable,
         )
         change, patch = None, ""
         try:
-            result = world.call(effect, request)
+            result = executor.call(effect, request)
         except Failed as failed:
             result = AgentResult(failure=failed.failure)
         try:
-            change, patch = freeze(site, place, effect.tree, redactor)
+            change, patch = freeze(context, workdir, effect.tree, redactor)
         except Failed as failed:
             result.failure = failed.failure
-    text, secret = (None, None) if result.text is None else site.answer(result.text, redactor)
+    text, secret = (None, None) if result.text is None else context.answer(result.text, redactor)
     outcome = CallFinished(
         effect.id,
         text,

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping
 
-from handrail.effects.site import Place, Site, redacted_record
+from handrail.effects.context import RunContext, Workdir, redacted_record
 from handrail.records.facts import Hit
 from handrail.records.inputs import Change
 from handrail.system.redaction import Redactor
@@ -12,43 +12,45 @@ _FILES_AT_ONCE = 200
 
 
 def freeze(
-    site: Site, place: Place, base: str | None, redactor: Redactor
+    context: RunContext, workdir: Workdir, base: str | None, redactor: Redactor
 ) -> tuple[Change | None, str]:
     """The change and its patch. It is pinned, unless it holds a secret."""
-    if not place.checkout or not base or (tree := place.checkout.freeze()) == base:
+    if not workdir.checkout or not base or (tree := workdir.checkout.freeze()) == base:
         return None, ""
-    workspace, policy = site.workspace, site.workflow.policy
+    workspace, policy = context.workspace, context.workflow.policy
     diff, patch = workspace.diff(base, tree)
     added = workspace.added_lines(base, tree)
     hits = [] if policy.secrets == "off" else _secrets(added, diff.added, redactor)
     if hits:
         return redacted_record(redactor, Change(base, tree, diff, tuple(hits[:_MOST_HITS]))), patch
     workspace.pin(tree)
-    hits = deprecated(site, tree, {path: [n for n, _ in lines] for path, lines in added.items()})
+    hits = deprecated(context, tree, {path: [n for n, _ in lines] for path, lines in added.items()})
     return Change(base, tree, diff, tuple(hits)), patch
 
 
-def deprecated(site: Site, tree: str, lines: Mapping[str, Collection[int] | None]) -> list[Hit]:
+def deprecated(
+    context: RunContext, tree: str, lines: Mapping[str, Collection[int] | None]
+) -> list[Hit]:
     """On those lines of each file; None is all of them."""
-    if not (rules := site.workflow.policy.deprecated):
+    if not (rules := context.workflow.policy.deprecated):
         return []
     from handrail.contract.policy.deprecations import find_deprecated
 
-    paths = covered(site, lines)
+    paths = covered(context, lines)
     hits: list[Hit] = []
     for first in range(0, len(paths), _FILES_AT_ONCE):
-        for path, content in site.workspace.read(
+        for path, content in context.workspace.read(
             tree, paths[first : first + _FILES_AT_ONCE]
         ).items():
             hits += find_deprecated(rules, path, content, lines[path])
     return hits[:_MOST_HITS]
 
 
-def covered(site: Site, paths: Collection[str]) -> list[str]:
+def covered(context: RunContext, paths: Collection[str]) -> list[str]:
     """Those that some deprecation rule applies to."""
     from handrail.contract.policy.deprecations import applies_to
 
-    rules = site.workflow.policy.deprecated
+    rules = context.workflow.policy.deprecated
     return [path for path in paths if any(applies_to(rule, path) for rule in rules)]
 
 

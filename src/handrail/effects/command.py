@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from handrail.effects.changes import freeze
+from handrail.effects.context import Done, RunContext, Workdir, redacted_record, redacted_texts
+from handrail.effects.executor import Executor
 from handrail.effects.once import at_most_once, undo
-from handrail.effects.site import Done, Place, Site, redacted_record, redacted_texts
-from handrail.effects.world import World
 from handrail.records import limits
 from handrail.records.effects import RunCommand
 from handrail.records.failures import Failed, Failure, failure
@@ -22,42 +22,48 @@ from handrail.system.tree import missing_program
 _SHELL_NOT_FOUND = re.compile(r"(?m)^[\w/]*sh: (?:(?:line )?\d+: )?(\S+): (?:command )?not found$")
 
 
-def run_command(site: Site, world: World, effect: RunCommand, stop: threading.Event) -> Done:
+def run_command(
+    context: RunContext, executor: Executor, effect: RunCommand, stop: threading.Event
+) -> Done:
     supplies = effect.purpose != "finally"  # a broken set-up must not silence its own alert
-    with site.place(effect.tree, effect.idempotency_key, stop, supplies=supplies) as place:
+    with context.workdir(effect.tree, effect.idempotency_key, stop, supplies=supplies) as workdir:
         if effect.once and effect.purpose == "step":
-            return at_most_once(site, effect, stop, lambda: _run(site, world, effect, place))
+            return at_most_once(
+                context, effect, stop, lambda: _run(context, executor, effect, workdir)
+            )
         if effect.once:
-            return undo(site, effect, lambda: _run(site, world, effect, place))
-        return _run(site, world, effect, place)
+            return undo(context, effect, lambda: _run(context, executor, effect, workdir))
+        return _run(context, executor, effect, workdir)
 
 
-def _run(site: Site, world: World, effect: RunCommand, place: Place) -> Done:
+def _run(context: RunContext, executor: Executor, effect: RunCommand, workdir: Workdir) -> Done:
     """Raises Failed only if the command never started."""
-    redactor, stdin = site.redactor_with(effect.command.env), b""
+    redactor, stdin = context.redactor_with(effect.command.env), b""
     if effect.purpose == "finally":
         from handrail.report.result import result_json
         from handrail.report.view import RunView
 
-        stdin = result_json(RunView.of(site.store, site.run)).encode() + b"\n"
-    sandbox = Sandbox((*place.readable, Path(site.start.workflow_dir)))
+        stdin = result_json(RunView.of(context.store, context.run)).encode() + b"\n"
+    sandbox = Sandbox((*workdir.readable, Path(context.start.workflow_dir)))
     try:
-        finished = world.run(effect, place, stdin, sandbox)
+        finished = executor.run(effect, workdir, stdin, sandbox)
     except Failed as failed:
         program = failed.failure.fields.get("program")
-        if failed.failure.code != "missing_program" or not _is_candidates_own(program, place):
+        if failed.failure.code != "missing_program" or not _is_candidates_own(program, workdir):
             raise
         finished = Finished(127, "", f"{program}: cannot be run", False, "exit")
     if effect.purpose == "gate" and (line := _swallowed_not_found(effect.command, finished)):
         finished = replace(finished, exit_code=127, stderr=f"{finished.stderr}\n{line}")
-    cause = _cause(effect, finished, place)
+    cause = _cause(effect, finished, workdir)
     change, patch = None, ""
     if effect.purpose == "step":
         try:
-            change, patch = freeze(site, place, effect.tree, redactor)
+            change, patch = freeze(context, workdir, effect.tree, redactor)
         except Failed as failed:
             cause = failed.failure
-    text, secret = site.answer(finished.stdout, redactor) if effect.wants_answer else (None, None)
+    text, secret = (
+        context.answer(finished.stdout, redactor) if effect.wants_answer else (None, None)
+    )
     cause = cause and redacted_record(redactor, cause)
     run = effect.command.run
     evidence = redacted_texts(
@@ -72,7 +78,7 @@ def _run(site: Site, world: World, effect: RunCommand, place: Place) -> Done:
     )
 
 
-def _cause(effect: RunCommand, finished: Finished, place: Place) -> Failure | None:
+def _cause(effect: RunCommand, finished: Finished, workdir: Workdir) -> Failure | None:
     """Why its exit code is no verdict."""
     if finished.ended_by == "timeout":
         return failure("tool_error", "command_timeout", seconds=round(effect.timeout, 3))
@@ -82,7 +88,7 @@ def _cause(effect: RunCommand, finished: Finished, place: Place) -> Failure | No
         return failure("validation_error", "answer_too_large", limit=limits.ANSWER_BYTES)
     if finished.exit_code == 127 and not effect.once:  # which may have done part of its work
         program = finished.missing_program
-        if program and not _is_candidates_own(program, place):
+        if program and not _is_candidates_own(program, workdir):
             detail = limits.trim(finished.stderr, limits.FEEDBACK_CHARS)
             return missing_program(program, detail).failure
     return None
@@ -97,8 +103,8 @@ def _swallowed_not_found(command: Command, finished: Finished) -> str | None:
     return next((m[0] for m in _SHELL_NOT_FOUND.finditer(finished.stderr) if m[1] in words), None)
 
 
-def _is_candidates_own(program: object, place: Place) -> bool:
+def _is_candidates_own(program: object, workdir: Workdir) -> bool:
     """A script that the candidate lacks is its own fault, where a missing tool is the machine's."""
-    if not place.path or not isinstance(program, str) or "/" not in program or program[0] == "/":
+    if not workdir.path or not isinstance(program, str) or "/" not in program or program[0] == "/":
         return False
-    return (place.path / program).parent.is_dir()
+    return (workdir.path / program).parent.is_dir()

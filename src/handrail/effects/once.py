@@ -7,7 +7,7 @@ from collections.abc import Callable
 import msgspec
 from msgspec import structs
 
-from handrail.effects.site import Done, Site
+from handrail.effects.context import Done, RunContext
 from handrail.records.effects import RunCommand
 from handrail.records.failures import Failed, Stopped, failure
 from handrail.records.inputs import CommandFinished
@@ -17,11 +17,11 @@ _POLL_SECONDS = 0.2
 
 
 def at_most_once(
-    site: Site, effect: RunCommand, stop: threading.Event, run: Callable[[], Done]
+    context: RunContext, effect: RunCommand, stop: threading.Event, run: Callable[[], Done]
 ) -> Done:
-    once, store = effect.once, site.store
+    once, store = effect.once, context.store
     assert once
-    mine = OnceRow(site.run, effect.idempotency_key, "started")
+    mine = OnceRow(context.run, effect.idempotency_key, "started")
     deadline = time.monotonic() + effect.timeout
     while True:
         row = store.once(once.key)
@@ -30,7 +30,7 @@ def at_most_once(
             row.state == "done" or (row.state == "failed" and not theirs and not once.after_failure)
         ):
             return _recorded(row, effect, theirs=theirs)
-        if row and row.state == "started" and theirs and _is_live(site, row.run):
+        if row and row.state == "started" and theirs and _is_live(context, row.run):
             if stop.wait(_POLL_SECONDS):
                 raise Stopped
             if time.monotonic() < deadline:
@@ -54,19 +54,19 @@ def at_most_once(
     return done
 
 
-def undo(site: Site, effect: RunCommand, run: Callable[[], Done]) -> Done:
+def undo(context: RunContext, effect: RunCommand, run: Callable[[], Done]) -> Done:
     """Compensate, and free the key.
 
     With no record, the command never ran or is undone already. Another step's is that step's.
     """
     assert effect.once
-    row = site.store.once(effect.once.key)
+    row = context.store.once(effect.once.key)
     if not row or row.owner != effect.idempotency_key:
         return Done(CommandFinished(effect.id, 0, reused=True), {})
     done = run()
     assert isinstance(done.outcome, CommandFinished)
     if done.outcome.exit_code == 0 and not done.outcome.failure:
-        site.store.release_once(effect.once.key)
+        context.store.release_once(effect.once.key)
     return done
 
 
@@ -87,5 +87,5 @@ def _recorded(row: OnceRow, effect: RunCommand, *, theirs: bool) -> Done:
     return Done(structs.replace(outcome, effect=effect.id, reused=True), evidence)
 
 
-def _is_live(site: Site, run: str) -> bool:
-    return any(site.store.status(row) == "running" for row in site.store.runs(id=run))
+def _is_live(context: RunContext, run: str) -> bool:
+    return any(context.store.status(row) == "running" for row in context.store.runs(id=run))

@@ -5,20 +5,20 @@ import threading
 from handrail.effects.call import call
 from handrail.effects.changes import covered, deprecated
 from handrail.effects.command import run_command
-from handrail.effects.site import Done, Site, redacted_record, redacted_texts
-from handrail.effects.world import World
+from handrail.effects.context import Done, RunContext, redacted_record, redacted_texts
+from handrail.effects.executor import Executor
 from handrail.records import effects, inputs
 from handrail.records.effects import Effect
 from handrail.records.failures import Failed, HandrailError, Stopped, failure
 from handrail.records.globs import matches
 
 
-def perform(site: Site, world: World, effect: Effect, stop: threading.Event) -> Done:
+def perform(context: RunContext, executor: Executor, effect: Effect, stop: threading.Event) -> Done:
     """Never raises: whatever keeps an effect from its outcome blocks the run."""
     try:
         if stop.is_set():
             raise Stopped
-        return _handle(site, world, effect, stop)
+        return _handle(context, executor, effect, stop)
     except Stopped:
         return Done(inputs.Lost(effect.id), {})
     except Failed as failed:
@@ -33,30 +33,30 @@ def perform(site: Site, world: World, effect: Effect, stop: threading.Event) -> 
         cause = failure(
             "environment_error", "internal", hint=hint, detail=detail, cause=repr(error)
         )
-    return Done(inputs.Broke(effect.id, redacted_record(site.redactor, cause)), {})
+    return Done(inputs.Broke(effect.id, redacted_record(context.redactor, cause)), {})
 
 
-def _handle(site: Site, world: World, effect: Effect, stop: threading.Event) -> Done:
+def _handle(context: RunContext, executor: Executor, effect: Effect, stop: threading.Event) -> Done:
     match effect:
         case effects.Call():
-            return call(site, world, effect, stop)
+            return call(context, executor, effect, stop)
         case effects.RunCommand():
-            return run_command(site, world, effect, stop)
+            return run_command(context, executor, effect, stop)
         case effects.Scan():
-            paths = [p for p in site.workspace.files(effect.tree) if matches(effect.globs, p)]
-            hits = deprecated(site, effect.tree, dict.fromkeys(paths))
-            return Done(inputs.Scanned(effect.id, len(covered(site, paths)), tuple(hits)), {})
+            paths = [p for p in context.workspace.files(effect.tree) if matches(effect.globs, p)]
+            hits = deprecated(context, effect.tree, dict.fromkeys(paths))
+            return Done(inputs.Scanned(effect.id, len(covered(context, paths)), tuple(hits)), {})
         case effects.Merge():
-            merged = site.workspace.merge(effect.base, effect.ours, effect.theirs)
+            merged = context.workspace.merge(effect.base, effect.ours, effect.theirs)
             if isinstance(merged, list):
                 return Done(inputs.Merged(effect.id, conflicts=tuple(merged)), {})
-            site.workspace.pin(merged)
+            context.workspace.pin(merged)
             return Done(inputs.Merged(effect.id, merged), {})
         case effects.Describe():
-            diff, patch = site.workspace.diff(effect.old, effect.new)
+            diff, patch = context.workspace.diff(effect.old, effect.new)
             return Done(
-                inputs.Described(effect.id, diff), redacted_texts(site.redactor, patch=patch)
+                inputs.Described(effect.id, diff), redacted_texts(context.redactor, patch=patch)
             )
         case effects.Choose():
-            return Done(site.relay.choose(effect), {})
+            return Done(context.relay.choose(effect), {})
     raise TypeError(effect)

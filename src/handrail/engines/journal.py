@@ -4,7 +4,7 @@ import msgspec
 
 from handrail.contract.building.build import rebuild
 from handrail.core.machine import Machine, Transition
-from handrail.effects.site import Done, Site, redacted_texts
+from handrail.effects.context import Done, RunContext, redacted_texts
 from handrail.records.effects import Call, Effect
 from handrail.records.events import Entry, RunChanged
 from handrail.records.inputs import INPUT_TYPES, AnyInput
@@ -26,7 +26,7 @@ class Journal:
         self._seq = 1
         start, started = store.start(run)
         workflow = rebuild(start.document, start.agent)
-        self.site = Site(settings, store, run, start, workflow)
+        self.context = RunContext(settings, store, run, start, workflow)
         self.machine = Machine(run, start, workflow, self._fetch)
         opening = self.machine.feed(start, started)
         self.catch_up()
@@ -65,14 +65,14 @@ class Journal:
         """Make what was fed durable. Only then may its effects start."""
         machine, entries, effects = self.machine, self._entries, self._effects
         if entries or self._taken:
-            index = (machine.standing.status, int(machine.settled), machine.dead_letters)
+            index = (machine.announced.status, int(machine.settled), machine.dead_letters)
             self._store.append(self._run, entries, self._evidence, index, self._taken)
         self._entries, self._evidence, self._taken, self._effects = [], {}, [], []
         return entries, effects
 
     def reset_time(self) -> float | None:
         """As of the last flush."""
-        paused = self.machine.standing.status == "paused"
+        paused = self.machine.announced.status == "paused"
         return reset_time(self._store, self._run) if paused else None
 
     def _hold_back(self, transition: Transition) -> None:
@@ -83,7 +83,7 @@ class Journal:
         for effect in transition.effects:
             if isinstance(effect, Call):
                 envelope = msgspec.json.encode(effect.envelope).decode()
-                self._evidence[effect.id] = redacted_texts(self.site.redactor, envelope=envelope)
+                self._evidence[effect.id] = redacted_texts(self.context.redactor, envelope=envelope)
 
     def _fetch(self, effect: str, name: str) -> str:
         held_back = self._evidence.get(effect, {}).get(name)

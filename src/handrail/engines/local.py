@@ -9,8 +9,8 @@ from queue import Empty, SimpleQueue
 
 from msgspec import structs
 
+from handrail.effects.context import Done
 from handrail.effects.perform import perform
-from handrail.effects.site import Done
 from handrail.engines.journal import Journal
 from handrail.engines.options import Options
 from handrail.records import inputs
@@ -58,7 +58,7 @@ class _Loop:
                         threads.submit(self._perform, effect, self._stops[effect.id])
                     self._options.watch()
                     reset = self._journal.reset_time() if self._options.wait else None
-                    asks = self._options.wait and self._machine.standing.status == "needs_input"
+                    asks = self._options.wait and self._machine.announced.status == "needs_input"
                     if self._machine.idle and reset is None and not asks:
                         return
                     self._take_next(reset)
@@ -67,7 +67,7 @@ class _Loop:
                 self._stop(self._stops)
 
     def _perform(self, effect: Effect, stop: threading.Event) -> None:
-        self._done.put(perform(self._journal.site, self._options.world, effect, stop))
+        self._done.put(perform(self._journal.context, self._options.executor, effect, stop))
 
     def _stop(self, effects: Iterable[str]) -> None:
         for effect in effects:

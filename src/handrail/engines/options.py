@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from handrail.effects.world import World
+from handrail.effects.executor import Executor
 
 
 class Clock:
@@ -22,6 +22,6 @@ class Options:
     detach: bool = False  # hand the run over, and return
     interrupt: threading.Event = field(default_factory=threading.Event)
     watch: Callable[[], None] = lambda: None  # called often, and once the log has grown
-    world: World = field(default_factory=World)
+    executor: Executor = field(default_factory=Executor)
     clock: Clock = field(default_factory=Clock)
     threads: int = 4096  # the core is what limits concurrency; with 1, effects keep their order

@@ -36,7 +36,7 @@ class Word(NamedTuple):
     may_be_option: bool  # once expanded, it could start with a dash
 
 
-class _Command(NamedTuple):
+class _SimpleCommand(NamedTuple):
     source: str
     words: list[Word] | None  # None when it is outside the grammar
 
@@ -58,7 +58,7 @@ def _prefix(entry: str) -> list[str]:
     return [word.text for word in commands[0].words or ()] if len(commands) == 1 else []
 
 
-def simple_commands(script: str) -> Iterator[_Command]:
+def simple_commands(script: str) -> Iterator[_SimpleCommand]:
     words: list[Word] = []
     start = at = 0
     while at < len(script):
@@ -66,7 +66,7 @@ def simple_commands(script: str) -> Iterator[_Command]:
             at = ignored.end()
         elif operator := _OPERATOR.match(script, at):
             if words:
-                yield _Command(script[start:at].strip(" \t"), words)
+                yield _SimpleCommand(script[start:at].strip(" \t"), words)
             words = []
             start = at = operator.end()
         else:
@@ -75,11 +75,11 @@ def simple_commands(script: str) -> Iterator[_Command]:
                 pieces.append(piece)
                 at = piece.end()
             if not pieces or script[at : at + 1] not in " \t\n;&|":
-                yield _Command(script[start:].strip(" \t\n"), None)
+                yield _SimpleCommand(script[start:].strip(" \t\n"), None)
                 return
             words.append(_word(pieces))
     if words:
-        yield _Command(script[start:].strip(" \t"), words)
+        yield _SimpleCommand(script[start:].strip(" \t"), words)
 
 
 def _word(pieces: list[re.Match[str]]) -> Word:

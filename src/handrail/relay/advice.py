@@ -8,7 +8,7 @@ from handrail.contract.model import AgentWork, Workflow, walk
 from handrail.records.effects import Choose
 from handrail.records.inputs import Chosen
 from handrail.relay.history import History
-from handrail.relay.policy import Option, Record, rank, records
+from handrail.relay.policy import Option, TrackRecord, rank, records
 from handrail.store.base import Store
 
 
@@ -49,6 +49,6 @@ def warnings(store: Store, workflow: Workflow) -> Iterator[str]:
                 )
 
 
-def usual_error(record: Record) -> str | None:
+def usual_error(record: TrackRecord) -> str | None:
     errors = Counter(sample.error for sample in record.judged if sample.error)
     return errors.most_common(1)[0][0] if errors else None

@@ -28,7 +28,7 @@ class Sample(NamedTuple):
 
 
 @dataclass(slots=True)
-class Record:
+class TrackRecord:
     """One option's share of a window."""
 
     age: int = 0  # attempts by others since its last
@@ -75,11 +75,11 @@ class Record:
         return ", ".join(words)
 
 
-def records(window: Sequence[Sample]) -> dict[Option, Record]:
+def records(window: Sequence[Sample]) -> dict[Option, TrackRecord]:
     """`window` is oldest first."""
-    found: dict[Option, Record] = {}
+    found: dict[Option, TrackRecord] = {}
     for age, sample in enumerate(reversed(window)):
-        record = found.get(sample.option) or found.setdefault(sample.option, Record(age))
+        record = found.get(sample.option) or found.setdefault(sample.option, TrackRecord(age))
         if sample.passed is None:
             record.outages += not record.judged
             continue
@@ -93,14 +93,14 @@ def records(window: Sequence[Sample]) -> dict[Option, Record]:
     return found
 
 
-def rank(options: Iterable[Option], window: Sequence[Sample]) -> list[tuple[Option, Record]]:
+def rank(options: Iterable[Option], window: Sequence[Sample]) -> list[tuple[Option, TrackRecord]]:
     """Best first. Equals stay in the order written."""
     known = records(window)
-    listed = [(option, known.get(option) or Record()) for option in options]
+    listed = [(option, known.get(option) or TrackRecord()) for option in options]
     prices = [record.usd for _, record in listed if record.usd is not None]
     dearest = max(prices, default=0) or 1
 
-    def cost_of_a_pass(record: Record) -> float:
+    def cost_of_a_pass(record: TrackRecord) -> float:
         if not record.judged:
             return 0
         price = dearest if record.usd is None else record.usd  # unknown is not free

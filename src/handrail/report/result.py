@@ -29,7 +29,7 @@ class StepResult(Struct, frozen=True):
     lanes: list[LaneResult] | UnsetType = UNSET
 
 
-class Question(Struct, frozen=True):
+class WaitingStep(Struct, frozen=True):
     step: str
     question: str
     options: list[str]
@@ -37,7 +37,7 @@ class Question(Struct, frozen=True):
     expires: float | None
 
 
-class DeadLetter(Struct, frozen=True):
+class DeadStep(Struct, frozen=True):
     step: str
     error: Failure
     checkpoint: str | None
@@ -58,13 +58,13 @@ class Result(Struct, frozen=True):
     state_version: int
     state: dict[str, Any]
     outputs: dict[str, Any]
-    questions: list[Question]
+    questions: list[WaitingStep]
     usage: RunUsage
     error: Failure | None
     steps: list[StepResult]
     committed: list[str]
     rolled_back: list[str]
-    dead_letters: list[DeadLetter]
+    dead_letters: list[DeadStep]
     finally_errors: list[Failure]
 
     @property
@@ -91,17 +91,17 @@ def result_of(view: RunView) -> Result:
         contract=view.start.contract,
         state_version=view.state_version,
         state=view.state,
-        outputs=view.standing.outputs,
+        outputs=view.announced.outputs,
         questions=[
-            Question(step, asked.question, asked.options, asked.schema, asked.expires)
+            WaitingStep(step, asked.question, asked.options, asked.schema, asked.expires)
             for step, asked in view.questions.values()
         ],
         usage=usage_of(view),
-        error=view.standing.error,
+        error=view.announced.error,
         steps=[_step(view, step) for step in steps],
         committed=[step.id for step in steps if step.status == "succeeded" and step.id in top],
         rolled_back=[s.id for s in steps if s.status in ("failed", "cancelled") or s.compensated],
-        dead_letters=[DeadLetter(s, d.failure, d.checkpoint) for s, d in view.dead_letters.items()],
+        dead_letters=[DeadStep(s, d.failure, d.checkpoint) for s, d in view.dead_letters.items()],
         finally_errors=view.failed_alerts,
     )
 

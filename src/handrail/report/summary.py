@@ -34,10 +34,10 @@ def summary(view: RunView, *, applied: bool = False) -> str:
     contract = view.start.contract
     name = one_line(f"{contract.name} v{contract.version}")
     parts = [f"Run {view.id} of {name}: {view.status} ({spent(view)})", _steps(view)]
-    if view.standing.outputs:
-        outputs = json.dumps(view.redactor.redact_data(view.standing.outputs), ensure_ascii=False)
+    if view.announced.outputs:
+        outputs = json.dumps(view.redactor.redact_data(view.announced.outputs), ensure_ascii=False)
         parts.append(f"Outputs: {limits.trim(outputs, _DETAIL_CHARS)}")
-    if error := view.standing.error:
+    if error := view.announced.error:
         parts.append(f"Cause: {_explained(view, error)}")
         if view.status == "paused" and error.kind == "environment_error" and view.blocked_at:
             failures = _failed_attempts(view, view.blocked_at)
@@ -109,7 +109,7 @@ def _dead_letters(view: RunView) -> list[str]:
     reports = []
     for address, letter in list(view.dead_letters.items())[:_MOST_DEAD_LETTERS]:
         cause = letter.failure
-        told = cause == view.standing.error
+        told = cause == view.announced.error
         why = one_line(cause.message) if told else _explained(view, cause, _BRIEF_CHARS)
         lines = [f"Dead letter {address}: {why}", *_failed_attempts(view, address)]
         if letter.checkpoint:

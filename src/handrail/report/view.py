@@ -53,8 +53,8 @@ class RunView:
         self.store, self.id = store, run
         self.start, self.started = store.start(run)
         self.seq, self.updated = 1, self.started
-        self.standing = events.RunChanged("running")
-        self.status = "running"  # as `standing`, or interrupted
+        self.announced = events.RunChanged("running")
+        self.status = "running"  # as `announced`, or interrupted
         self.state_version = 0
         self.state: dict[str, Any] = {}
         self.tree: str | None = None  # the last checkpoint
@@ -85,7 +85,7 @@ class RunView:
         for entry in self.store.entries(self.id, self.seq):
             self._take(entry)
             yield entry
-        logged = self.standing.status
+        logged = self.announced.status
         self.status = status if (status, logged) == ("interrupted", "running") else logged
 
     def ordered_steps(self) -> Iterator[StepView]:
@@ -116,7 +116,7 @@ class RunView:
             self.state = self.state if event.state is None else event.state
         elif address is None:
             if isinstance(event, events.RunChanged):
-                self.standing = event
+                self.announced = event
             elif isinstance(event, events.FinallyFailed):
                 self.failed_alerts.append(event.failure)
         else:

@@ -64,7 +64,7 @@ def has_changes(view: RunView) -> bool:
 def next_commands(view: RunView) -> list[str]:
     run, status = view.id, view.status
     # The first to fail, and the one that ended the run: a lane's failure may have been tolerated.
-    causes = [id for id, dead in view.dead_letters.items() if dead.failure == view.standing.error]
+    causes = [id for id, dead in view.dead_letters.items() if dead.failure == view.announced.error]
     steps = dict.fromkeys(map(_step_of, [*view.dead_letters][:1] + causes[-1:]))
     looks = [f"handrail show {run} {shlex.quote(step)}" for step in steps]
     if status == "succeeded":
@@ -79,7 +79,7 @@ def next_commands(view: RunView) -> list[str]:
         return [f"handrail answer {run} VALUE" + (f" --step {shlex.quote(step)}" * several)]
     if status == "running":
         return [f"handrail events {run} --follow"]
-    error = view.standing.error
+    error = view.announced.error
     if error and error.kind == "budget_error" and error.hint:
         return [error.hint.partition(": ")[2]]
     return [f"handrail resume {run}" + (" --wait" if error and error.retry_at else "")]

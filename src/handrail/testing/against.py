@@ -18,11 +18,11 @@ from handrail.records.failures import HandrailError
 from handrail.testing.addresses import Addresses
 from handrail.testing.document import ScenarioDoc
 from handrail.testing.playing import play
-from handrail.testing.record import edits
-from handrail.testing.recording import Recording, broke_its_role
 from handrail.testing.running import told
 from handrail.testing.scenario import Scenario
-from handrail.testing.world import NO_SCRIPT, ScriptedWorld
+from handrail.testing.scenario_text import edits
+from handrail.testing.script_from_log import Recording, broke_its_role
+from handrail.testing.scripted import NO_SCRIPT, ScriptedExecutor
 from handrail.workspace import Workspace
 
 
@@ -49,7 +49,7 @@ def against(recording: Recording, workflow: Workflow) -> Comparison:
     script = {k: v for k, v in recording.script.items() if _work(before, k) == _work(after, k)}
     given = {"inputs": start.inputs, "script": script, "then": recording.then}
     doc = msgspec.convert(given | {"expect": {"status": old.status}}, ScenarioDoc)
-    world = ScriptedWorld(Scenario(old.id, doc, workflow, Source(""), Path(start.repo)))
+    executor = ScriptedExecutor(Scenario(old.id, doc, workflow, Source(""), Path(start.repo)))
 
     def same_files(workspace: Workspace) -> Snapshot:
         if not start.snapshot:
@@ -58,9 +58,9 @@ def against(recording: Recording, workflow: Workflow) -> Comparison:
         workspace.pin(start.snapshot.tree)
         return start.snapshot
 
-    with play(world, recording.home, same_files) as (_, new):
+    with play(executor, recording.home, same_files) as (_, new):
         logs = (_transitions(view.store.entries(view.id), view.id) for view in (old, new))
-        stopped = next((p.message.replace("script", "recording") for p in world.problems), None)
+        stopped = next((p.message.replace("script", "recording") for p in executor.problems), None)
         divergence = _first_divergence(*logs, whole=not stopped)
         if not (divergence or stopped) and old.tree and new.tree and new.tree != old.tree:
             paths = recording.workspace.diff(old.tree, new.tree)[0].paths

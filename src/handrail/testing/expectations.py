@@ -16,7 +16,7 @@ from handrail.report.view import RunView
 from handrail.runs.results import workspace_of
 from handrail.testing.checks import each_of
 from handrail.testing.document import EngineFault, given
-from handrail.testing.world import ScriptedWorld
+from handrail.testing.scripted import ScriptedExecutor
 
 Unmet = Iterator[tuple[Where, str]]
 _AFTER_THE_WORK = {"gates", "reply", "expires", "expect"}
@@ -26,49 +26,49 @@ class _Message(str):
     """An error's one line, of which a scenario may give any whole words."""
 
 
-def unmet(settings: Settings, view: RunView, world: ScriptedWorld) -> Unmet:
-    facts = {attempt: dict(seen) for attempt, seen in world.seen.items()}
+def unmet(settings: Settings, view: RunView, executor: ScriptedExecutor) -> Unmet:
+    facts = {attempt: dict(seen) for attempt, seen in executor.seen.items()}
     for step, made in attempts(view.store.entries(view.id)).items():
         for each in made:
             error = _message(each.verdict.failure if each.verdict else None)
             facts.setdefault((step, each.number), {})["error"] = error
     reached = set()
     for (step, number), actual in facts.items():
-        if entry := world.entry(step, number):
+        if entry := executor.entry(step, number):
             reached.add(entry.where)
             if entry.doc.expect:
                 where, label = (*entry.where, "expect"), f"{step}, attempt {number}: "
                 yield from _compare(to_builtins(entry.doc.expect), actual, where, label)
-    if not world.problems:  # or the run was stopped short, and all the rest follows from that
-        yield from _unused(world, reached)
-        yield from _ending(settings, view, world)
+    if not executor.problems:  # or the run was stopped short, and all the rest follows from that
+        yield from _unused(executor, reached)
+        yield from _ending(settings, view, executor)
 
 
-def _unused(world: ScriptedWorld, reached: set[Where]) -> Unmet:
-    for step, entries in world.script.items():
+def _unused(executor: ScriptedExecutor, reached: set[Where]) -> Unmet:
+    for step, entries in executor.script.items():
         for number, (doc, where) in enumerate(entries, 1):
             cut_off = doc.fault in get_args(EngineFault)
             acts = given(doc).keys() - _AFTER_THE_WORK and not cut_off
-            if where not in (world.used if acts else reached):
+            if where not in (executor.used if acts else reached):
                 yield where, f"{step}, attempt {number}: this script was never used"
                 continue
             parts = [((*where, key), key) for key in given(doc) if key in ("reply", "expires")]
             for name, results in doc.gates.items():
                 parts += [(at, name) for _, at in each_of(results, (*where, "gates", name))]
             for at, name in parts:
-                if at not in world.used:
+                if at not in executor.used:
                     yield at, f'{step}, attempt {number}: "{name}" was never used'
 
 
-def _ending(settings: Settings, view: RunView, world: ScriptedWorld) -> Unmet:
-    expected = to_builtins(world.scenario.doc.expect)
+def _ending(settings: Settings, view: RunView, executor: ScriptedExecutor) -> Unmet:
+    expected = to_builtins(executor.scenario.doc.expect)
     undone = view.store.entries(view.id, types=("compensated",))
     actual: dict[str, Any] = {
         "status": view.status,
-        "error": _message(view.standing.error),
+        "error": _message(view.announced.error),
         "calls": view.totals.calls,
         "state": view.state,
-        "outputs": view.standing.outputs,
+        "outputs": view.announced.outputs,
         "compensated": [e.step for e in undone if e.event == events.Compensated()],
         "changed": [],
     }
@@ -88,7 +88,7 @@ def _ending(settings: Settings, view: RunView, world: ScriptedWorld) -> Unmet:
     steps = expected.pop("steps", {})
     yield from _compare(expected, actual, ("expect",), "")
     for name, wanted in steps.items():
-        where, general = ("expect", "steps", name), world.addresses.general
+        where, general = ("expect", "steps", name), executor.addresses.general
         meant = [
             step
             for step in view.ordered_steps()

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from handrail.agents.base import AgentRequest, AgentResult
 from handrail.contract.model import AgentWork, CommandWork, Question, Step
-from handrail.effects.site import Place
+from handrail.effects.context import Workdir
 from handrail.records import events
 from handrail.records.effects import Call, RunCommand
 from handrail.records.failures import Stopped
@@ -20,7 +20,7 @@ from handrail.testing.addresses import Addresses
 from handrail.testing.document import AttemptDoc
 from handrail.testing.playing import Crash, play
 from handrail.testing.running import Verdict
-from handrail.testing.world import Scripted, ScriptedWorld
+from handrail.testing.scripted import Scripted, ScriptedExecutor
 
 _CRASH = AttemptDoc(fault="interrupted")
 _IN_AN_AGENT = {
@@ -74,11 +74,11 @@ def _faults(step: Step) -> dict[str, AttemptDoc]:
     return {}  # a fan-out fails through its lanes
 
 
-def _ending(world: "_Injecting") -> str:
-    with play(world) as (_, view):
-        if world.problems:
-            return f"unknown: {world.problems[0].message}"
-        error, dead = view.standing.error, len(view.dead_letters)
+def _ending(executor: "_Injecting") -> str:
+    with play(executor) as (_, view):
+        if executor.problems:
+            return f"unknown: {executor.problems[0].message}"
+        error, dead = view.announced.error, len(view.dead_letters)
         notes = [error.code] if error else [f"dead letters: {dead}"] if dead else []
         notes += [f"{step} asks" for step, _ in view.questions.values()][:1]
         routes: list[Any] = [e.event for e in view.store.entries(view.id, types=("routed",))]
@@ -87,7 +87,7 @@ def _ending(world: "_Injecting") -> str:
         return view.status + (f" ({', '.join(notes)})" if notes else "")
 
 
-class _Injecting(ScriptedWorld):
+class _Injecting(ScriptedExecutor):
     """An attempt that is struck, or that a crash takes along, uses up none of the script."""
 
     def __init__(self, passed: Verdict, address: str, doc: AttemptDoc, every: bool) -> None:
@@ -146,10 +146,10 @@ class _Injecting(ScriptedWorld):
         finally:
             self._repairing = False
 
-    def run(self, effect: RunCommand, place: Place, stdin: bytes, sandbox: Sandbox) -> Finished:
+    def run(self, effect: RunCommand, workdir: Workdir, stdin: bytes, sandbox: Sandbox) -> Finished:
         if effect.purpose == "step":
-            self._die(effect, place.launcher.stop)
-        return super().run(effect, place, stdin, sandbox)
+            self._die(effect, workdir.launcher.stop)
+        return super().run(effect, workdir, stdin, sandbox)
 
     def _die(self, effect: Call | RunCommand, stop: threading.Event) -> None:
         if self._fault is _CRASH and self._strikes(effect.step, effect.attempt or 1):

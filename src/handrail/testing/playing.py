@@ -26,7 +26,7 @@ from handrail.system.process import Launcher
 from handrail.testing import files
 from handrail.testing.document import ActionDoc, ScenarioDoc
 from handrail.testing.replay import replay
-from handrail.testing.world import ScriptedWorld
+from handrail.testing.scripted import ScriptedExecutor
 from handrail.workspace import Workspace
 from handrail.workspace.files import remove
 
@@ -37,7 +37,7 @@ class Crash(Exception):
 
 @contextmanager
 def play(
-    world: ScriptedWorld,
+    executor: ScriptedExecutor,
     home: Path | None = None,
     start_from: Callable[[Workspace], Snapshot] | None = None,
 ) -> Iterator[tuple[Settings, RunView]]:
@@ -45,7 +45,7 @@ def play(
 
     Only the files are kept in `home`, if one is given.
     """
-    scenario = world.scenario
+    scenario = executor.scenario
     with (
         tempfile.TemporaryDirectory(prefix="handrail-") as folder,
         closing(SqliteStore(Path(folder, "home"))) as store,
@@ -60,7 +60,7 @@ def play(
         run = create_run(settings, store, scenario.workflow, given, repo, start_from=start_from)
         view = RunView.of(store, run)
         try:
-            _drive(settings, view, world)
+            _drive(settings, view, executor)
             if difference := replay(store, run):
                 raise RuntimeError(f"a bug in Handrail: the run does not replay: {difference}")
             yield settings, view
@@ -79,51 +79,53 @@ def _overlaid(doc: ScenarioDoc, scratch: Path, workspace: Workspace) -> Snapshot
     return structs.replace(start, tree=tree)
 
 
-def _drive(settings: Settings, view: RunView, world: ScriptedWorld) -> None:
+def _drive(settings: Settings, view: RunView, executor: ScriptedExecutor) -> None:
     """Whenever the run waits, do what the scenario's person does next."""
-    world.cancel = partial(view.store.send, view.id, inputs.CancelRequested("scenario"))
-    options = Options(watch=world.watch, world=world, clock=world, threads=1)
-    actions, replied = iter(enumerate(world.scenario.doc.then)), set[tuple[str, int]]()
+    executor.cancel = partial(view.store.send, view.id, inputs.CancelRequested("scenario"))
+    options = Options(watch=executor.watch, executor=executor, clock=executor, threads=1)
+    actions, replied = iter(enumerate(executor.scenario.doc.then)), set[tuple[str, int]]()
     while True:
         with suppress(Crash):
             local.drive(settings, view.store, view.id, options)
             for _ in view.follow():
                 pass
-            if world.problems:
+            if executor.problems:
                 return
-            if not (_reply(view, world, replied) or _act(view, world, next(actions, None))):
+            if not (_reply(view, executor, replied) or _act(view, executor, next(actions, None))):
                 return
 
 
-def _reply(view: RunView, world: ScriptedWorld, replied: set[tuple[str, int]]) -> bool:
+def _reply(view: RunView, executor: ScriptedExecutor, replied: set[tuple[str, int]]) -> bool:
     """To the first open question that has a reply, or else let the first expire that is to."""
     waiting = []
     for step, asked in view.questions.values():
         attempt = (step, view.steps[step].attempts)
-        entry = world.entry(*attempt)
+        entry = executor.entry(*attempt)
         if entry and attempt not in replied and (entry.doc.reply is not None or entry.doc.expires):
             waiting.append((entry, asked, attempt))
     for (doc, where), asked, attempt in sorted(waiting, key=lambda each: each[0].doc.expires):
         where = (*where, "expires" if doc.expires else "reply")
         replied.add(attempt)
-        world.used.add(where)
+        executor.used.add(where)
         try:
             if not doc.expires:
                 text = doc.reply if isinstance(doc.reply, str) else json.dumps(doc.reply)
                 value = requests.reply(text, Schema(asked.schema))
                 view.store.send(view.id, inputs.Answered(asked.id, value, "scenario"))
             elif asked.expires:
-                world.skip_to(asked.expires)
+                executor.skip_to(asked.expires)
                 view.store.send(view.id, inputs.Tick())
             else:
                 raise HandrailError("this question has no timeout, so it never expires")
         except HandrailError as error:
-            world.problems.append(world.scenario.problem(where, str(error)))
+            executor.problems.append(executor.scenario.problem(where, str(error)))
         return True
     return False
 
 
-def _act(view: RunView, world: ScriptedWorld, numbered: tuple[int, ActionDoc | str] | None) -> bool:
+def _act(
+    view: RunView, executor: ScriptedExecutor, numbered: tuple[int, ActionDoc | str] | None
+) -> bool:
     if not numbered:
         return False
     index, action = numbered
@@ -136,9 +138,9 @@ def _act(view: RunView, world: ScriptedWorld, numbered: tuple[int, ActionDoc | s
     }
     if not possible[verb]:
         message = f"there is nothing to {verb}: the run's status is {row.status}"
-        world.problems.append(world.scenario.problem(("then", index), message))
+        executor.problems.append(executor.scenario.problem(("then", index), message))
     elif verb == "cancel":
-        world.cancel()
+        executor.cancel()
     else:
         (requests.resume if verb == "resume" else requests.retry)(view.store, row, budget)
     return True

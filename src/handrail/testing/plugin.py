@@ -9,7 +9,7 @@ import pytest
 
 from handrail.records.failures import HandrailError
 from handrail.testing import running, scenario
-from handrail.testing.world import INSIDE
+from handrail.testing.scripted import INSIDE
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.File | None:

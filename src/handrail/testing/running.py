@@ -13,7 +13,7 @@ from handrail.system.text import one_line, printable
 from handrail.testing.expectations import unmet
 from handrail.testing.playing import play
 from handrail.testing.scenario import Scenario
-from handrail.testing.world import INSIDE, NO_SCRIPT, ScriptedWorld
+from handrail.testing.scripted import INSIDE, NO_SCRIPT, ScriptedExecutor
 
 
 @dataclass
@@ -46,12 +46,12 @@ class Verdict:
 def run(scenario: Scenario) -> Verdict:
     if INSIDE in os.environ:
         raise HandrailError("a scenario's own commands cannot run scenarios")
-    verdict, world, began = Verdict(scenario), ScriptedWorld(scenario), time.monotonic()
+    verdict, executor, began = Verdict(scenario), ScriptedExecutor(scenario), time.monotonic()
     try:
-        with play(world) as (settings, view):
+        with play(executor) as (settings, view):
             verdict.log = list(view.store.entries(view.id))
-            found = [scenario.problem(*each) for each in unmet(settings, view, world)]
-            verdict.problems = found + world.problems
+            found = [scenario.problem(*each) for each in unmet(settings, view, executor)]
+            verdict.problems = found + executor.problems
     except (HandrailError, Failed) as error:
         verdict.problems = [scenario.problem((), str(error))]
     verdict.seconds = time.monotonic() - began

@@ -15,8 +15,8 @@ from urllib.parse import parse_qsl
 from handrail.records.failures import HandrailError
 from handrail.store.base import Store, StoreError
 from handrail.system.redaction import Redactor
+from handrail.ui.live import LivePages
 from handrail.ui.page import content_policy, render
-from handrail.ui.site import Site
 
 
 class Server(ThreadingTCPServer):
@@ -24,8 +24,12 @@ class Server(ThreadingTCPServer):
 
     def __init__(self, store: Store, port: int) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
-        site, self._turn, self._token = Site(store), threading.Lock(), secrets.token_urlsafe(24)
-        self._pages = {"": site.runs, "run": site.run, "step": site.step, "rates": site.rates}
+        pages, self._turn, self._token = (
+            LivePages(store),
+            threading.Lock(),
+            secrets.token_urlsafe(24),
+        )
+        self._pages = {"": pages.runs, "run": pages.run, "step": pages.step, "rates": pages.rates}
         self.url = f"http://127.0.0.1:{self.server_address[1]}/{self._token}/"
 
     def answer(self, host: str, target: str) -> tuple[int, str]:

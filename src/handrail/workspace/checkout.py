@@ -13,10 +13,10 @@ from handrail.system.text import native
 from handrail.workspace import trees
 from handrail.workspace.files import at, locked, make_usable, parents, remove, write_all
 from handrail.workspace.git import disk_errors, join, readable, split
+from handrail.workspace.object_store import SKELETON, write_commit
 from handrail.workspace.pool import Slot
-from handrail.workspace.source import Source
-from handrail.workspace.store import SKELETON, write_commit
 from handrail.workspace.supplies import Supplies
+from handrail.workspace.user_repo import UserRepo
 
 if TYPE_CHECKING:
     from handrail.system.process import Launcher
@@ -27,7 +27,7 @@ _TURNS = threading.Semaphore(os.cpu_count() or 1)
 
 
 class Checkout:
-    def __init__(self, slot: Slot, source: Source, tree: str, launcher: "Launcher") -> None:
+    def __init__(self, slot: Slot, source: UserRepo, tree: str, launcher: "Launcher") -> None:
         self.path = slot.work
         self.env = {"GIT_CEILING_DIRECTORIES": str(slot.folder)}
         self.launcher = replace(launcher, hold=(*launcher.hold, slot.lock))

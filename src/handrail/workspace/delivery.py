@@ -11,13 +11,13 @@ from handrail.records.failures import HandrailError
 from handrail.workspace import trees
 from handrail.workspace.files import at, is_file, locked, mode_of, parents, remove
 from handrail.workspace.git import Git, GitError, join, readable
-from handrail.workspace.source import Source
-from handrail.workspace.trees import ABSENT, LINK, Change
+from handrail.workspace.trees import ABSENT, LINK, TreeChange
+from handrail.workspace.user_repo import UserRepo
 
 _STAND_IN = ("user.name=Handrail", "user.email=handrail@localhost")
 
 
-def apply(source: Source, git: Git, old: str, new: str) -> None:
+def apply(source: UserRepo, git: Git, old: str, new: str) -> None:
     root, store = source.root, source.store
     with locked(store.folder / "apply.lock"), store.scratch() as scratch:
         git = store.quarantined(git, scratch / "objects")
@@ -38,7 +38,7 @@ def apply(source: Source, git: Git, old: str, new: str) -> None:
 
 
 def apply_to_branch(
-    source: Source, git: Git, start: Snapshot, new: str, branch: str, message: str
+    source: UserRepo, git: Git, start: Snapshot, new: str, branch: str, message: str
 ) -> str:
     if not source.repository:
         raise HandrailError(f"{source.root} is not a git repository, so it can have no branch")
@@ -95,7 +95,7 @@ def _conflict(paths: Collection[str], place: str) -> HandrailError:
     return HandrailError(f"nothing was applied: conflicts with {place}: {', '.join(paths)}")
 
 
-def _obstacles(root: Path, changes: list[Change]) -> set[bytes]:
+def _obstacles(root: Path, changes: list[TreeChange]) -> set[bytes]:
     """What stands where a file or a folder must go, and is not itself to be deleted."""
     gone = {change.path for change in changes if change.mode == ABSENT}
     written = {change.path for change in changes} - gone
@@ -107,11 +107,11 @@ def _obstacles(root: Path, changes: list[Change]) -> set[bytes]:
     return found - gone
 
 
-def _deletions_first(change: Change) -> bool:
+def _deletions_first(change: TreeChange) -> bool:
     return change.mode != ABSENT
 
 
-def _write(git: Git, root: Path, changes: list[Change]) -> None:
+def _write(git: Git, root: Path, changes: list[TreeChange]) -> None:
     """Each file is replaced in one step, so applying again finishes what a kill cut short."""
     written = [change for change in changes if change.mode != ABSENT]
     contents = trees.blobs(git, [change.oid for change in written])

@@ -7,7 +7,7 @@ from handrail.records import limits
 from handrail.records.facts import Diff
 from handrail.records.failures import Failed, failure
 from handrail.workspace.git import Git, readable
-from handrail.workspace.trees import ABSENT, LINK, Change, parse_changes
+from handrail.workspace.trees import ABSENT, LINK, TreeChange, parse_changes
 
 _NOT_TEXT = bytes([*range(7), *range(14, 27), *range(28, 32)])
 _BINARY_SHARE = 0.05  # of control bytes. One NUL, git's own test, would hide a source file.
@@ -48,7 +48,9 @@ def added_lines(git: Git, old: str, new: str) -> dict[str, list[tuple[int, str]]
     return found
 
 
-def _patches(git: Git, old: str, new: str, context: int) -> Iterator[tuple[Change, list[bytes]]]:
+def _patches(
+    git: Git, old: str, new: str, context: int
+) -> Iterator[tuple[TreeChange, list[bytes]]]:
     flags = ("-r", "-z", "--raw", "--text", f"--unified={context}")
     quoting = git.using("core.quotePath=false")
     output = quoting.start_of(limits.DIFF_BYTES + 1, "diff-tree", *flags, old, new)

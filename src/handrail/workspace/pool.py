@@ -11,7 +11,7 @@ from pathlib import Path
 from handrail.workspace import trees
 from handrail.workspace.files import Listing, at, locked, parents, remove, walk
 from handrail.workspace.git import Git, GitError, join, split
-from handrail.workspace.store import Store
+from handrail.workspace.object_store import ObjectStore
 
 _IF_FREE = fcntl.LOCK_EX | fcntl.LOCK_NB
 
@@ -19,7 +19,7 @@ _IF_FREE = fcntl.LOCK_EX | fcntl.LOCK_NB
 class Slot:
     """A folder of files, with an index that only Handrail uses."""
 
-    def __init__(self, store: Store, git: Git, folder: Path, lock: int) -> None:
+    def __init__(self, store: ObjectStore, git: Git, folder: Path, lock: int) -> None:
         self.folder, self.lock = folder, lock
         self.work, self.index = folder / "work", folder / "index"
         self.quarantine = folder / "quarantine"
@@ -61,7 +61,7 @@ class Slot:
         stale = {change.path for change in changes if change.mode != trees.ABSENT}
         # diff-index is silent about an entry that neither the tree nor the folder has.
         lost = wanted - found.files - {change.path for change in changes}
-        changes += [trees.Change(path, b"", trees.ABSENT, b"0" * 40) for path in lost]
+        changes += [trees.TreeChange(path, b"", trees.ABSENT, b"0" * 40) for path in lost]
         wanted -= {change.path for change in changes}
         wanted |= stale
         one_of_each = (next(filter(wanted.__contains__, f), b"") for f in found.folders.values())
@@ -80,7 +80,7 @@ class Slot:
 
 
 @contextmanager
-def take_slot(store: Store, git: Git, kind: str) -> Iterator[Slot]:
+def take_slot(store: ObjectStore, git: Git, kind: str) -> Iterator[Slot]:
     """The first free slot of a kind, which is the one most likely to be warm."""
     (store.folder / "slots").mkdir(exist_ok=True)
     with ExitStack() as stack:
@@ -103,4 +103,4 @@ def collect_garbage(home: Path) -> None:
         for lock in directory.parent.glob("slots/*.lock"):
             with suppress(BlockingIOError), locked(lock, _IF_FREE):
                 remove(lock.with_suffix(""))
-        Store(directory.parent).prune()
+        ObjectStore(directory.parent).prune()

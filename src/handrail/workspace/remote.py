@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from handrail.workspace.files import locked, remove
 from handrail.workspace.git import Git, GitError
-from handrail.workspace.store import Store
+from handrail.workspace.object_store import ObjectStore
 
 _BRIEF = (0.0, 0.0)  # pauses between tries: two workers may push one ref at one instant
 _PATIENT = (*_BRIEF, 1.0, 2.0, 4.0, 8.0, 16.0)  # for a remote that is restarting
@@ -14,7 +14,7 @@ _SETTINGS = ("push.followTags=false", "http.lowSpeedLimit=1", "http.lowSpeedTime
 
 
 class Remote:
-    def __init__(self, store: Store, url: str) -> None:
+    def __init__(self, store: ObjectStore, url: str) -> None:
         self._store, self._url = store, url
 
     def push(self, tree: str, commit: str) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from handrail.system.text import native
 from handrail.workspace.git import Git, join, readable, split
-from handrail.workspace.store import write_commit
+from handrail.workspace.object_store import write_commit
 
 ABSENT = b"000000"
 LINK = b"120000"
@@ -15,24 +15,26 @@ _MANY = 200  # files: from here on, one pack and one fsync beat a loose object e
 _PACK = 10_000  # git's time to fill a pack grows with the square of its size
 
 
-class Change(NamedTuple):
+class TreeChange(NamedTuple):
     path: bytes
     old_mode: bytes
     mode: bytes
     oid: bytes
 
 
-def parse_changes(raw: bytes) -> list[Change]:
+def parse_changes(raw: bytes) -> list[TreeChange]:
     records = split(raw)
     facts = (record[1:].split() for record in records[::2])
-    return [Change(path, f[0], f[1], f[3]) for f, path in zip(facts, records[1::2], strict=True)]
+    return [
+        TreeChange(path, f[0], f[1], f[3]) for f, path in zip(facts, records[1::2], strict=True)
+    ]
 
 
-def changes(git: Git, old: str, new: str, *flags: str) -> list[Change]:
+def changes(git: Git, old: str, new: str, *flags: str) -> list[TreeChange]:
     return parse_changes(git("diff-tree", "-r", "-z", *flags, old, new))
 
 
-def stage(git: Git, changed: Iterable[Change]) -> None:
+def stage(git: Git, changed: Iterable[TreeChange]) -> None:
     """Set entries of the index, without reading any file."""
     ordered = sorted(changed, key=lambda change: change.mode != ABSENT)
     lines = (b"%s %s\t%s" % (change.mode, change.oid, change.path) for change in ordered)

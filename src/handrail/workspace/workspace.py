@@ -15,11 +15,11 @@ from handrail.workspace import delivery, diffs, trees
 from handrail.workspace.checkout import Checkout
 from handrail.workspace.files import remove
 from handrail.workspace.git import Git, disk_errors, readable
+from handrail.workspace.object_store import ObjectStore
 from handrail.workspace.pool import take_slot
 from handrail.workspace.remote import Remote
-from handrail.workspace.source import Source
-from handrail.workspace.store import Store
 from handrail.workspace.supplies import Supplies
+from handrail.workspace.user_repo import UserRepo
 
 if TYPE_CHECKING:
     from handrail.system.process import Launcher
@@ -138,16 +138,16 @@ class Workspace:
             remove(self._store.pins)
 
     @cached_property
-    def _source(self) -> Source:
+    def _source(self) -> UserRepo:
         root = self._repo.resolve()
         name = hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
-        return Source(root, Store(self._home.resolve() / "workspaces" / name, self._run))
+        return UserRepo(root, ObjectStore(self._home.resolve() / "workspaces" / name, self._run))
 
     @property
-    def _store(self) -> Store:
+    def _store(self) -> ObjectStore:
         return self._source.store
 
-    def _existing_source(self) -> Source:
+    def _existing_source(self) -> UserRepo:
         if not self._repo.is_dir():
             raise HandrailError(f"{self._repo} is not a folder")
         return self._source

@@ -12,9 +12,9 @@ from msgspec import structs
 
 from handrail.agents.base import AgentRequest, AgentResult
 from handrail.contract.building.build import rebuild
+from handrail.effects.context import Done, RunContext
+from handrail.effects.executor import Executor
 from handrail.effects.perform import perform
-from handrail.effects.site import Done, Site
-from handrail.effects.world import World
 from handrail.records.effects import Call, Effect
 from handrail.records.events import ENDED
 from handrail.records.failures import Failure, HandrailError, failure
@@ -32,12 +32,12 @@ class Home:
         for each in (settings.home, folder):
             each.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._settings, self._store = structs.replace(settings, home=folder), store
-        self._site, self._opening = lru_cache(64)(self._open), Lock()
+        self._context, self._opening = lru_cache(64)(self._open), Lock()
 
     def perform(self, run: str, effect: Effect, stop: Event) -> Done:
         try:
             with self._opening:
-                site = self._site(run)
+                context = self._context(run)
             self._settings.scratch(run).mkdir(mode=0o700, parents=True, exist_ok=True)
         except StoreError:
             return Done(Lost(effect.id), {})
@@ -45,9 +45,9 @@ class Home:
             hint = "check each worker's disk, and that all have one version of Handrail"
             cause = failure("environment_error", "worker_unfit", hint=hint, cause=str(error))
             return Done(Broke(effect.id, cause), {})
-        if lack := self._lack(site):
+        if lack := self._lack(context):
             return Done(Broke(effect.id, lack), {})
-        return perform(site, _LastingWorld(), effect, stop)
+        return perform(context, _LastingExecutor(), effect, stop)
 
     def tidy(self, age: float) -> None:
         """Drop what is kept of the runs that ended more than `age` seconds ago."""
@@ -63,24 +63,26 @@ class Home:
         if dropped:
             collect_garbage(home)
 
-    def _open(self, run: str) -> Site:
+    def _open(self, run: str) -> RunContext:
         start, _ = self._store.start(run)
-        return Site(self._settings, self._store, run, start, rebuild(start.document, start.agent))
+        return RunContext(
+            self._settings, self._store, run, start, rebuild(start.document, start.agent)
+        )
 
-    def _lack(self, site: Site) -> Failure | None:
+    def _lack(self, context: RunContext) -> Failure | None:
         """A gate that cannot find its files might pass, so it is not tried."""
-        if site.start.snapshot and not self._settings.remote:
+        if context.start.snapshot and not self._settings.remote:
             hint = "start every worker with --remote GIT_URL"
             return failure("environment_error", "no_remote", hint=hint)
-        folder = site.start.workflow_dir
-        named = (each.uses("workflow_dir") for each in site.workflow.expressions)
+        folder = context.start.workflow_dir
+        named = (each.uses("workflow_dir") for each in context.workflow.expressions)
         if not Path(folder).is_dir() and any(named):
             hint = "put it at this path on every worker, or keep its files in the repository"
             return failure("environment_error", "no_workflow_dir", hint=hint, path=folder)
         return None
 
 
-class _LastingWorld(World):
+class _LastingExecutor(Executor):
     """A worker outlives its runs, so it imports only the Python agents that are installed.
 
     One from a run's folders would go on answering after an edit, and for other runs too.

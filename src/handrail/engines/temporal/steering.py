@@ -31,7 +31,7 @@ class Steering:
 
     def sleep(self) -> float | None:
         """Once it is settled: the seconds until it needs steering, or None if it has ended."""
-        if self._machine.standing.status in ENDED:
+        if self._machine.announced.status in ENDED:
             return None
         times = [at for at in (self._machine.next_timer, self._reset_time()) if at is not None]
         return max(0.1, min(times) - time.time()) if times else NO_TIMER

@@ -30,7 +30,7 @@ directoryRenames = false
 """
 
 
-class Store:
+class ObjectStore:
     def __init__(self, folder: Path, run: str = "") -> None:
         self.folder = folder
         self.objects = folder / "git/objects"

@@ -16,8 +16,8 @@ from handrail.agents.base import AgentRequest, AgentResult, ToolCall
 from handrail.contract.building.values import seconds
 from handrail.contract.document import listed
 from handrail.contract.problems import Problem, Where
-from handrail.effects.site import Place
-from handrail.effects.world import World
+from handrail.effects.context import Workdir
+from handrail.effects.executor import Executor
 from handrail.engines.options import Clock
 from handrail.records.effects import Call, RunCommand
 from handrail.records.facts import ToolUse, Usage
@@ -40,7 +40,7 @@ class Scripted(NamedTuple):
     where: Where
 
 
-class ScriptedWorld(World, Clock):
+class ScriptedExecutor(Executor, Clock):
     """Entry N of a step's script is its attempt N. Time moves only when it is told to."""
 
     def __init__(self, scenario: Scenario) -> None:
@@ -88,16 +88,16 @@ class ScriptedWorld(World, Clock):
         whole = answer if isinstance(answer, str) else {"status": "success", **answer}
         return verdicts.conclude(result, _text(whole))
 
-    def run(self, effect: RunCommand, place: Place, stdin: bytes, sandbox: Sandbox) -> Finished:
-        result = self._gate(effect) if effect.purpose == "gate" else self._command(effect, place)
+    def run(self, effect: RunCommand, workdir: Workdir, stdin: bytes, sandbox: Sandbox) -> Finished:
+        result = self._gate(effect) if effect.purpose == "gate" else self._command(effect, workdir)
         if result is None:
-            inside = replace(place, env=place.env | {INSIDE: "1"})
+            inside = replace(workdir, env=workdir.env | {INSIDE: "1"})
             return super().run(effect, inside, stdin, sandbox)
         if result.fault == "command_timeout":
             return Finished(-9, _text(result.stdout), result.stderr, False, "timeout")
         if result.fault == "missing_program":
             raise missing_program((effect.name.split() or ["sh"])[0].rpartition("/")[2])
-        self._raise_fault(result, place.launcher.stop)
+        self._raise_fault(result, workdir.launcher.stop)
         return Finished(result.exit, _text(result.stdout), _text(result.stderr), False, "exit")
 
     def _gate(self, effect: RunCommand) -> ResultDoc | None:
@@ -112,7 +112,7 @@ class ScriptedWorld(World, Clock):
             return result  # type: ignore[no-any-return]
         return None
 
-    def _command(self, effect: RunCommand, place: Place) -> ResultDoc | None:
+    def _command(self, effect: RunCommand, workdir: Workdir) -> ResultDoc | None:
         address, attempt, is_step = effect.step or "", effect.attempt or 1, effect.purpose == "step"
         if not is_step:
             address = f"{address}:compensate" if address else "finally"
@@ -121,7 +121,7 @@ class ScriptedWorld(World, Clock):
             "command": json.loads(json.dumps(to_builtins(effect.command)))
         }
         if self.entries(address) is not None or (is_step and self._reaches_outside(effect)):
-            return self._act(address, attempt, place.path)
+            return self._act(address, attempt, workdir.path)
         return None if is_step else ResultDoc()
 
     def _reaches_outside(self, effect: RunCommand) -> bool:

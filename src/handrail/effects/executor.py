@@ -2,7 +2,7 @@
 
 from handrail.agents import agent_for
 from handrail.agents.base import AgentRequest, AgentResult
-from handrail.effects.site import Place
+from handrail.effects.context import Workdir
 from handrail.records import limits
 from handrail.records.effects import Call, RunCommand
 from handrail.system.environment import child_environment
@@ -10,18 +10,18 @@ from handrail.system.process import Finished
 from handrail.system.sandbox import Sandbox
 
 
-class World:
+class Executor:
     """Either method may raise Failed or Stopped."""
 
     def call(self, effect: Call, request: AgentRequest) -> AgentResult:
         return agent_for(effect.agent.provider).call(request)
 
-    def run(self, effect: RunCommand, place: Place, stdin: bytes, sandbox: Sandbox) -> Finished:
+    def run(self, effect: RunCommand, workdir: Workdir, stdin: bytes, sandbox: Sandbox) -> Finished:
         command = effect.command
-        return place.launcher.run(
+        return workdir.launcher.run(
             command.argv,
-            cwd=place.path,
-            env=child_environment(place.env | command.env, command.pass_env),
+            cwd=workdir.path,
+            env=child_environment(workdir.env | command.env, command.pass_env),
             timeout=effect.timeout,
             stdin=stdin,
             keep=limits.ANSWER_BYTES if effect.wants_answer else limits.EVIDENCE_BYTES,

@@ -33,7 +33,7 @@ class Unproven(NamedTuple):
 
 
 @dataclass(slots=True)
-class Progress:
+class LaneState:
     """All that a lane must go back to, to be where it once was. Its mappings are never mutated."""
 
     base: str | None  # the tree that the lane started from
@@ -54,7 +54,7 @@ class Progress:
 @dataclass(slots=True, eq=False)
 class Lane:
     steps: tuple[Step, ...]
-    at: Progress
+    at: LaneState
     prefix: str = ""  # of its steps' addresses
     lineage: str = ""  # tells the lanes of two visits to one fan-out apart
     key: str = ""
@@ -66,15 +66,15 @@ class Lane:
     holds_slot: bool = False
 
 
-class Mark(NamedTuple):
+class RewindPoint(NamedTuple):
     """A lane as it was at the start of a step."""
 
     lane: Lane
-    at: Progress
+    at: LaneState
     state: dict[str, Any]
 
     @classmethod
-    def of(cls, lane: Lane, state: dict[str, Any]) -> "Mark":
+    def of(cls, lane: Lane, state: dict[str, Any]) -> "RewindPoint":
         return cls(lane, replace(lane.at, kept=None), state)
 
 
@@ -83,7 +83,7 @@ class Group:
     """The lanes of one visit to a fan-out."""
 
     address: str
-    mark: Mark
+    rewind_point: RewindPoint
     concurrency: int
     lanes: list[Lane] = field(default_factory=list)
     deadline: float | None = None  # on the clock of the run's active time

@@ -17,7 +17,7 @@ from handrail.system.text import native
 from handrail.workspace import trees
 from handrail.workspace.files import at, is_file, locked, mode_of, remove, walk, write_all
 from handrail.workspace.git import Git, GitError, join, readable, split
-from handrail.workspace.store import Store
+from handrail.workspace.object_store import ObjectStore
 
 _LIST = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
 # Git LFS writes below .git whenever it is asked about a file.
@@ -44,8 +44,8 @@ def find_repository(root: Path) -> Repository | None:
     return Repository(directory, Path(objects), prefix)
 
 
-class Source:
-    def __init__(self, root: Path, store: Store) -> None:
+class UserRepo:
+    def __init__(self, root: Path, store: ObjectStore) -> None:
         self.root, self.store = root, store
         self.git = Git.as_user(root)
 
@@ -101,7 +101,7 @@ class Source:
         for path, oid in links.items():
             if (at(self.root, path) / ".git").exists():
                 with self.store.scratch() as inner:
-                    files, _ = Source(at(self.root, path), self.store).export(oid.decode(), inner)
+                    files, _ = UserRepo(at(self.root, path), self.store).export(oid.decode(), inner)
                     files.rename(at(folder, path))
         return folder, list(links)
 
@@ -138,7 +138,7 @@ class Source:
                 present.add(path)
             elif stat.S_ISDIR(mode) and (full / ".git").exists():
                 submodules.append(path)
-                waiting |= {path + b"/" + name for name in Source(full, self.store)._listed()}
+                waiting |= {path + b"/" + name for name in UserRepo(full, self.store)._listed()}
             elif stat.S_ISDIR(mode) and not any(full.iterdir()):
                 submodules.append(path)  # not initialised
         return trees.record(git, present, before - unchanged - present, pack=True), submodules

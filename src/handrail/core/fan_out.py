@@ -9,7 +9,7 @@ from handrail.contract.templates.expressions import Expression, Template
 from handrail.core.agent_step import judge
 from handrail.core.gates import task_eval
 from handrail.core.kernel import Task, Wait
-from handrail.core.lane import NOT_RUN, Group, Lane, Mark, Progress, RenderedGates
+from handrail.core.lane_state import NOT_RUN, Group, Lane, LaneState, RenderedGates, RewindPoint
 from handrail.core.retries import feedback_for
 from handrail.core.run import Cancelled
 from handrail.core.visit import Candidate, Visit, error_view
@@ -86,12 +86,12 @@ def _plan(visit: Visit, work: Lanes) -> Group:
         keys = _keys(visit, work, items)
     for address in [a for a in run.dead_letters if a.startswith(f"{visit.address}[")]:
         run.close_dead_letter(address)  # of an earlier visit, which this one replaces
-    group = Group(visit.address, Mark.of(parent, run.state), work.concurrency)
-    group.mark.at.kept = group
+    group = Group(visit.address, RewindPoint.of(parent, run.state), work.concurrency)
+    group.rewind_point.at.kept = group
     blank = parent.at.results | dict.fromkeys((step.id for step in work.steps), NOT_RUN)
     for index, (key, item) in enumerate(zip(keys, items, strict=True)):
         steps = work.steps if work.items is not None else work.steps[index : index + 1]
-        at = Progress(visit.tree, visit.tree, blank, parent.at.feedback, parent.at.last_agent)
+        at = LaneState(visit.tree, visit.tree, blank, parent.at.feedback, parent.at.last_agent)
         at.error = parent.at.error
         prefix = f"{visit.address}[{key}]."
         group.lanes.append(Lane(steps, at, prefix, visit.lineage, key, item, group))
@@ -188,9 +188,9 @@ def _redo(
     visit: Visit, group: Group, lane: Lane, tree: str | None, cause: Failure, run_lane: RunLane
 ) -> Task[None]:
     """On the tree merged so far, so that it cannot conflict a second time."""
-    start, retries = group.mark.at, visit.step.retries
+    start, retries = group.rewind_point.at, visit.step.retries
     blank = start.results | dict.fromkeys((step.id for step in lane.steps), NOT_RUN)
-    lane.at = Progress(tree, tree, blank, (*start.feedback, feedback_for(cause)), start.last_agent)
+    lane.at = LaneState(tree, tree, blank, (*start.feedback, feedback_for(cause)), start.last_agent)
     for step in lane.steps:
         visit.run.emit(events.StepFinished("pending", error=cause), lane.prefix + step.id)
     if retries.logic and retries.total != 0:

@@ -1,4 +1,4 @@
-"""The live pages. Each public method of `Site` gives one, from its query."""
+"""The live pages. Each public method of `LivePages` gives one, from its query."""
 
 from collections import Counter
 from functools import lru_cache
@@ -19,7 +19,7 @@ _ATTEMPTS = 20
 Query = dict[str, str]
 
 
-class Site:
+class LivePages:
     """For one thread at a time."""
 
     def __init__(self, store: Store) -> None:

@@ -10,7 +10,7 @@ from handrail.records import limits
 from handrail.records.failures import HandrailError
 from handrail.records.specs import WorkspaceSpec
 from handrail.system.text import say
-from handrail.testing.recording import Recording, Script, broke_its_role, error_words
+from handrail.testing.script_from_log import Recording, Script, broke_its_role, error_words
 from handrail.testing.yaml_text import yaml_text
 from handrail.workspace import Workspace
 
@@ -29,8 +29,8 @@ def scenario_text(recording: Recording, folder: Path) -> str:
         step: [{k: each[k] for k in (*_ORDER, *each) if k in each} for each in attempts]
         for step, attempts in recording.script.items()
     }
-    expect: dict[str, Any] = {"status": view.status, "error": error_words(view.standing.error)}
-    for key, values in (("state", view.state), ("outputs", view.standing.outputs)):
+    expect: dict[str, Any] = {"status": view.status, "error": error_words(view.announced.error)}
+    for key, values in (("state", view.state), ("outputs", view.announced.outputs)):
         expect[key] = {name: value for name, value in values.items() if view.id not in str(value)}
     expect["steps"] = {step.id: view.status_of(step) for step in view.ordered_steps()}
     if start.snapshot and view.tree:

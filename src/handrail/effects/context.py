@@ -30,7 +30,7 @@ class Done(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class Workdir:
     """Where one program runs. With no checkout, that is an empty folder."""
 
     checkout: "Checkout | None"
@@ -46,7 +46,7 @@ class Place:
         return self.checkout.readable if self.checkout else ()
 
 
-class Site:
+class RunContext:
     def __init__(
         self, settings: Settings, store: Store, run: str, start: RunStarted, workflow: Workflow
     ) -> None:
@@ -71,7 +71,7 @@ class Site:
         return Workspace(settings.home, Path(self.start.repo), self.run, spec, settings.remote)
 
     @contextmanager
-    def place(
+    def workdir(
         self,
         tree: str | None,
         key: str,
@@ -79,7 +79,7 @@ class Site:
         *,
         only: tuple[str, ...] | None = None,
         supplies: bool = True,
-    ) -> Iterator[Place]:
+    ) -> Iterator[Workdir]:
         launcher = Launcher(self._scratch, stop)
         env = {
             "HANDRAIL_RUN": self.run,
@@ -87,10 +87,10 @@ class Site:
             "HANDRAIL_IDEMPOTENCY_KEY": key,
         }
         if tree is None:
-            yield Place(None, launcher, env)
+            yield Workdir(None, launcher, env)
             return
         with self.workspace.checkout(tree, launcher, only=only, supplies=supplies) as checkout:
-            yield Place(checkout, checkout.launcher, env | checkout.env)
+            yield Workdir(checkout, checkout.launcher, env | checkout.env)
 
     def redactor_with(self, env: dict[str, str]) -> Redactor:
         """Also knows the secrets among the variables that the contract gives a program."""

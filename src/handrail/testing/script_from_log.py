@@ -22,7 +22,7 @@ class Recording:
     """Agents, commands and people are scripted. A gate is only if it gave no verdict."""
 
     def __init__(self, settings: Settings, view: RunView) -> None:
-        if view.standing.status == "running":
+        if view.announced.status == "running":
             advice = "wait for it, or resume or cancel it"
             raise HandrailError(f"run {view.id} neither has ended nor waits; {advice}")
         self.view, self.home = view, settings.home
