@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from handrail.contract.model import walk
 from handrail.core.machine import Machine
 from handrail.records import effects, events, inputs
-from handrail.records.facts import Diff, Hit, Snapshot, Usage
+from handrail.records.checkouts import Snapshot
+from handrail.records.facts import Diff, Hit, Usage
 from handrail.records.failures import failure
 
 

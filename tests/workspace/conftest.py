@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from handrail.records.specs import WorkspaceSpec
+from handrail.records.checkouts import WorkspaceSpec
 from handrail.system.process import Launcher
 from handrail.workspace import Workspace
 

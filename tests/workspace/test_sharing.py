@@ -12,7 +12,7 @@ from handrail.workspace import collect_garbage
 
 WORKER = """
 import itertools, pathlib, sys, threading
-from handrail.records.specs import WorkspaceSpec
+from handrail.records.checkouts import WorkspaceSpec
 from handrail.system.process import Launcher
 from handrail.workspace import Workspace, collect_garbage
 

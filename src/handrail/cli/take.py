@@ -10,7 +10,7 @@ from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings
 from handrail.report.view import RunView
 from handrail.report.words import counted
-from handrail.runs import results
+from handrail.runs import cleanup, results
 from handrail.runs.settings import settings_from
 from handrail.system.text import one_line, printable, say
 
@@ -52,9 +52,9 @@ def gc(args: Namespace) -> int:
     except ValueError as error:
         raise HandrailError(f"--older-than: {error}") from None
     if not args.dry_run:
-        results.make_room(settings_from(args.store, args.engine, args.remote))
+        cleanup.make_room(settings_from(args.store, args.engine, args.remote))
     with opened(args) as (settings, store):
-        removed = results.collect(settings, store, age, dry_run=args.dry_run)
+        removed = cleanup.collect(settings, store, age, dry_run=args.dry_run)
     print(f"{'Would remove' if args.dry_run else 'Removed'} {counted(len(removed), 'run')}.")
     for run in removed if args.dry_run else ():
         print(f"  {run}")

@@ -9,16 +9,10 @@ from handrail.contract.datatypes.answers import AnswerShape
 from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.problems import Problem, Where
 from handrail.contract.templates.expressions import Expression, Globs, Scope, Template
+from handrail.records.checkouts import WorkspaceSpec
 from handrail.records.effects import Subject
 from handrail.records.envelope import ContractId
-from handrail.records.specs import (
-    AgentSpec,
-    Command,
-    DeprecationRule,
-    McpServer,
-    Permissions,
-    WorkspaceSpec,
-)
+from handrail.records.specs import AgentSpec, Command, DeprecationRule, McpServer, Permissions
 
 DEFAULT_TIMEOUT = 30 * 60.0
 

@@ -45,15 +45,6 @@ class Diff(Struct, frozen=True, omit_defaults=True):
         return (*self.added, *self.modified, *self.deleted)
 
 
-class Snapshot(Struct, frozen=True, omit_defaults=True):
-    """Where a run starts."""
-
-    tree: str
-    head: str | None = None  # the user's commit at the time, if there was one
-    submodules: tuple[str, ...] = ()  # no step may change a file below these
-    dirty: bool = False  # whether it holds uncommitted or untracked files
-
-
 class Hit(Struct, frozen=True, omit_defaults=True):
     """A line that breaks a policy."""
 

@@ -7,8 +7,9 @@ from typing import Any, get_args
 
 from msgspec import Struct
 
+from handrail.records.checkouts import Snapshot
 from handrail.records.envelope import ContractId
-from handrail.records.facts import Diff, Hit, Snapshot, ToolUse, Usage
+from handrail.records.facts import Diff, Hit, ToolUse, Usage
 from handrail.records.failures import Failure
 
 

@@ -1,11 +1,11 @@
-"""What a contract says about agents, roles, commands and the workspace.
+"""What a contract says about agents, roles and commands.
 
 In a loaded contract the strings may hold templates; in an effect they are rendered.
 """
 
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 Provider = Literal["codex", "claude", "acp", "api", "command", "python", "static"]
 
@@ -52,13 +52,6 @@ class Permissions(Struct, frozen=True):
     commands: tuple[str, ...] | None = None
     max_tool_calls: int | None = None
     sandbox: bool = False
-
-
-class WorkspaceSpec(Struct, frozen=True):
-    from_: str | None = field(default=None, name="from")  # a revision; None is the working tree
-    setup: tuple[Command, ...] = ()
-    copy: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()  # untracked files that the snapshot leaves out
 
 
 class DeprecationRule(Struct, frozen=True):

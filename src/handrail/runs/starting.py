@@ -11,8 +11,8 @@ from handrail.contract.building.values import digest
 from handrail.contract.model import AgentWork, Workflow, walk
 from handrail.contract.reading.run_inputs import checked_inputs
 from handrail.records import limits
+from handrail.records.checkouts import Snapshot
 from handrail.records.events import Entry
-from handrail.records.facts import Snapshot
 from handrail.records.failures import HandrailError
 from handrail.records.inputs import RunStarted
 from handrail.records.settings import Settings

@@ -12,8 +12,8 @@ from handrail.contract.building.build import rebuild
 from handrail.contract.model import CommandWork, Workflow
 from handrail.contract.problems import Source
 from handrail.records import events
+from handrail.records.checkouts import Snapshot
 from handrail.records.events import Entry
-from handrail.records.facts import Snapshot
 from handrail.records.failures import HandrailError
 from handrail.testing.addresses import Addresses
 from handrail.testing.document import ScenarioDoc

@@ -14,7 +14,7 @@ from handrail.contract.datatypes.schemas import Schema
 from handrail.engines import local
 from handrail.engines.options import Options
 from handrail.records import inputs
-from handrail.records.facts import Snapshot
+from handrail.records.checkouts import Snapshot
 from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings
 from handrail.report.view import RunView

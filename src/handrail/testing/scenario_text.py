@@ -7,8 +7,8 @@ from typing import Any
 
 from handrail.contract import loading
 from handrail.records import limits
+from handrail.records.checkouts import WorkspaceSpec
 from handrail.records.failures import HandrailError
-from handrail.records.specs import WorkspaceSpec
 from handrail.system.text import say
 from handrail.testing.script_from_log import Recording, Script, broke_its_role, error_words
 from handrail.testing.yaml_text import yaml_text

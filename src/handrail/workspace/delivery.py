@@ -6,7 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from handrail.records.facts import Snapshot
+from handrail.records.checkouts import Snapshot
 from handrail.records.failures import HandrailError
 from handrail.workspace import trees
 from handrail.workspace.files import at, is_file, locked, mode_of, parents, remove

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from handrail.records import limits
+from handrail.records.checkouts import WorkspaceSpec
 from handrail.records.failures import Failed, failure
-from handrail.records.specs import Command, WorkspaceSpec
+from handrail.records.specs import Command
 from handrail.system.environment import child_environment
 from handrail.workspace import environments
 from handrail.workspace.files import parents, remove

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from handrail.records.facts import Snapshot
+from handrail.records.checkouts import Snapshot
 from handrail.records.failures import HandrailError
 from handrail.system.text import native
 from handrail.workspace import trees

@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from handrail.records.facts import Diff, Snapshot
+from handrail.records.checkouts import Snapshot, WorkspaceSpec
+from handrail.records.facts import Diff
 from handrail.records.failures import HandrailError
-from handrail.records.specs import WorkspaceSpec
 from handrail.workspace import delivery, diffs, trees
 from handrail.workspace.checkout import Checkout
 from handrail.workspace.files import remove

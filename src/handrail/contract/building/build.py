@@ -12,8 +12,9 @@ from handrail.contract.datatypes.types import Types, defaults
 from handrail.contract.document import ContractDoc, RuleDoc, WorkspaceDoc, listed
 from handrail.contract.model import Policy, Workflow
 from handrail.contract.problems import Source
+from handrail.records.checkouts import WorkspaceSpec
 from handrail.records.envelope import ContractId
-from handrail.records.specs import Command, DeprecationRule, WorkspaceSpec
+from handrail.records.specs import Command, DeprecationRule
 
 
 def build(doc: ContractDoc, source: Source, agent: str | None) -> Workflow:

@@ -1,0 +1,1 @@
+"""The commands and their flags, by group. Nothing here imports a command's code."""
