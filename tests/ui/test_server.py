@@ -12,7 +12,7 @@ from support.harness import handrail
 from support.stand_in import answer
 from ui.samples import failed_run, fetch, many_lanes
 
-from handrail.ui import site as site_module
+from handrail.ui import live
 
 
 def crawl(site):
@@ -112,7 +112,7 @@ def test_pages_of_lanes_hold_each_once_with_failures_first(project, site, query,
 
 
 def test_the_list_of_runs_has_pages_and_a_filter(project, site, monkeypatch):
-    monkeypatch.setattr(site_module, "_PAGE", 1)
+    monkeypatch.setattr(live, "_PAGE", 1)
     contract = "workspace: none\nsteps: {a: {run: '%s', retries: 0}}"
     bad, good = (project.run(contract % word).json["run"] for word in ("false", "true"))
 

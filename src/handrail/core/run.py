@@ -15,6 +15,7 @@ from handrail.records.events import AnyEvent, Entry
 from handrail.records.facts import Diff
 from handrail.records.failures import Failure
 from handrail.records.inputs import Answered, RunStarted
+from handrail.records.rules import Rules
 
 # An effect's evidence by name, or "". Evidence never changes, so reading it keeps the core pure.
 Fetch = Callable[[str, str], str]
@@ -66,6 +67,7 @@ class OpenQuestion:
 class Run:
     def __init__(self, id: str, start: RunStarted, workflow: Workflow, fetch: Fetch) -> None:
         self.id, self.start, self.workflow, self.fetch = id, start, workflow, fetch
+        self.rules = Rules.of(start.rules)
         self.kernel = Kernel()
         self.entries: list[Entry] = []
         self.inputs = workflow.inputs.with_nulls(start.inputs)

@@ -11,6 +11,7 @@ from handrail.records import effects, inputs
 from handrail.records.effects import Effect
 from handrail.records.failures import Failed, HandrailError, Stopped, failure
 from handrail.records.globs import matches
+from handrail.records.proof_effects import ProofEffect
 
 
 def perform(context: RunContext, executor: Executor, effect: Effect, stop: threading.Event) -> Done:
@@ -59,4 +60,8 @@ def _handle(context: RunContext, executor: Executor, effect: Effect, stop: threa
             )
         case effects.Choose():
             return Done(context.relay.choose(effect), {})
+        case ProofEffect():
+            from handrail.effects.proof import perform_proof
+
+            return perform_proof(context, executor, effect, stop)
     raise TypeError(effect)

@@ -10,6 +10,8 @@ class WorkspaceSpec(Struct, frozen=True):
     setup: tuple[Command, ...] = ()
     copy: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()  # untracked files that the snapshot leaves out
+    history: bool | None = None  # None lends it, but keeps it off the remote
+    depends_on: tuple[str, ...] | None = None  # files whose change runs `setup` again
 
 
 class Snapshot(Struct, frozen=True, omit_defaults=True):

@@ -29,6 +29,8 @@ class Call(Effect, frozen=True, kw_only=True):
     tree: str | None
     timeout: float
     idempotency_key: str
+    start_from: str | None = None  # under `mend`: rejected files, uncommitted on top of `tree`
+    rejected: str | None = None  # under `redo`: the effect whose patch was rejected last
 
 
 class Once(Struct, frozen=True):
@@ -49,6 +51,10 @@ class RunCommand(Effect, frozen=True, kw_only=True):
     idempotency_key: str
     wants_answer: bool = False  # its stdout is the step's output
     once: Once | None = None  # for a compensation, the record to release
+    base: str | None = None  # for a gate, the checkpoint that `tree` is a candidate on
+    staged: bool = False  # the candidate is staged on the checkpoint, not committed
+    exclusive: bool = False  # no other exclusive command runs on the machine meanwhile
+    alone: bool = False  # no other command of Handrail's does
 
 
 class Scan(Effect, frozen=True, kw_only=True):

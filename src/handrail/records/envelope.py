@@ -22,6 +22,12 @@ class Repair(Struct, frozen=True):
     errors: list[str]
 
 
+class GateBrief(Struct, frozen=True):
+    name: str
+    kind: str  # the gate's key in the contract, such as run or tests
+    command: str | None = None
+
+
 class Envelope(Struct, frozen=True):
     handoff_id: str
     correlation_id: str
@@ -40,3 +46,5 @@ class Envelope(Struct, frozen=True):
     output_schema: dict[str, Any]  # of the whole answer, `status` included
     feedback: list[Feedback]
     repair: Repair | UnsetType = UNSET
+    gates: list[GateBrief] = []  # the done criteria that Handrail checks itself
+    notes: list[str] = []  # what was seen before the call, such as the tests that fail

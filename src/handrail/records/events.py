@@ -11,6 +11,7 @@ from handrail.records.effects import Purpose, Subject
 from handrail.records.facts import Diff
 from handrail.records.failures import Failure
 from handrail.records.inputs import AnyInput
+from handrail.records.proof import Doubt, Proof
 
 RunStatus = Literal["running", "succeeded", "failed", "needs_input", "paused", "cancelled"]
 StepStatus = Literal[
@@ -35,6 +36,8 @@ class RunChanged(Event, frozen=True, tag="run_changed"):
     status: RunStatus
     error: Failure | None = None
     outputs: dict[str, Any] = {}
+    proof: Proof | None = None
+    commit: str | None = None  # the contract's `commit`, rendered
 
 
 class Committed(Event, frozen=True, tag="committed"):
@@ -56,6 +59,8 @@ class StepFinished(Event, frozen=True, tag="step_finished"):
     error: Failure | None = None
     diff: Diff | None = None
     partial: bool = False
+    proof: Proof | None = None
+    summary: str | None = None  # the agent's own
 
 
 class Routed(Event, frozen=True, tag="routed"):
@@ -67,6 +72,7 @@ class Routed(Event, frozen=True, tag="routed"):
 class LanesPlanned(Event, frozen=True, tag="lanes_planned"):
     keys: list[str]
     items: list[Any]
+    separate: bool = False  # `merge: false`: each lane is a result of its own
 
 
 class LaneChanged(Event, frozen=True, tag="lane_changed"):
@@ -75,6 +81,19 @@ class LaneChanged(Event, frozen=True, tag="lane_changed"):
     key: str
     status: StepStatus
     error: Failure | None = None
+    proof: Proof | None = None
+    # Only for a lane that has ended, under `merge: false` or `pick`:
+    base: str | None = None
+    tree: str | None = None
+    diff: Diff | None = None
+    commit: str | None = None  # the `commit` of its fan-out, or of the contract it uses, rendered
+
+
+class LanePicked(Event, frozen=True, tag="lane_picked"):
+    """The fan-out keeps this lane, and drops the others."""
+
+    key: str
+    reason: str
 
 
 class CallStarted(Event, frozen=True, tag="call_started"):
@@ -115,6 +134,8 @@ class AttemptFinished(Event, frozen=True, tag="attempt_finished"):
     repairs: tuple[str, ...] = ()  # the free ones
     unchecked: tuple[str, ...] = ()  # criteria in prose that no gate covers
     patch: str | None = None  # the effect whose evidence holds the candidate's patch
+    warnings: tuple[str, ...] = ()  # tool calls outside the role that did no harm
+    proof: Proof | None = None
 
 
 class RetryScheduled(Event, frozen=True, tag="retry_scheduled"):
@@ -128,6 +149,7 @@ class QuestionAsked(Event, frozen=True, tag="question_asked"):
     options: list[str] = []
     schema: dict[str, Any] = {}  # of the reply
     expires: float | None = None
+    doubts: tuple[Doubt, ...] = ()  # that a person is asked to accept or reject
 
 
 class QuestionClosed(Event, frozen=True, tag="question_closed"):
@@ -164,6 +186,7 @@ AnyEvent = (
     | Routed
     | LanesPlanned
     | LaneChanged
+    | LanePicked
     | CallStarted
     | CommandStarted
     | EffectStarted

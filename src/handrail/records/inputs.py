@@ -11,10 +11,18 @@ from handrail.records.checkouts import Snapshot
 from handrail.records.envelope import ContractId
 from handrail.records.facts import Diff, Hit, ToolUse, Usage
 from handrail.records.failures import Failure
+from handrail.records.proof import ChangeReading, TestRun
 
 
 class Input(Struct, frozen=True, omit_defaults=True, tag_field="type"):
     pass
+
+
+class Reuse(Struct, frozen=True, omit_defaults=True):
+    """Where a run looks for answers that were paid for already."""
+
+    run: str | None = None  # `rerun` of this one; None is the whole store
+    again: tuple[str, ...] = ()  # steps to call anew all the same
 
 
 class RunStarted(Input, frozen=True, tag="run_started"):
@@ -28,6 +36,10 @@ class RunStarted(Input, frozen=True, tag="run_started"):
     snapshot: Snapshot | None = None  # None under `workspace: none`
     key: str | None = None
     audit: dict[str, Any] | None = None  # where and how an audit writes its reports
+    rules: int = 1  # see `rules`
+    handrail: str | None = None  # the version that started it
+    pass_env: tuple[str, ...] = ()  # variables that all of its programs get
+    reuse: Reuse | None = None
 
 
 class Resumed(Input, frozen=True, tag="resumed"):
@@ -94,6 +106,7 @@ class CallFinished(Outcome, frozen=True, tag="call_finished"):
     version: str | None = None
     prompt_hash: str | None = None
     exit_code: int | None = None
+    reused_from: str | None = None  # the run that paid for it; `usage` is then empty
 
 
 class CommandFinished(Outcome, frozen=True, tag="command_finished"):
@@ -103,6 +116,15 @@ class CommandFinished(Outcome, frozen=True, tag="command_finished"):
     secret: str | None = None
     change: Change | None = None
     reused: bool = False  # a `once` command's recorded outcome
+    disturbed: str | None = None  # the machine's doing: it was killed, or its port was taken
+
+
+class TestsRan(Outcome, frozen=True, tag="tests_ran"):
+    run: TestRun
+
+
+class ChangeRead(Outcome, frozen=True, tag="change_read"):
+    reading: ChangeReading
 
 
 class Scanned(Outcome, frozen=True, tag="scanned"):
@@ -124,7 +146,18 @@ class Chosen(Outcome, frozen=True, tag="chosen"):
     reason: str
 
 
-AnyOutcome = Lost | Broke | CallFinished | CommandFinished | Scanned | Merged | Described | Chosen
+AnyOutcome = (
+    Lost
+    | Broke
+    | CallFinished
+    | CommandFinished
+    | Scanned
+    | Merged
+    | Described
+    | Chosen
+    | TestsRan
+    | ChangeRead
+)
 AnyInput = (
     RunStarted | Resumed | Suspended | Retried | CancelRequested | Answered | Tick | AnyOutcome
 )

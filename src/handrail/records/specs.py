@@ -52,6 +52,7 @@ class Permissions(Struct, frozen=True):
     commands: tuple[str, ...] | None = None
     max_tool_calls: int | None = None
     sandbox: bool = False
+    strict: bool = False  # a call outside the role fails even if it did no harm
 
 
 class DeprecationRule(Struct, frozen=True):

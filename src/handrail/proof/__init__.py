@@ -1,0 +1,1 @@
+"""Reading each test's result from a runner, and what the results prove."""
