@@ -8,6 +8,7 @@ from pathlib import Path
 
 from handrail.effects.changes import freeze
 from handrail.effects.context import Done, RunContext, Workdir, redacted_record, redacted_texts
+from handrail.effects.disturbance import disturbance
 from handrail.effects.executor import Executor
 from handrail.effects.once import at_most_once, undo
 from handrail.records import limits
@@ -26,7 +27,14 @@ def run_command(
     context: RunContext, executor: Executor, effect: RunCommand, stop: threading.Event
 ) -> Done:
     supplies = effect.purpose != "finally"  # a broken set-up must not silence its own alert
-    with context.workdir(effect.tree, effect.idempotency_key, stop, supplies=supplies) as workdir:
+    with context.workdir(
+        effect.tree,
+        effect.idempotency_key,
+        stop,
+        supplies=supplies,
+        base=effect.base,
+        staged=effect.staged,
+    ) as workdir:
         if effect.once and effect.purpose == "step":
             return at_most_once(
                 context, effect, stop, lambda: _run(context, executor, effect, workdir)
@@ -73,9 +81,16 @@ def _run(context: RunContext, executor: Executor, effect: RunCommand, workdir: W
         stderr=finished.stderr,
         patch=patch,
     )
-    return Done(
-        CommandFinished(effect.id, finished.exit_code, text, cause, secret, change), evidence
+    outcome = CommandFinished(
+        effect.id,
+        exit_code=finished.exit_code,
+        text=text,
+        failure=cause,
+        secret=secret,
+        change=change,
+        disturbed=disturbance(finished) if effect.purpose == "gate" else None,
     )
+    return Done(outcome, evidence)
 
 
 def _cause(effect: RunCommand, finished: Finished, workdir: Workdir) -> Failure | None:

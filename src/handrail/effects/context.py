@@ -1,9 +1,11 @@
 """Where one run's effects are carried out, and what the handlers share."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -11,6 +13,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import msgspec
 
 from handrail.contract.model import Workflow
+from handrail.effects.turns import Turns
+from handrail.records.checkouts import CheckoutFacts
 from handrail.records.inputs import AnyOutcome, RunStarted
 from handrail.records.settings import Settings
 from handrail.relay.advice import Relay
@@ -36,6 +40,12 @@ class Workdir:
     checkout: "Checkout | None"
     launcher: Launcher
     env: dict[str, str]
+    turns: Turns
+
+    @property
+    def facts(self) -> CheckoutFacts | None:
+        """What the checkout has and lacks. `facts.statement()` says it in words, for a prompt."""
+        return self.checkout.facts if self.checkout else None
 
     @property
     def path(self) -> Path | None:
@@ -79,18 +89,29 @@ class RunContext:
         *,
         only: tuple[str, ...] | None = None,
         supplies: bool = True,
+        base: str | None = None,
+        staged: bool = False,
     ) -> Iterator[Workdir]:
-        launcher = Launcher(self._scratch, stop)
-        env = {
-            "HANDRAIL_RUN": self.run,
-            "HANDRAIL_REPO": self.start.repo,
-            "HANDRAIL_IDEMPOTENCY_KEY": key,
-        }
-        if tree is None:
-            yield Workdir(None, launcher, env)
-            return
-        with self.workspace.checkout(tree, launcher, only=only, supplies=supplies) as checkout:
-            yield Workdir(checkout, checkout.launcher, env | checkout.env)
+        """A checkout of `tree`, which is a candidate on the checkpoint `base` if one is given.
+
+        Git shows such a candidate committed on the checkpoint, or else `staged` on it.
+        """
+        turns = Turns(self.settings.home, stop)
+        with turns.number() as (number, lock):
+            launcher = Launcher(self._scratch, stop, (lock,))
+            env = passed_variables(self.start.pass_env) | {
+                "HANDRAIL_RUN": self.run,
+                "HANDRAIL_REPO": self.start.repo,
+                "HANDRAIL_IDEMPOTENCY_KEY": key,
+                "HANDRAIL_SLOT": str(number),
+            }
+            if tree is None:
+                yield Workdir(None, launcher, env, turns)
+                return
+            with self.workspace.checkout(
+                tree, launcher, only=only, supplies=supplies, base=base, staged=staged
+            ) as checkout:
+                yield Workdir(checkout, checkout.launcher, env | checkout.env, turns)
 
     def redactor_with(self, env: dict[str, str]) -> Redactor:
         """Also knows the secrets among the variables that the contract gives a program."""
@@ -101,6 +122,10 @@ class RunContext:
         text = storable(text)
         secret = None if self.workflow.policy.secrets == "off" else redactor.find(text)
         return redactor.redact(text) if secret else text, secret
+
+
+def passed_variables(globs: tuple[str, ...]) -> dict[str, str]:
+    return {k: v for k, v in os.environ.items() if any(fnmatchcase(k, glob) for glob in globs)}
 
 
 def storable(text: str) -> str:

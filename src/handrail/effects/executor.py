@@ -1,5 +1,7 @@
 """The two acts that reach outside Handrail. A scenario puts its script in their place."""
 
+from dataclasses import replace
+
 from handrail.agents import agent_for
 from handrail.agents.base import AgentRequest, AgentResult
 from handrail.effects.context import Workdir
@@ -18,12 +20,16 @@ class Executor:
 
     def run(self, effect: RunCommand, workdir: Workdir, stdin: bytes, sandbox: Sandbox) -> Finished:
         command = effect.command
-        return workdir.launcher.run(
-            command.argv,
-            cwd=workdir.path,
-            env=child_environment(workdir.env | command.env, command.pass_env),
-            timeout=effect.timeout,
-            stdin=stdin,
-            keep=limits.ANSWER_BYTES if effect.wants_answer else limits.EVIDENCE_BYTES,
-            sandbox=sandbox if command.sandbox else None,
-        )
+        with workdir.turns.turn(
+            exclusive=effect.exclusive, alone=effect.alone, patience=effect.timeout
+        ) as locks:
+            launcher = replace(workdir.launcher, hold=(*workdir.launcher.hold, *locks))
+            return launcher.run(
+                command.argv,
+                cwd=workdir.path,
+                env=child_environment(workdir.env | command.env, command.pass_env),
+                timeout=effect.timeout,
+                stdin=stdin,
+                keep=limits.ANSWER_BYTES if effect.wants_answer else limits.EVIDENCE_BYTES,
+                sandbox=sandbox if command.sandbox else None,
+            )

@@ -21,3 +21,25 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
     head: str | None = None  # the user's commit at the time, if there was one
     submodules: tuple[str, ...] = ()  # no step may change a file below these
     dirty: bool = False  # whether it holds uncommitted or untracked files
+
+
+class CheckoutFacts(Struct, frozen=True, omit_defaults=True):
+    """What a checkout has of the user's project, and what it lacks."""
+
+    history: bool = False
+    copied: tuple[str, ...] = ()
+    set_up: bool = False  # whether `workspace.setup` ran in it
+    left_out: tuple[str, ...] = ()  # the first few of the user's ignored files and folders
+
+    def statement(self) -> str:
+        """For an agent's prompt."""
+        history = "its git history" if self.history else "no git history"
+        sentences = [f"This is a private checkout of the project, with {history} and no remote."]
+        if self.copied:
+            sentences.append(f"These were copied in: {', '.join(self.copied)}.")
+        if self.set_up:
+            sentences.append("The project's set-up commands have been run.")
+        if self.left_out:
+            sentences.append(f"These ignored files are not here: {', '.join(self.left_out)}.")
+        sentences.append("New files that git ignores are not kept, and no gate sees them.")
+        return " ".join(sentences)

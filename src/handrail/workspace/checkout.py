@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from handrail.records.checkouts import CheckoutFacts
 from handrail.records.failures import Failed
 from handrail.system.text import native
 from handrail.workspace import trees
@@ -33,6 +34,7 @@ class Checkout:
         self.launcher = replace(launcher, hold=(*launcher.hold, slot.lock))
         self.readable: tuple[Path, ...] = (source.store.objects, slot.quarantine)
         self.base, self.quarantine = tree, slot.quarantine
+        self.facts = CheckoutFacts()
         self._slot, self._source = slot, source
         self._view = tree  # the part of the tree that is laid out
         self._files: set[bytes] = set()

@@ -50,6 +50,8 @@ class Workspace:
         *,
         only: tuple[str, ...] | None = None,
         supplies: bool = True,
+        base: str | None = None,
+        staged: bool = False,
     ) -> Iterator[Checkout]:
         """Exactly `tree`, or the files in it that match `only`, plus the supplies.
 
