@@ -6,6 +6,7 @@ import sys
 import time
 
 from handrail.records import events
+from handrail.records.address import Address
 from handrail.records.events import Entry
 from handrail.report.view import RunView
 from handrail.report.words import cost, duration
@@ -37,16 +38,17 @@ class Progress:
 
     def _line(self, entry: Entry) -> str | None:
         step = entry.step or ""
-        in_lane = "[" in step
         match event := entry.event:
-            case events.StepStarted() if not in_lane:
+            case events.StepStarted() if not self._view.steps[step].in_lane:
                 return f"{step}: started"
             case events.StepFinished():
                 self._retrying.discard(step)
-                return None if in_lane else f"{step}: {event.status}"
+                return None if self._view.steps[step].in_lane else f"{step}: {event.status}"
             case events.LaneChanged() if event.status != "running":
                 why = f": {event.error.message}" if event.error else ""
-                return f"{step}[{event.key}]: {event.status}{why}"
+                return f"{Address.parse(step).in_lane(event.key)}: {event.status}{why}"
+            case events.LanePicked():
+                return f"{step}: picked {event.key}: {event.reason}"
             case events.AttemptFinished() if event.failure:
                 return f"{step}: attempt {entry.attempt}: {event.failure.message}"
             case events.RetryScheduled():

@@ -6,11 +6,18 @@ import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
 from handrail.records.envelope import ContractId
+from handrail.records.events import QuestionAsked
+from handrail.records.facts import Diff
 from handrail.records.failures import Failure
+from handrail.records.proof import Doubt, Proof
 from handrail.report.view import LaneView, RunView, StepView
 from handrail.system.text import safe_json
 
 _EXIT_CODES = {"succeeded": 0, "failed": 1, "cancelled": 1, "interrupted": 130}
+
+
+class LaneDiff(Diff, frozen=True, omit_defaults=False):
+    """With every field, even an empty one."""
 
 
 class LaneResult(Struct, frozen=True):
@@ -18,6 +25,17 @@ class LaneResult(Struct, frozen=True):
     item: Any
     status: str
     error: Failure | None
+    proof: Proof | None = None
+    # Only for a lane that has ended, under `merge: false` or `pick`:
+    base: str | None = None
+    tree: str | None = None
+    diff: LaneDiff | None = None
+    commit: str | None = None
+
+
+class PickedLane(Struct, frozen=True):
+    key: str
+    reason: str
 
 
 class StepResult(Struct, frozen=True):
@@ -27,6 +45,12 @@ class StepResult(Struct, frozen=True):
     output: Any
     error: Failure | None
     lanes: list[LaneResult] | UnsetType = UNSET
+    separate: bool | UnsetType = UNSET  # of a fan-out: each lane is a result of its own
+    picked: PickedLane | UnsetType | None = UNSET  # of a fan-out
+    proof: Proof | None = None
+    summary: str | None = None
+    warnings: tuple[str, ...] = ()
+    reused_from: str | None = None
 
 
 class WaitingStep(Struct, frozen=True):
@@ -35,6 +59,7 @@ class WaitingStep(Struct, frozen=True):
     options: list[str]
     schema: dict[str, Any]  # of the reply
     expires: float | None
+    doubts: tuple[Doubt, ...] = ()  # to accept or reject
 
 
 class DeadStep(Struct, frozen=True):
@@ -49,6 +74,7 @@ class RunUsage(Struct, frozen=True):
     calls: int
     tokens: int | None
     usd: float | None
+    reused: int = 0  # calls that another run paid for; they are not among `calls`
 
 
 class Result(Struct, frozen=True):
@@ -66,6 +92,7 @@ class Result(Struct, frozen=True):
     rolled_back: list[str]
     dead_letters: list[DeadStep]
     finally_errors: list[Failure]
+    proof: Proof | None = None
 
     @property
     def ok(self) -> bool:
@@ -79,7 +106,10 @@ def exit_code(status: str) -> int:
 def usage_of(view: RunView) -> RunUsage:
     tokens, usd = view.totals.total("tokens"), view.totals.total("usd")
     return RunUsage(
-        view.totals.calls, None if tokens is None else int(tokens), usd and round(usd, 6)
+        calls=view.totals.calls,
+        tokens=None if tokens is None else int(tokens),
+        usd=usd and round(usd, 6),
+        reused=view.totals.reused,
     )
 
 
@@ -92,10 +122,7 @@ def result_of(view: RunView) -> Result:
         state_version=view.state_version,
         state=view.state,
         outputs=view.announced.outputs,
-        questions=[
-            WaitingStep(step, asked.question, asked.options, asked.schema, asked.expires)
-            for step, asked in view.questions.values()
-        ],
+        questions=[_waiting(step, asked) for step, asked in view.questions.values()],
         usage=usage_of(view),
         error=view.announced.error,
         steps=[_step(view, step) for step in steps],
@@ -103,6 +130,7 @@ def result_of(view: RunView) -> Result:
         rolled_back=[s.id for s in steps if s.status in ("failed", "cancelled") or s.compensated],
         dead_letters=[DeadStep(s, d.failure, d.checkpoint) for s, d in view.dead_letters.items()],
         finally_errors=view.failed_alerts,
+        proof=view.announced.proof,
     )
 
 
@@ -114,9 +142,50 @@ def result_json(view: RunView) -> str:
 
 
 def lane_results(lanes: dict[str, LaneView]) -> list[LaneResult]:
-    return [LaneResult(key, lane.item, lane.status, lane.error) for key, lane in lanes.items()]
+    return [
+        LaneResult(
+            key=lane.key,
+            item=lane.item,
+            status=lane.status,
+            error=lane.error,
+            proof=lane.proof,
+            base=lane.base,
+            tree=lane.tree,
+            diff=LaneDiff(**msgspec.structs.asdict(lane.diff)) if lane.diff else None,
+            commit=lane.commit,
+        )
+        for lane in lanes.values()
+    ]
+
+
+def _waiting(step: str, asked: QuestionAsked) -> WaitingStep:
+    return WaitingStep(
+        step=step,
+        question=asked.question,
+        options=asked.options,
+        schema=asked.schema,
+        expires=asked.expires,
+        doubts=asked.doubts,
+    )
 
 
 def _step(view: RunView, step: StepView) -> StepResult:
-    lanes = UNSET if step.lanes is None else lane_results(step.lanes)
-    return StepResult(step.id, view.status_of(step), step.attempts, step.output, step.error, lanes)
+    result = StepResult(
+        id=step.id,
+        status=view.status_of(step),
+        attempts=step.attempts,
+        output=step.output,
+        error=step.error,
+        proof=step.proof,
+        summary=step.summary,
+        warnings=step.warnings,
+        reused_from=step.reused_from,
+    )
+    if step.lanes is None:
+        return result
+    return msgspec.structs.replace(
+        result,
+        lanes=lane_results(step.lanes),
+        separate=step.separate,
+        picked=step.picked and PickedLane(step.picked.key, step.picked.reason),
+    )

@@ -6,10 +6,12 @@ from typing import Any
 
 from msgspec import Struct
 
+from handrail.records.address import Address
 from handrail.records.events import AttemptFinished, Eval
 from handrail.records.facts import Usage
 from handrail.records.failures import Failure, HandrailError
 from handrail.records.inputs import CallFinished
+from handrail.records.proof import Proof
 from handrail.report.attempts import Attempt
 from handrail.report.result import LaneResult, lane_results
 from handrail.report.view import RunView, StepView
@@ -34,6 +36,7 @@ class AgentReport(Struct, frozen=True):
     model: str | None
     prompt_hash: str | None
     usage: Usage
+    reused_from: str | None  # the run that paid for this answer
 
 
 class Exchange(Struct, frozen=True):
@@ -59,6 +62,8 @@ class AttemptReport(Struct, frozen=True, kw_only=True):
     questions: list[Exchange]
     evals: list[EvalReport]
     unchecked: tuple[str, ...]
+    warnings: tuple[str, ...]
+    proof: Proof | None
     patch: str | None
     stdout: str | None
     stderr: str | None
@@ -73,36 +78,50 @@ class StepReport(Struct, frozen=True):
     compensation_error: Failure | None
     lanes: list[LaneResult] | None
     attempts: list[AttemptReport]
+    proof: Proof | None
+    summary: str | None
 
 
-def find_step(view: RunView, address: str) -> StepView:
-    address = address.removesuffix(":compensate")  # as its dead letter is named
+def step_of(dead_letter: str) -> str:
+    """A failed compensation has a dead letter of its own, but is shown with its step."""
+    address = Address.parse(dead_letter)
+    return str(address.own) if address.aside == "compensate" else dead_letter
+
+
+def find_step(view: RunView, name: str) -> StepView:
+    """A lane stands for its step that failed, or else for its first."""
     steps = {step.id: step for step in view.ordered_steps()}
-    if step := steps.get(address) or view.steps.get(address):
+    if step := steps.get(step_of(name)) or view.steps.get(step_of(name)):
         return step
-    # A lane or a bare step name stands for the steps that hold it, the failed ones first.
-    holding = [id for id in steps if id.startswith(address) or id.endswith(f".{address}")]
-    holding.sort(key=lambda id: steps[id].status != "failed")
-    if holding and address.endswith("]"):  # a lane, as progress names it
-        return steps[holding[0]]
+    address = Address.parse(name)
+    failed_first = sorted(steps.values(), key=lambda step: step.status != "failed")
+    if address.parts and address == address.lane:
+        held = [step for step in failed_first if address.holds(step.address)]
+        # A step that only `uses` a contract has no attempts to show.
+        if step := next((step for step in held if step.attempts), held[0] if held else None):
+            return step
     from handrail.contract.problems import closest
 
-    near = holding[0] if holding else closest(address, steps)
+    alike = (s.id for s in failed_first if s.address.name == name or s.id.startswith(name))
+    near = next(alike, None) or closest(name, steps)
     advice = f'did you mean "{near}"?' if near else f"list them with: handrail show {view.id}"
-    raise HandrailError(one_line(f'run {view.id} has no step "{address}"; {advice}'))
+    raise HandrailError(one_line(f'run {view.id} has no step "{name}"; {advice}'))
 
 
 def step_report(view: RunView, step: StepView, attempts: Sequence[Attempt]) -> StepReport:
-    letter, undoing = (view.dead_letters.get(step.id + end) for end in ("", ":compensate"))
+    letter = view.dead_letters.get(step.id)
+    undoing = view.dead_letters.get(str(step.address.beside("compensate")))
     return StepReport(
-        view.id,
-        step.id,
-        view.status_of(step),
-        step.output,
-        letter.failure if letter else step.error,
-        undoing.failure if undoing else None,
-        None if step.lanes is None else lane_results(step.lanes),
-        [_attempt(view, each) for each in attempts],
+        run=view.id,
+        step=step.id,
+        status=view.status_of(step),
+        output=step.output,
+        error=letter.failure if letter else step.error,
+        compensation_error=undoing.failure if undoing else None,
+        lanes=None if step.lanes is None else lane_results(step.lanes),
+        attempts=[_attempt(view, each) for each in attempts],
+        proof=step.proof,
+        summary=step.summary,
     )
 
 
@@ -136,6 +155,8 @@ def _attempt(view: RunView, attempt: Attempt) -> AttemptReport:
         ],
         evals=[_eval(view, each) for each in verdict.evals],
         unchecked=verdict.unchecked,
+        warnings=verdict.warnings,
+        proof=verdict.proof,
         patch=(texts if own_patch else _evidence(view, verdict.patch)).get("patch"),
         stdout=texts.get("stdout"),
         stderr=texts.get("stderr"),
@@ -146,9 +167,15 @@ def _agent(attempt: Attempt) -> AgentReport | None:
     if not (call := attempt.call):
         return None
     done = attempt.outcome if isinstance(attempt.outcome, CallFinished) else CallFinished("")
-    model = done.model or call.model
     return AgentReport(
-        call.role, call.agent, call.provider, done.version, model, done.prompt_hash, done.usage
+        role=call.role,
+        name=call.agent,
+        provider=call.provider,
+        version=done.version,
+        model=done.model or call.model,
+        prompt_hash=done.prompt_hash,
+        usage=done.usage,
+        reused_from=done.reused_from,
     )
 
 

@@ -54,7 +54,7 @@ def summary(view: RunView, *, applied: bool = False) -> str:
 
 def _steps(view: RunView) -> str:
     steps = list(view.ordered_steps())
-    inner = [step for step in steps if "[" in step.id]
+    inner = [step for step in steps if step.in_lane]
     # Of many lanes, those that need a look come first.
     inner.sort(key=lambda step: step.status in ("succeeded", "skipped", "pending"))
     hidden = {step.id for step in inner[_MOST_LANE_STEPS:]}

@@ -7,18 +7,33 @@ from functools import cached_property
 from typing import Any
 
 from handrail.records import events, inputs
+from handrail.records.address import Address
 from handrail.records.events import Entry
 from handrail.records.facts import Diff
-from handrail.records.failures import Failure
+from handrail.records.failures import Failure, HandrailError
+from handrail.records.proof import Proof
 from handrail.store.base import Store
 from handrail.system.redaction import Redactor
+from handrail.system.text import one_line
 
 
 @dataclass(slots=True)
 class LaneView:
+    step: str  # its fan-out
+    key: str
     item: Any
     status: str = "pending"
     error: Failure | None = None
+    proof: Proof | None = None
+    # Only once it has ended, and only under `merge: false` or `pick`:
+    base: str | None = None
+    tree: str | None = None
+    diff: Diff | None = None
+    commit: str | None = None  # the message that its contract words
+
+    @property
+    def address(self) -> Address:
+        return Address.parse(self.step).in_lane(self.key)
 
 
 @dataclass(slots=True)
@@ -35,12 +50,27 @@ class StepView:
     ended: float | None = None
     tokens: int | None = None
     usd: float | None = None
+    proof: Proof | None = None
+    summary: str | None = None  # the agent's own
+    warnings: tuple[str, ...] = ()  # of its last attempt
+    reused_from: str | None = None  # the run that paid for its last call
     lanes: dict[str, LaneView] | None = None
+    separate: bool = False  # each of its lanes is a result of its own
+    picked: events.LanePicked | None = None
+
+    @property
+    def address(self) -> Address:
+        return Address.parse(self.id)
+
+    @property
+    def in_lane(self) -> bool:
+        return bool(self.address.lane.parts)
 
 
 @dataclass(slots=True)
 class Totals:
-    calls: int = 0
+    calls: int = 0  # those that this run paid for
+    reused: int = 0
     known: dict[str, float] = field(default_factory=dict)
     unknown: set[str] = field(default_factory=set)  # what some answer came without
 
@@ -65,6 +95,7 @@ class RunView:
         self.dead_letters: dict[str, events.DeadLetter] = {}
         self.failed_alerts: list[Failure] = []
         self.blocked_at: str | None = None  # the step that last paused the run
+        self._judges: dict[str, list[str]] = {}  # by the step that they judge
 
     @classmethod
     def of(cls, store: Store, name: str) -> "RunView":
@@ -89,8 +120,28 @@ class RunView:
         self.status = status if (status, logged) == ("interrupted", "running") else logged
 
     def ordered_steps(self) -> Iterator[StepView]:
-        """As the contract lists them, each fan-out followed by its lanes' steps."""
-        return self._below(self.start.document["steps"], "")
+        """As the contract lists them. Each is followed by the steps within it, and its judges."""
+        return self._below(self.start.document["steps"], Address())
+
+    def lanes(self) -> Iterator[LaneView]:
+        """Of every fan-out, at any depth."""
+        return (lane for step in self.steps.values() for lane in (step.lanes or {}).values())
+
+    def find_lane(self, name: str) -> LaneView:
+        """By its address, as `each[KEY]`, or by its key alone where only one lane has that."""
+        address = Address.parse(name)
+        if address.parts and address == address.lane:
+            fan_out = self.steps.get(str(address.parent.step(address.name)))
+            if fan_out and (lane := (fan_out.lanes or {}).get(address.parts[-1].key or "")):
+                return lane
+        found = [lane for lane in self.lanes() if lane.key == name]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            fits = ", ".join(str(lane.address) for lane in found[:5])
+            raise HandrailError(one_line(f'"{name}" fits several lanes: {fits}'))
+        advice = f"list them with: handrail show {self.id}"
+        raise HandrailError(one_line(f'run {self.id} has no lane "{name}"; {advice}'))
 
     def status_of(self, step: StepView) -> str:
         if step.status == "running" and self.status != "running":
@@ -98,15 +149,24 @@ class RunView:
             return "needs_input" if asking else "pending"
         return "skipped" if (step.status, self.status) == ("pending", "succeeded") else step.status
 
-    def _below(self, steps: dict[str, Any], prefix: str) -> Iterator[StepView]:
+    def _below(self, steps: dict[str, Any], parent: Address) -> Iterator[StepView]:
         for name, written in steps.items():
-            step = self.steps.get(prefix + name) or StepView(prefix + name)
+            address = parent.step(name)
+            step = self.steps.get(id := str(address)) or StepView(id)
             yield step
+            if "used" in written:
+                yield from self._below(written["used"]["steps"], address)
             for key in step.lanes or ():
                 inner = written.get("steps") or {key: written["parallel"][key]}
-                yield from self._below(inner, f"{step.id}[{key}].")
-            if "done" in written and (judge := self.steps.get(f"{step.id}:judge")):
-                yield judge
+                yield from self._below(inner, address.in_lane(key))
+            yield from (self.steps[judge] for judge in self._judges.get(id, ()))
+
+    def _step(self, id: str) -> StepView:
+        if id not in self.steps:
+            step = self.steps[id] = StepView(id)
+            if step.address.aside not in (None, "compensate"):
+                self._judges.setdefault(str(step.address.own), []).append(id)
+        return self.steps[id]
 
     def _take(self, entry: Entry) -> None:
         self.seq, self.updated, self.state_version = entry.seq, entry.time, entry.state_version
@@ -120,7 +180,7 @@ class RunView:
             elif isinstance(event, events.FinallyFailed):
                 self.failed_alerts.append(event.failure)
         else:
-            step = self.steps.get(address) or self.steps.setdefault(address, StepView(address))
+            step = self._step(address)
             step.attempts = max(step.attempts, entry.attempt or 0)
             self._take_for(step, entry)
 
@@ -132,30 +192,33 @@ class RunView:
                 self.lane_counts[lane.status] -= 1
                 self.lane_counts[event.status] += 1
                 lane.status, lane.error = event.status, event.error
+                lane.proof, lane.commit = event.proof, event.commit
+                lane.base, lane.tree, lane.diff = event.base, event.tree, event.diff
+            case events.LanePicked():
+                step.picked = event
             case events.StepStarted():
                 step.status, step.error, step.compensated = "running", None, False
                 step.started, step.ended = step.started or entry.time, None
             case events.StepFinished():
                 step.status, step.output, step.error = event.status, event.output, event.error
                 step.diff, step.partial, step.ended = event.diff, event.partial, entry.time
+                refusal = step.proof if event.status == "failed" else None
+                step.proof, step.summary = event.proof or refusal, event.summary
             case events.CallStarted():
                 step.status = "running"
                 self.totals.calls += 1
             case inputs.CallFinished():
                 self._charge(step, event)
-            case events.AttemptFinished() if event.failure and step.status == "succeeded":
-                step.status, step.error = "failed", event.failure  # a mended merge, gated again
+            case events.AttemptFinished():
+                step.proof, step.warnings = event.proof, event.warnings
+                if event.failure and step.status == "succeeded":  # a mended merge, gated again
+                    step.status, step.error = "failed", event.failure
             case events.CommandStarted() if event.purpose == "step":
                 step.status = "running"
             case events.RetryScheduled() if event.failure_class == "tool":
                 step.status = "needs_tool_retry"
             case events.LanesPlanned():
-                self.lane_counts.subtract(lane.status for lane in (step.lanes or {}).values())
-                self.lane_counts["pending"] += len(event.keys)
-                if step.lanes:  # of an earlier visit
-                    for stale in [id for id in self.steps if id.startswith(f"{step.id}[")]:
-                        self.steps[stale] = StepView(stale, attempts=self.steps[stale].attempts)
-                step.lanes = dict(zip(event.keys, map(LaneView, event.items), strict=True))
+                self._plan(step, event)
             case events.QuestionAsked():
                 step.status, self.questions[event.id] = "needs_input", (step.id, event)
             case events.QuestionClosed():
@@ -170,8 +233,24 @@ class RunView:
             case events.Compensated() if not event.failure:
                 step.status, step.compensated = "pending", True
 
+    def _plan(self, step: StepView, plan: events.LanesPlanned) -> None:
+        self.lane_counts.subtract(lane.status for lane in (step.lanes or {}).values())
+        self.lane_counts["pending"] += len(plan.keys)
+        if step.lanes:  # what an earlier visit did no longer stands, but attempts count on
+            address = step.address
+            for stale in [each for each in self.steps.values() if address.holds(each.address)]:
+                self.steps[stale.id] = StepView(stale.id, attempts=stale.attempts)
+        pairs = zip(plan.keys, plan.items, strict=True)
+        step.lanes = {key: LaneView(step.id, key, item) for key, item in pairs}
+        step.separate, step.picked = plan.separate, None
+
     def _charge(self, step: StepView, call: inputs.CallFinished) -> None:
         totals = self.totals
+        step.reused_from = call.reused_from
+        if call.reused_from:
+            totals.calls -= 1
+            totals.reused += 1
+            return
         for name, amount in (("tokens", call.usage.tokens), ("usd", call.usage.usd)):
             if amount is not None:
                 totals.known[name] = totals.known.get(name, 0) + amount

@@ -5,7 +5,7 @@ import time
 
 from handrail.records.events import QuestionAsked
 from handrail.report.result import usage_of
-from handrail.report.step import AgentReport
+from handrail.report.step import AgentReport, step_of
 from handrail.report.view import RunView
 from handrail.system.text import one_line
 
@@ -33,7 +33,8 @@ def now(view: RunView) -> float:
 
 def spent(view: RunView) -> str:
     usage, took = usage_of(view), duration(now(view) - view.started)
-    return ", ".join([took, counted(usage.calls, "call"), *cost(usage.tokens, usage.usd)])
+    reused = [f"{usage.reused:,} reused"] if usage.reused else []
+    return ", ".join([took, counted(usage.calls, "call"), *reused, *cost(usage.tokens, usage.usd)])
 
 
 def identity(agent: AgentReport) -> str:
@@ -44,6 +45,7 @@ def identity(agent: AgentReport) -> str:
         "provider": f"{agent.provider} {agent.version or ''}".rstrip(),
         "model": agent.model,
         "prompt": agent.prompt_hash and f"sha256:{agent.prompt_hash[:12]}",
+        "reused from run": agent.reused_from,
     }
     known = [f"{label} {value}" for label, value in named.items() if value]
     return ", ".join([*known, *cost(agent.usage.tokens, agent.usage.usd)])
@@ -65,7 +67,7 @@ def next_commands(view: RunView) -> list[str]:
     run, status = view.id, view.status
     # The first to fail, and the one that ended the run: a lane's failure may have been tolerated.
     causes = [id for id, dead in view.dead_letters.items() if dead.failure == view.announced.error]
-    steps = dict.fromkeys(map(_step_of, [*view.dead_letters][:1] + causes[-1:]))
+    steps = dict.fromkeys(map(step_of, [*view.dead_letters][:1] + causes[-1:]))
     looks = [f"handrail show {run} {shlex.quote(step)}" for step in steps]
     if status == "succeeded":
         takes = [f"handrail diff {run}", f"handrail apply {run}"] if has_changes(view) else []
@@ -83,10 +85,6 @@ def next_commands(view: RunView) -> list[str]:
     if error and error.kind == "budget_error" and error.hint:
         return [error.hint.partition(": ")[2]]
     return [f"handrail resume {run}" + (" --wait" if error and error.retry_at else "")]
-
-
-def _step_of(dead_letter: str) -> str:
-    return dead_letter.removesuffix(":compensate")
 
 
 def table(rows: list[list[str]]) -> str:

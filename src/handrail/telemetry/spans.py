@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from handrail.records import events, inputs
+from handrail.records.address import Address
 from handrail.records.envelope import ContractId
 from handrail.records.events import ENDED, Entry
 from handrail.records.failures import Failure
@@ -69,8 +70,10 @@ class Spans:
         attempt, time = self._attempts.get(step), entry.time
         match event := entry.event:
             case events.StepStarted() if step not in self._steps:
-                name = f"step {step.rpartition('].')[2]}"  # a lane's key is too varied for a name
-                self._steps[step] = self._span(entry, name, self._parent(step), {})
+                address = Address.parse(step)
+                # Without the path to it, since a lane's key is too varied for a name.
+                name = f"step {Address(address.parts[-1:], address.aside)}"
+                self._steps[step] = self._span(entry, name, self._parent(address), {})
             case events.CallStarted():
                 self._attempts[step] = self._call(entry, event, self._steps.get(step))
             case events.CommandStarted(purpose="step"):
@@ -87,17 +90,20 @@ class Spans:
                     attempt = self._span(entry, "attempt", parent, {})
                     attempt.start = parent.start if parent else time
                 yield from self._evals(entry, event, attempt, self._gates.pop(step, {}))
-                yield attempt.ended(time, event.failure)
+                yield attempt.ended(time, event.failure, proof=event.proof and event.proof.verdict)
             case events.StepFinished():
                 for spans in (self._attempts, self._steps):
                     if span := spans.pop(step, None):
                         yield span.ended(time, event.error, status=event.status)
 
-    def _parent(self, step: str) -> Span | None:
-        """The fan-out that a lane's step is in, or the attempt that a judge judges."""
-        for end in reversed([at for at, char in enumerate(step) if char in "[:"]):
-            if parent := self._attempts.get(step[:end]) or self._steps.get(step[:end]):
+    def _parent(self, step: Address) -> Span | None:
+        """The attempt that a judge judges, or the fan-out or `uses` step that a step is in."""
+        above = step.own if step.aside else step.parent
+        while above.parts:
+            id = str(above.parent.step(above.name))  # of a lane, its fan-out
+            if parent := self._attempts.get(id) or self._steps.get(id):
                 return parent
+            above = above.parent
         return None
 
     def _call(self, entry: Entry, call: events.CallStarted, parent: Span | None) -> Span:
@@ -118,7 +124,10 @@ class Spans:
             "usage.output_tokens": call.usage.output_tokens,
             "usage.cache_read.input_tokens": call.usage.cached_tokens,
         }
-        attempt.attributes |= _gen_ai(used) | {"handrail.usd": call.usage.usd}
+        attempt.attributes |= _gen_ai(used) | {
+            "handrail.usd": call.usage.usd,
+            "handrail.reused_from": call.reused_from,
+        }
         for index, tool in enumerate(call.tools, 1):
             facts = _gen_ai({"operation.name": "execute_tool", "tool.name": tool.name})
             span = self._span(entry, f"execute_tool {tool.name}", attempt, facts, index)

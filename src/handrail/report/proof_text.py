@@ -1,0 +1,82 @@
+"""A proof in words: five lines for a terminal, or a section of Markdown."""
+
+from collections.abc import Sequence
+
+from handrail.records.proof import Doubt, Proof
+from handrail.report.markup import code, literal
+from handrail.system.text import one_line
+
+_MEANINGS = {
+    "proved": "a test fails without the change and passes with it",
+    "passed": "the tests pass",
+    "doubtful": "the tests leave a doubt that a person must settle",
+    "refused": "the tests speak against the change",
+}
+_LINE_NAMES, _MARKDOWN_NAMES, _MARKDOWN_DOUBTS = 3, 20, 50
+
+
+def meaning(proof: Proof) -> str:
+    if proof.accepted_by:
+        return f"its doubts were accepted by {proof.accepted_by}"
+    return _MEANINGS[proof.verdict]
+
+
+def named_tests(proof: Proof) -> list[tuple[str, tuple[str, ...]]]:
+    """Each group of tests that has any, under its label."""
+    groups = {
+        "Fixed": proof.fixed,
+        "Broken": proof.broken,
+        "Still failing": proof.failing,
+        "Flaky": proof.flaky,
+    }
+    return [(label, names) for label, names in groups.items() if names]
+
+
+def place(doubt: Doubt) -> str:
+    """As `file:line`, or nothing."""
+    return f"{doubt.file}:{doubt.line}" if doubt.file and doubt.line else doubt.file or ""
+
+
+def doubt_line(doubt: Doubt) -> str:
+    where = f" at {place(doubt)}" if doubt.file else ""
+    return one_line(f"{doubt.kind}{where}: {doubt.detail}")
+
+
+def proof_lines(proof: Proof) -> list[str]:
+    """At most five: the verdict, the tests that changed, the other tests, and two of doubts."""
+    lines = [f"Proof: {proof.verdict} ({meaning(proof)})"]
+    groups = {label: f"{label}: {_some(names)}" for label, names in named_tests(proof)}
+    for labels in (("Fixed", "Broken"), ("Still failing", "Flaky")):
+        if said := [groups[label] for label in labels if label in groups]:
+            lines.append("  " + ". ".join(said))
+    room = 5 - len(lines)
+    shown = proof.doubts if len(proof.doubts) <= room else proof.doubts[: room - 1]
+    lines += [f"  Doubt {doubt_line(doubt)}" for doubt in shown]
+    if rest := proof.doubts[len(shown) :]:
+        kinds = ", ".join(dict.fromkeys(doubt.kind for doubt in rest))
+        lines.append(f"  ... and {len(rest):,} more doubts: {kinds}")
+    return [one_line(line) for line in lines]
+
+
+def proof_markdown(proof: Proof) -> str:
+    """Under the heading `## Proof`, and `## Doubts` if it has any."""
+    lines = ["## Proof", "", f"**{proof.verdict.capitalize()}**: {literal(meaning(proof))}."]
+    for label, names in named_tests(proof):
+        lines += ["", f"{label}:", "", *(f"- {code(name)}" for name in names[:_MARKDOWN_NAMES])]
+        lines += _more(names, _MARKDOWN_NAMES)
+    if proof.doubts:
+        lines += ["", "## Doubts", ""]
+        for doubt in proof.doubts[:_MARKDOWN_DOUBTS]:
+            where = f" at {code(place(doubt))}" if doubt.file else ""
+            lines.append(f"- {code(doubt.kind)}{where}: {literal(doubt.detail)}")
+        lines += _more(proof.doubts, _MARKDOWN_DOUBTS)
+    return "\n".join(lines)
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - _LINE_NAMES
+    return ", ".join(names[:_LINE_NAMES]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _more(items: Sequence[object], shown: int) -> list[str]:
+    return [f"- ... and {len(items) - shown:,} more"] if len(items) > shown else []
