@@ -7,14 +7,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
-from xml.etree import ElementTree
 
 from handrail.audit.findings import Finding
 from handrail.audit.markdown import markdown
 from handrail.audit.results import Audit, ScopeResult
 from handrail.contract.building.values import digest
+from handrail.report import junit as xml
 from handrail.report.view import RunView
-from handrail.system.text import printable, xml_safe
+from handrail.system.text import printable
 
 _RULES = {  # id: level, title, help
     "risk": ("warning", "Maintainability risk", "Code that is likely to make changes costly."),
@@ -87,32 +87,21 @@ def _message(text: str) -> dict[str, str]:
 
 def junit(audit: Audit) -> str:
     """One test for each scope. Findings are its output: only a failed agent fails it."""
-    rest = sum(not result.answered for result in audit.results) - audit.failed
-    # Skipped tests look green, which an audit that stopped early with no failure must not.
-    skipped, errors = (rest, 0) if audit.status == "failed" and audit.failed else (0, rest)
-    counts = {"tests": audit.total, "failures": audit.failed, "errors": errors, "skipped": skipped}
-    root = ElementTree.Element("testsuites", {name: str(n) for name, n in counts.items()})
-    suite = ElementTree.SubElement(root, "testsuite", root.attrib, name="handrail audit")
-    for result in audit.results:
-        _case(suite, result, audit.no_model_notice, "error" if errors else "skipped")
-    ElementTree.indent(root)
-    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+    return xml.junit("handrail audit", [_case(audit, result) for result in audit.results])
 
 
-def _case(suite: ElementTree.Element, result: ScopeResult, notice: str | None, rest: str) -> None:
-    time, summary = f"{result.runtime_ms / 1000:.3f}", xml_safe(result.summary)
-    case = ElementTree.SubElement(
-        suite, "testcase", classname="audit", name=xml_safe(result.scope), time=time
-    )
+def _case(audit: Audit, result: ScopeResult) -> xml.JUnitCase:
+    case = xml.JUnitCase("audit", result.scope, result.runtime_ms / 1000)
     if result.answered:
-        lines = [notice, f"{result.status}: {result.summary}", *result.findings]
-        ElementTree.SubElement(case, "system-out").text = xml_safe("\n".join(filter(None, lines)))
-    else:
-        tag = "failure" if result.status == "failed" else rest
-        lines = [result.error.detail if result.error else None, *result.logs]
-        ElementTree.SubElement(case, tag, message=summary).text = xml_safe(
-            "\n".join(filter(None, lines))
-        )
+        lines = [audit.no_model_notice, f"{result.status}: {result.summary}", *result.findings]
+        return case._replace(output="\n".join(filter(None, lines)))
+    detail = "\n".join(filter(None, [result.error.detail if result.error else None, *result.logs]))
+    problem = xml.JUnitProblem("failure", result.summary, detail)
+    if result.status != "failed":
+        # Skipped tests look green, which an audit that stopped early with no failure must not.
+        is_red = audit.status == "failed" and audit.failed
+        problem = problem._replace(tag="skipped" if is_red else "error")
+    return case._replace(problem=problem)
 
 
 def html(audit: Audit, view: RunView) -> str:

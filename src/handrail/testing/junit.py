@@ -1,9 +1,8 @@
-"""Verdicts as JUnit XML."""
+"""Scenarios' verdicts as JUnit XML."""
 
 from typing import NamedTuple
-from xml.etree import ElementTree
 
-from handrail.system.text import xml_safe
+from handrail.report import junit as xml
 
 
 class Case(NamedTuple):
@@ -14,14 +13,10 @@ class Case(NamedTuple):
 
 
 def junit(cases: list[Case]) -> str:
-    counts = {"tests": str(len(cases)), "failures": str(sum(bool(case.failure) for case in cases))}
-    root = ElementTree.Element("testsuites", counts)
-    suite = ElementTree.SubElement(root, "testsuite", counts, name="handrail test", errors="0")
-    for file, name, seconds, why in cases:
-        named = {"classname": xml_safe(file), "name": xml_safe(name), "time": f"{seconds:.3f}"}
-        case = ElementTree.SubElement(suite, "testcase", named)
-        if why:
-            first = xml_safe(why.partition("\n")[0])
-            ElementTree.SubElement(case, "failure", message=first).text = xml_safe(why)
-    ElementTree.indent(root)
-    return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
+    return xml.junit("handrail test", [_as_junit(case) for case in cases])
+
+
+def _as_junit(case: Case) -> xml.JUnitCase:
+    why = case.failure
+    problem = xml.JUnitProblem("failure", why.partition("\n")[0], why) if why else None
+    return xml.JUnitCase(case.file, case.name, case.seconds, problem)
