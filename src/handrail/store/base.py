@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -10,6 +10,7 @@ import msgspec
 from handrail.records.events import Entry
 from handrail.records.failures import HandrailError
 from handrail.records.inputs import AnyInput, RunStarted
+from handrail.store.decoding import Newer, check_rules, decode, encode
 
 FORMAT = 1
 _TABLES = (
@@ -32,7 +33,6 @@ _INDEXES = (
     "inbox_by_run ON inbox (run)",
 )
 _PAGE = 5_000
-_encode = msgspec.json.Encoder().encode
 _ENTRY, _INPUT = msgspec.json.Decoder(Entry), msgspec.json.Decoder(AnyInput)
 
 Evidence = dict[str, dict[str, str]]  # by effect, then by name; already redacted
@@ -40,6 +40,16 @@ Evidence = dict[str, dict[str, str]]  # by effect, then by name; already redacte
 
 class StoreError(HandrailError):
     exit_code = 1
+
+
+class NeedsUpgrade(StoreError):
+    """A newer Handrail wrote this, and only such a one may read it or go on with it."""
+
+    def __init__(self, run: str, unknown: str) -> None:
+        super().__init__(
+            f"run {run} was written by a newer Handrail, and this one does not know {unknown}; "
+            "upgrade Handrail"
+        )
 
 
 class Overtaken(StoreError):
@@ -152,7 +162,7 @@ class Store(ABC):
                 self._query("DELETE FROM inbox WHERE id = ?", id)
 
     def _add_entries(self, run: str, entries: Sequence[Entry]) -> None:
-        rows = ((run, each.seq, each.type, each.step, _encode(each)) for each in entries)
+        rows = ((run, each.seq, each.type, each.step, encode(each)) for each in entries)
         self._insert("INSERT INTO events VALUES (?, ?, ?, ?, ?)", rows)
 
     def _add_evidence(self, run: str, evidence: Evidence) -> None:
@@ -165,14 +175,24 @@ class Store(ABC):
 
     def start(self, run: str) -> tuple[RunStarted, float]:
         rows = self._query("SELECT body FROM events WHERE run = ? AND seq = 1", run)
+        with self._reading(run):
+            for (body,) in rows:
+                check_rules(body)
         for entry in self._decoded(run, rows):
             if isinstance(entry.event, RunStarted):
                 return entry.event, entry.time
         raise StoreError(f"{self.name}: the log of run {run} is damaged: it has no start")
 
     def _decoded(self, run: str, rows: list[tuple[Any, ...]], decoder: Any = _ENTRY) -> list[Any]:
+        with self._reading(run):
+            return [decode(body, decoder) for (body,) in rows]
+
+    @contextmanager
+    def _reading(self, run: str) -> Iterator[None]:
         try:
-            return [decoder.decode(body) for (body,) in rows]
+            yield
+        except Newer as unknown:
+            raise NeedsUpgrade(run, str(unknown)) from None
         except (msgspec.DecodeError, TypeError, UnicodeError) as error:
             raise StoreError(f"{self.name}: the log of run {run} is damaged: {error}") from None
 
@@ -235,16 +255,29 @@ class Store(ABC):
         """What a `once` key recorded outlives its run."""
         with self._transaction():
             self._query("DELETE FROM runs WHERE id = ?", run)
-            self._query("DELETE FROM meta WHERE name = ?", f"spans:{run}")
+            self._query("DELETE FROM meta WHERE name IN (?, ?)", f"spans:{run}", f"applied:{run}")
             self._query("DELETE FROM once WHERE run = ? AND key LIKE ?", run, "step:%")
             for table in ("events", "evidence", "inbox"):
                 self._query(f"DELETE FROM {table} WHERE run = ?", run)
+
+    def applied(self, run: str) -> dict[str, str]:
+        """Where each of a run's results was last taken to, such as "the branch fix".
+
+        The key is a lane's address, such as `each[T-1]`, or "" for the run's own result.
+        """
+        return msgspec.json.decode(self.meta(f"applied:{run}") or "{}", type=dict[str, str])
+
+    def note_applied(self, run: str, result: str, place: str) -> None:
+        """Beside the log, which only the run's holder may write."""
+        with self._transaction():
+            self._query("UPDATE runs SET id = id WHERE id = ?", run)  # locks the row
+            self.set_meta(f"applied:{run}", encode(self.applied(run) | {result: place}).decode())
 
     def send(self, run: str, message: AnyInput, evidence: Evidence | None = None) -> None:
         """Leave an input for whoever holds the run, now or next."""
         with self._transaction():
             self._add_evidence(run, evidence or {})
-            self._query("INSERT INTO inbox (run, body) VALUES (?, ?)", run, _encode(message))
+            self._query("INSERT INTO inbox (run, body) VALUES (?, ?)", run, encode(message))
 
     def inbox(self, run: str) -> list[tuple[int, AnyInput]]:
         rows = self._query("SELECT id, body FROM inbox WHERE run = ? ORDER BY id", run)

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from handrail.store.base import Store, StoreError
+from handrail.system.text import say
 
-_BUSY_SECONDS = 120
+_BUSY_SECONDS = 5  # after which the wait is explained
 
 
 class SqliteStore(Store):
@@ -30,6 +31,7 @@ class SqliteStore(Store):
                 )
                 self._query("PRAGMA journal_mode = WAL")
                 self._query("PRAGMA synchronous = FULL")
+                self._query("PRAGMA fullfsync = ON")  # a plain fsync on macOS stops at the cache
                 if not self._query("SELECT 1 FROM sqlite_master"):
                     self._create_tables("INTEGER")
         except (OSError, sqlite3.Error) as error:
@@ -37,11 +39,21 @@ class SqliteStore(Store):
         self._check_format()
 
     def _query(self, sql: str, *values: Any) -> list[tuple[Any, ...]]:
+        """Waits for another writer however long it takes: giving up could lose an answer."""
         with self._turn:
-            try:
-                return self._db.execute(sql, values).fetchall()
-            except sqlite3.Error as error:
-                raise self._explained(error) from None
+            told = False
+            while True:
+                try:
+                    return self._db.execute(sql, values).fetchall()
+                except sqlite3.Error as error:
+                    if getattr(error, "sqlite_errorcode", None) != sqlite3.SQLITE_BUSY:
+                        raise self._explained(error) from None
+                if not told:
+                    told = True
+                    say(
+                        f"Waiting for another process that is writing to {self.name}. "
+                        "If you stopped one with Ctrl-Z, let it go on (fg), or end it."
+                    )
 
     def _insert(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         try:
