@@ -1,12 +1,12 @@
 """The entry point, and the one place where an error becomes an exit code."""
 
-import io
 import os
 import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from handrail.cli import streams
 from handrail.cli.parser import build
 from handrail.records.failures import HandrailError
 from handrail.system.text import say
@@ -15,6 +15,7 @@ from handrail.system.text import say
 def main(argv: Sequence[str] | None = None) -> int:
     parser = build()
     args = parser.parse_args(argv)
+    streams.prepare(endless=getattr(args, "follow", False))
     if args.version:
         from importlib.metadata import version
 
@@ -28,8 +29,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     if hasattr(args, "agent"):
         args.agent = args.agent or os.environ.get("HANDRAIL_AGENT") or None
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
@@ -40,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        streams.silence(sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except (HandrailError, OSError) as error:
         from handrail.system.redaction import Redactor

@@ -36,6 +36,7 @@ from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings
 from handrail.store.base import Overtaken, StoreError
 from handrail.store.jobs import JobStore
+from handrail.system.open_files import room_for_effects
 from handrail.system.redaction import Redactor
 from handrail.system.text import one_line, say
 
@@ -52,7 +53,7 @@ def serve(settings: Settings, slots: int) -> None:
     logging.getLogger("temporalio.activity").setLevel(logging.ERROR)  # tracebacks of what we log
     # Two connections, so that a long write to a log does not hold up the heartbeats.
     with closing(JobStore(settings.store)) as logs, closing(JobStore(settings.store)) as jobs:
-        asyncio.run(_Worker(settings, logs, jobs).serve(slots))
+        asyncio.run(_Worker(settings, logs, jobs).serve(min(slots, room_for_effects())))
 
 
 class _Worker:
