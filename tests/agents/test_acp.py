@@ -11,7 +11,7 @@ from msgspec import ValidationError, convert, to_builtins
 from support.agent_calls import damaged, request
 
 from handrail.agents import acp
-from handrail.agents.acp_events import AcpReader
+from handrail.agents.acp.events import AcpReader
 from handrail.records.facts import ToolUse, Usage
 from handrail.records.failures import Failure, Stopped
 from handrail.records.specs import AgentSpec, Permissions

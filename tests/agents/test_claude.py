@@ -8,7 +8,7 @@ import pytest
 from support.agent_calls import damaged, envelope, request
 
 from handrail.agents import claude
-from handrail.agents.claude_events import ClaudeReader
+from handrail.agents.claude.events import ClaudeReader
 from handrail.records.facts import ToolUse, Usage
 from handrail.records.failures import Failure
 from handrail.records.specs import AgentSpec, McpServer, Permissions

@@ -10,7 +10,7 @@ import pytest
 from support.agent_calls import envelope, request
 
 from handrail.agents import codex
-from handrail.agents.codex_events import CodexReader, reset_time
+from handrail.agents.codex.events import CodexReader, reset_time
 from handrail.records.failures import Failed, Failure
 from handrail.records.specs import AgentSpec, Permissions
 from handrail.system.process import Finished

@@ -3,7 +3,7 @@ import json
 import jsonschema_rs
 import pytest
 
-from handrail.agents.strict_schema import StrictSchema
+from handrail.agents.codex.strict_schema import StrictSchema
 
 TEXT = {"type": "string"}
 

@@ -8,8 +8,8 @@ from typing import Any
 from msgspec import ValidationError
 
 from handrail.agents import verdicts
-from handrail.agents.acp_events import AcpReader
-from handrail.agents.acp_presets import PRESETS
+from handrail.agents.acp.events import AcpReader
+from handrail.agents.acp.presets import PRESETS
 from handrail.agents.attachments import mcp_launch, project_instructions
 from handrail.agents.base import AgentRequest, AgentResult
 from handrail.agents.deadline import within_timeout

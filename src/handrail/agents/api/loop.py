@@ -13,7 +13,7 @@ from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, Tool
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
-from handrail.agents.api_tools import Toolbox
+from handrail.agents.api.tools import Toolbox
 from handrail.agents.base import AgentRequest, AgentResult
 from handrail.agents.prices import priced
 from handrail.agents.stream import client_error
@@ -69,7 +69,7 @@ async def _session(request: AgentRequest, result: AgentResult) -> str | Failure 
             root = request.checkout or stack.enter_context(request.launcher.temp_dir())
             toolbox = Toolbox(request, root, result.tool_calls)
             if request.mcp:
-                from handrail.agents.api_mcp import connect
+                from handrail.agents.api.mcp_tools import connect
 
                 toolbox.tools |= await connect(request, root, stack)
             return await _loop(model, agent, toolbox, request.permissions.max_tool_calls, result)

@@ -12,7 +12,7 @@ from mcp import Client, MCPError
 from mcp.shared.message import SessionMessage
 from mcp_types import jsonrpc_message_adapter
 
-from handrail.agents.api_tools import Tool
+from handrail.agents.api.tools import Tool
 from handrail.agents.attachments import mcp_launch
 from handrail.agents.base import AgentRequest
 from handrail.agents.verdicts import agent_failure

@@ -1,4 +1,4 @@
-"""Loading and calling a Python agent. As a script: `python_host.py MODULE:FUNCTION PATHS`.
+"""Loading and calling a Python agent. As a script: `host.py MODULE:FUNCTION PATHS`.
 
 It uses only the standard library, so that it starts quickly and runs in a sandbox.
 """

@@ -14,10 +14,10 @@ from typing import Any
 from handrail.agents import verdicts
 from handrail.agents.attachments import mcp_launch
 from handrail.agents.base import AgentRequest, AgentResult
-from handrail.agents.codex_events import LOG_FILTER, MCP_PREFIX, CodexReader
+from handrail.agents.codex.events import LOG_FILTER, MCP_PREFIX, CodexReader
+from handrail.agents.codex.strict_schema import StrictSchema
 from handrail.agents.prompt import render_prompt
 from handrail.agents.stream import program_version, run_cli
-from handrail.agents.strict_schema import StrictSchema
 from handrail.records.failures import Failed, failure
 from handrail.records.specs import AgentSpec
 from handrail.system.environment import child_environment

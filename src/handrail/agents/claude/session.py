@@ -11,7 +11,7 @@ from typing import Any
 
 from handrail.agents.attachments import mcp_launch, project_instructions
 from handrail.agents.base import AgentRequest, AgentResult
-from handrail.agents.claude_events import ANSWER_TOOL, TOOLS, ClaudeReader, mcp_name
+from handrail.agents.claude.events import ANSWER_TOOL, TOOLS, ClaudeReader, mcp_name
 from handrail.agents.prompt import render_prompt
 from handrail.agents.stream import run_cli
 from handrail.records.specs import Permissions

@@ -19,6 +19,6 @@ def call(request: AgentRequest) -> AgentResult:
         hint = missing_extra("api")
         result.failure = failure("environment_error", "missing_extra", extra="api", hint=hint)
         return result
-    from handrail.agents.api_loop import converse
+    from handrail.agents.api.loop import converse
 
     return verdicts.conclude(result, within_timeout(request, lambda timed: converse(timed, result)))

@@ -16,8 +16,9 @@ from queue import Empty, SimpleQueue
 
 import msgspec
 
-from handrail.agents import python_host, verdicts
+from handrail.agents import verdicts
 from handrail.agents.base import AgentRequest, AgentResult
+from handrail.agents.python import host
 from handrail.records.failures import Failure, Stopped
 from handrail.system.process import STOP_POLL_SECONDS
 
@@ -90,7 +91,7 @@ def _verdict(request: AgentRequest) -> str | Failure | None:
     function = None
     try:
         function = _load(request.agent.call or "", request.import_paths)
-        return python_host.answer(function, msgspec.to_builtins(request.envelope))
+        return host.answer(function, msgspec.to_builtins(request.envelope))
     except _NameTaken:
         return None
     except BaseException:
@@ -102,7 +103,7 @@ def _verdict(request: AgentRequest) -> str | Failure | None:
 
 
 @cache
-def _load(target: str, folders: tuple[str, ...]) -> python_host.Function:
+def _load(target: str, folders: tuple[str, ...]) -> host.Function:
     package = target.partition(":")[0].partition(".")[0]
     with _importing:
         invalidate_caches()
@@ -113,7 +114,7 @@ def _load(target: str, folders: tuple[str, ...]) -> python_host.Function:
         sys.dont_write_bytecode = True  # the folders are in the user's tree
         sys.path[:0] = folders
         try:
-            return python_host.load(target)
+            return host.load(target)
         finally:
             sys.dont_write_bytecode = before
             # Last from now on: the function may import more, but must not shadow our own imports.
@@ -123,15 +124,15 @@ def _load(target: str, folders: tuple[str, ...]) -> python_host.Function:
 
 
 def _in_subprocess(request: AgentRequest) -> AgentResult:
-    from handrail.agents.command import run_program
+    from handrail.agents.command.program import run_program
     from handrail.system.sandbox import python_files
 
     paths = json.dumps([request.import_paths, [path for path in sys.path if os.path.isabs(path)]])
-    argv = [sys.executable, "-B", "-P", python_host.__file__, request.agent.call or "", paths]
-    needs = (*python_files(), Path(python_host.__file__)) if request.permissions.sandbox else ()
+    argv = [sys.executable, "-B", "-P", host.__file__, request.agent.call or "", paths]
+    needs = (*python_files(), Path(host.__file__)) if request.permissions.sandbox else ()
     result = run_program(request, argv, needs)
     result.version = _VERSION
-    if result.exit_code == python_host.CANNOT_IMPORT:
+    if result.exit_code == host.CANNOT_IMPORT:
         result.failure = _cannot_import(request, result.stderr)
     return result
 

@@ -1,0 +1,1 @@
+from handrail.agents.acp.session import call as call

@@ -1,0 +1,1 @@
+from handrail.agents.claude.session import call as call

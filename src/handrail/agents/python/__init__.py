@@ -1,0 +1,1 @@
+from handrail.agents.python.session import call as call
