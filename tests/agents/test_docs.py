@@ -2,14 +2,14 @@
 
 import re
 from pathlib import Path
-from typing import get_args
 
 from support.agent_docs import table
 from support.real_agents import AGENTS
 
 from handrail.agents import verdicts
+from handrail.agents.registry import BUILT_IN
 from handrail.contract.checking.enforcement import enforcement
-from handrail.records.specs import Permissions, Provider
+from handrail.records.specs import Permissions
 
 
 def test_the_conformance_table_has_every_case_and_agent():
@@ -26,7 +26,7 @@ def test_the_limits_table_is_what_check_reports():
         Permissions(("write", "mcp:a"), commands=("a",), max_tool_calls=1, **globs),
     ]
     documented = table("Limit")
-    for provider in get_args(Provider):
+    for provider in BUILT_IN:
         levels = enforcement(provider, Permissions(sandbox=True))
         levels = {"sandbox": levels["sandbox"]}
         for role in roles:

@@ -1,12 +1,5 @@
-"""One small module per provider, each giving the same normalised result."""
+"""One package for each provider, each giving the same normalised result. See `registry`."""
 
-from importlib import import_module
-from typing import cast
+from handrail.agents.registry import provider_named as agent_for
 
-from handrail.agents.base import Agent
-from handrail.records.specs import Provider
-
-
-def agent_for(provider: Provider) -> Agent:
-    """Import on first use: some providers take seconds to load."""
-    return cast(Agent, import_module(f"handrail.agents.{provider}"))
+__all__ = ["agent_for"]

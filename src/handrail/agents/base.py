@@ -1,14 +1,22 @@
-"""The one interface behind which every provider sits."""
+"""What every provider is given, and what it gives back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from handrail.records.envelope import Envelope
 from handrail.records.facts import ToolUse, Usage
 from handrail.records.failures import Failure
 from handrail.records.specs import AgentSpec, McpServer, Permissions
 from handrail.system.process import Launcher
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    use: ToolUse
+    input: Any = None
+    output: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,13 +31,7 @@ class AgentRequest:
     launcher: Launcher
     import_paths: tuple[str, ...] = ()  # where the python provider looks first
     readable: tuple[Path, ...] = ()  # what a sandbox must show for the checkout to work
-
-
-@dataclass(frozen=True, slots=True)
-class ToolCall:
-    use: ToolUse
-    input: Any = None
-    output: str | None = None
+    on_tool_call: Callable[[ToolCall], None] = lambda call: None  # as each starts; not redacted
 
 
 @dataclass(slots=True)
@@ -47,9 +49,3 @@ class AgentResult:
     prompt: str = ""  # as sent; empty where the agent gets the envelope itself
     stdout: str = ""
     stderr: str = ""
-
-
-class Agent(Protocol):
-    """A provider's module. `call` may raise Stopped or Failed, and leaves no process behind."""
-
-    def call(self, request: AgentRequest) -> AgentResult: ...

@@ -34,6 +34,7 @@ class EventReader(ABC):
         self.started = False  # whether any event came
         self.stopped_for: Failure | None = None  # setting it ends the agent at once
         self._released = count()
+        self._announced: set[str] = set()
 
     @abstractmethod
     def on_event(self, event: dict[str, Any]) -> None:
@@ -62,6 +63,7 @@ class EventReader(ABC):
             # Skipping it could hide a tool call from the role check.
             detail = f"an event could not be read ({error!r}):\n{line.decode('utf-8', 'replace')}"
             self.stopped_for = verdicts.agent_failure("crashed", detail)
+        self._announce()
         limit = self.request.permissions.max_tool_calls
         if limit is not None and len(self.tool_calls) > limit:
             self.stopped_for = verdicts.too_many_tool_calls(limit)
@@ -70,8 +72,18 @@ class EventReader(ABC):
     def release_id(self, key: str) -> None:
         """Some servers give each turn's call the same id. The earlier call must stay in the log."""
         if key in self.tool_calls:
-            earlier = self.tool_calls.pop(key)
-            self.tool_calls[f"{key} {next(self._released)}"] = earlier
+            new_key = f"{key} {next(self._released)}"
+            self.tool_calls[new_key] = self.tool_calls.pop(key)
+            if key in self._announced:
+                self._announced ^= {key, new_key}
+
+    def _announce(self) -> None:
+        if len(self._announced) == len(self.tool_calls):
+            return
+        for key, call in self.tool_calls.items():
+            if key not in self._announced:
+                self._announced.add(key)
+                self.request.on_tool_call(call)
 
     def relative(self, path: str) -> str:
         """A path as ToolUse wants it: relative to the checkout, or absolute outside it."""

@@ -1,8 +1,6 @@
 """`handrail doctor`: what is installed, what works, and what to fix. It calls no model."""
 
-import os
 import re
-import shutil
 import sys
 import tempfile
 import threading
@@ -14,27 +12,19 @@ from pathlib import Path
 
 import msgspec
 
-from handrail.agents import api, codex
+from handrail.agents.programs import find_program
+from handrail.agents.registry import ProviderError, provider_named, provider_names
 from handrail.records.failures import Failed, missing_extra
-from handrail.records.specs import AgentSpec
+from handrail.records.providers import Extra, Program
 from handrail.system.environment import child_environment
 from handrail.system.process import Launcher
 from handrail.system.sandbox import sandbox_problem
 from handrail.system.text import one_line
 
 _SECONDS = 30
-_INSTALL = {
-    "git": "install git",
-    "bubblewrap": "only `sandbox: true` needs it: install bubblewrap (Linux only)",
-    "codex": "npm install -g @openai/codex",
-    "claude": "npm install -g @anthropic-ai/claude-code",
-    "gemini": "npm install -g @google/gemini-cli",
-    "opencode": "npm install -g opencode-ai",
-}
-_EXTRAS = {  # the package whose version is shown, and the modules that must be there
-    "api": ("pydantic-ai-slim", api.MODULES),
-    "prices": ("genai-prices", ("genai_prices",)),
-}
+_GIT = Program("git", "install git")
+_BUBBLEWRAP = Program("bwrap", "only `sandbox: true` needs it: install bubblewrap (Linux only)")
+_PRICES = Extra("prices", "genai-prices", ("genai_prices",))
 _QUIET = {"DISABLE_AUTOUPDATER": "1", "OPENCODE_DISABLE_AUTOUPDATE": "1"}
 _NAMESPACES = "allow unprivileged user namespaces, which containers and AppArmor often forbid"
 
@@ -50,9 +40,19 @@ class Check(msgspec.Struct):
 
 def doctor(args: Namespace) -> int:
     """Exits 1 when git is missing, or when something that is installed does not work."""
+    programs, extras, unloadable = [_GIT, _BUBBLEWRAP], [], []
+    for name in provider_names():
+        try:
+            facts = provider_named(name).FACTS
+        except ProviderError as error:
+            unloadable.append(Check(name, "broken", problem=str(error)))
+        else:
+            programs += facts.programs
+            extras += [facts.extra] if facts.extra else []
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:
         launcher = Launcher(Path(folder), threading.Event())
-        checks = [*pool.map(lambda name: _program(name, launcher), _INSTALL), *map(_extra, _EXTRAS)]
+        checks = list(pool.map(lambda program: _program(program, launcher), programs))
+    checks += [*map(_extra, [*extras, _PRICES]), *unloadable]
     ok = checks[0].status == "ok" and all(check.status != "broken" for check in checks)
     if args.json:
         print(msgspec.json.encode({"ok": ok, "checks": checks}).decode("utf-8"))
@@ -68,10 +68,11 @@ def _describe(check: Check) -> str:
     return "".join(one_line(line) + "\n" for line in lines)
 
 
-def _program(name: str, launcher: Launcher) -> Check:
+def _program(wanted: Program, launcher: Launcher) -> Check:
+    name = "bubblewrap" if wanted is _BUBBLEWRAP else wanted.name
     env = child_environment(_QUIET, ["CODEX_HOME"])
-    if not (program := _find(name, env)):
-        return Check(name, "missing", fix=_INSTALL[name])
+    if not (program := find_program(wanted, env)):
+        return Check(name, "missing", fix=wanted.install)
 
     def ask(*arguments: str) -> tuple[bool, str]:
         try:
@@ -84,12 +85,12 @@ def _program(name: str, launcher: Launcher) -> Check:
 
     works, said = ask("--version")
     if not works:
-        return Check(name, "broken", problem=said, fix=_INSTALL[name])
+        return Check(name, "broken", problem=said, fix=wanted.install)
     found = re.search(r"\d+\.\d+[\w.+-]*", said)
     version = found[0] if found else None
-    if name == "codex":
-        works, said = ask("sandbox", "--", "/bin/sh", "-c", ":")
-    elif name == "bubblewrap":
+    if wanted.sandbox_check:
+        works, said = ask(*wanted.sandbox_check)
+    elif wanted is _BUBBLEWRAP:
         said = sandbox_problem() or ""
         works = not said
     else:
@@ -99,18 +100,7 @@ def _program(name: str, launcher: Launcher) -> Check:
     return Check(name, "broken", version, False, said, _NAMESPACES)
 
 
-def _find(name: str, env: dict[str, str]) -> str | None:
-    if name == "codex":  # it may also come as a Python package
-        try:
-            return codex.find_program(AgentSpec(name, "codex"), env)[0]
-        except Failed:
-            return None
-    found = shutil.which("bwrap" if name == "bubblewrap" else name)
-    return found and os.path.abspath(found)
-
-
-def _extra(name: str) -> Check:
-    package, modules = _EXTRAS[name]
-    if not all(map(find_spec, modules)):
-        return Check(name, "missing", fix=missing_extra(name))
-    return Check(name, "ok", metadata.version(package))
+def _extra(extra: Extra) -> Check:
+    if not all(map(find_spec, extra.modules)):
+        return Check(extra.name, "missing", fix=missing_extra(extra.name))
+    return Check(extra.name, "ok", metadata.version(extra.package))

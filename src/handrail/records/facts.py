@@ -15,6 +15,7 @@ class ToolUse(Struct, frozen=True, omit_defaults=True):
     command: str | None = None  # shell: the script, without the provider's `bash -c`
     paths: tuple[str, ...] = ()  # normalised; relative to the checkout, or absolute outside it
     denied: bool = False
+    failed: bool = False  # it ran and gave an error, such as a command that did not exit with 0
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):

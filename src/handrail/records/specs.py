@@ -23,7 +23,7 @@ class Command(Struct, frozen=True):
 
 class AgentSpec(Struct, frozen=True):
     name: str
-    provider: Provider
+    provider: str
     model: str | None = None
     run: str | tuple[str, ...] | None = None  # command, acp; for codex and claude, the program
     args: tuple[str, ...] = ()  # more arguments for the program

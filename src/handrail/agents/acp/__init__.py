@@ -1,1 +1,35 @@
-from handrail.agents.acp.session import call as call
+"""Any agent that speaks the Agent Client Protocol, with presets for Gemini CLI and OpenCode."""
+
+from typing import TYPE_CHECKING
+
+from handrail.records.providers import Level, Program, ProviderFacts, unless_shell
+from handrail.records.specs import Permissions
+
+if TYPE_CHECKING:
+    from handrail.agents.base import AgentRequest, AgentResult
+
+PROGRAMS = {
+    "gemini": Program("gemini", "npm install -g @google/gemini-cli"),
+    "opencode": Program("opencode", "npm install -g opencode-ai"),
+}
+
+
+def _enforcement(role: Permissions) -> dict[str, Level]:
+    """An agent need not ask before it acts, so nothing is promised to be prevented."""
+    limits = ("no read", "no shell", "no web", "commands", "mcp", "max_tool_calls")
+    return unless_shell(role, dict.fromkeys(limits, "detected"))
+
+
+FACTS = ProviderFacts(
+    keys=("run", "args", "preset"),
+    needs="run",
+    presets=tuple(PROGRAMS),
+    enforcement=_enforcement,
+    programs=tuple(PROGRAMS.values()),
+)
+
+
+def call(request: "AgentRequest") -> "AgentResult":
+    from handrail.agents.acp import session
+
+    return session.call(request)

@@ -3,19 +3,18 @@
 from importlib.util import find_spec
 
 from handrail.agents import verdicts
+from handrail.agents.api import EXTRA
 from handrail.agents.attachments import project_instructions
 from handrail.agents.base import AgentRequest, AgentResult
 from handrail.agents.deadline import within_timeout
 from handrail.agents.prompt import render_prompt
 from handrail.records.failures import failure, missing_extra
 
-MODULES = ("pydantic_ai", "openai", "anthropic", "mcp")  # what the extra installs
-
 
 def call(request: AgentRequest) -> AgentResult:
     instructions = project_instructions(request.checkout)
     result = AgentResult(prompt=render_prompt(request.envelope, request.permissions, instructions))
-    if not all(map(find_spec, MODULES)):
+    if not all(map(find_spec, EXTRA.modules)):
         hint = missing_extra("api")
         result.failure = failure("environment_error", "missing_extra", extra="api", hint=hint)
         return result

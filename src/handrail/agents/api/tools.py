@@ -64,6 +64,7 @@ class Toolbox:
                 use = replace(use, denied=True)
                 raise PermissionError("your role does not allow this call")
             self._calls[-1] = ToolCall(use, arguments)
+            self._request.on_tool_call(self._calls[-1])
             output = await tool.run(arguments)
         except (OSError, ValueError, RecursionError) as error:
             output = f"error: {getattr(error, 'message', None) or error}"

@@ -11,16 +11,13 @@ from typing import Any
 
 from handrail.agents.attachments import mcp_launch, project_instructions
 from handrail.agents.base import AgentRequest, AgentResult
+from handrail.agents.claude import FACTS
 from handrail.agents.claude.events import ANSWER_TOOL, TOOLS, ClaudeReader, mcp_name
 from handrail.agents.prompt import render_prompt
 from handrail.agents.stream import run_cli
 from handrail.records.specs import Permissions
 from handrail.system.environment import child_environment
 
-OWN_VARIABLES = (
-    *("CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN"),
-    *("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "ANTHROPIC_MODEL"),
-)
 _SWITCHES = {
     "CLAUDE_CODE_MAX_RETRIES": "2",  # by default it tries a 401 for three minutes
     "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
@@ -39,7 +36,7 @@ _FLAGS = """
 def call(request: AgentRequest) -> AgentResult:
     agent = request.agent
     extra = {**_SWITCHES, **request.env, **agent.env}
-    env = child_environment(extra, (*OWN_VARIABLES, *agent.pass_env))
+    env = child_environment(extra, (*FACTS.variables, *agent.pass_env))
     program = [agent.run] if isinstance(agent.run, str) else list(agent.run or ["claude"])
     reader = ClaudeReader(request)
     with request.launcher.temp_dir() as scratch:

@@ -5,8 +5,6 @@ agent may do is overridden from the role.
 """
 
 import json
-import os
-import shutil
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -14,16 +12,16 @@ from typing import Any
 from handrail.agents import verdicts
 from handrail.agents.attachments import mcp_launch
 from handrail.agents.base import AgentRequest, AgentResult
+from handrail.agents.codex import FACTS, PROGRAM
 from handrail.agents.codex.events import LOG_FILTER, MCP_PREFIX, CodexReader
 from handrail.agents.codex.strict_schema import StrictSchema
+from handrail.agents.programs import find_program
 from handrail.agents.prompt import render_prompt
 from handrail.agents.stream import program_version, run_cli
 from handrail.records.failures import Failed, failure
 from handrail.records.specs import AgentSpec
 from handrail.system.environment import child_environment
 
-_OWN_VARIABLES = ("CODEX_HOME", "CODEX_API_KEY", "CODEX_CA_CERTIFICATE")
-_KEYRING_VARIABLES = ("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR")
 _PROMPT_CHARS = 1_048_576
 _NULLS = "\nWhere the response format demands a field that you would leave out, give null.\n"
 # Tools that no role names, and retries that would outlast our own.
@@ -34,9 +32,9 @@ _FEATURES_OFF = """
 
 def call(request: AgentRequest) -> AgentResult:
     agent = request.agent
-    names = (*_OWN_VARIABLES, *_KEYRING_VARIABLES, *agent.pass_env)
+    names = (*FACTS.variables, *agent.pass_env)
     env = child_environment({**request.env, **agent.env, "RUST_LOG": LOG_FILTER}, names)
-    program, config = find_program(agent, env), _user_config(env)
+    program, config = _program(agent, env), _user_config(env)
     strict = StrictSchema(request.envelope.output_schema)
     prompt = render_prompt(request.envelope, request.permissions)
     prompt += _NULLS if strict.schema else ""
@@ -68,19 +66,13 @@ def call(request: AgentRequest) -> AgentResult:
     return result
 
 
-def find_program(agent: AgentSpec, env: dict[str, str]) -> list[str]:
+def _program(agent: AgentSpec, env: dict[str, str]) -> list[str]:
     if agent.run:
         return [agent.run] if isinstance(agent.run, str) else list(agent.run)
-    if found := shutil.which("codex", path=env.get("PATH")):
-        return [os.path.abspath(found)]
-    try:
-        import codex_cli_bin  # type: ignore[import-untyped,import-not-found,unused-ignore]
-
-        return [str(codex_cli_bin.bundled_codex_path())]
-    except (ImportError, FileNotFoundError):
-        hint = "install Codex: npm install -g @openai/codex, or pip install openai-codex-cli-bin"
-        missing = failure("environment_error", "missing_program", program="codex", hint=hint)
-        raise Failed(missing) from None
+    if found := find_program(PROGRAM, env):
+        return [found]
+    hint = f"install Codex: {PROGRAM.install}, or pip install openai-codex-cli-bin"
+    raise Failed(failure("environment_error", "missing_program", program="codex", hint=hint))
 
 
 def _user_config(env: dict[str, str]) -> dict[str, Any]:

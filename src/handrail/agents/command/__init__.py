@@ -1,2 +1,24 @@
-from handrail.agents.command.program import call as call
-from handrail.agents.command.program import run_program as run_program
+"""Any program as an agent."""
+
+from typing import TYPE_CHECKING, Any
+
+from handrail.records.providers import ProviderFacts
+
+if TYPE_CHECKING:
+    from handrail.agents.base import AgentRequest, AgentResult
+
+FACTS = ProviderFacts(
+    keys=("run", "args"), needs="run", enforcement=lambda role: {"sandbox": "prevented"}
+)
+
+
+def call(request: "AgentRequest") -> "AgentResult":
+    from handrail.agents.command import program
+
+    return program.call(request)
+
+
+def run_program(*arguments: Any) -> "AgentResult":
+    from handrail.agents.command import program
+
+    return program.run_program(*arguments)

@@ -1,28 +1,21 @@
 """Resolving agents, MCP servers and roles."""
 
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any
 
 from msgspec import structs
 
+from handrail.agents import registry
 from handrail.contract.building.values import Values
 from handrail.contract.document import AgentDoc, ContractDoc, RoleDoc, listed
 from handrail.contract.model import Agent, CommandTemplate, Role
 from handrail.contract.problems import Where, suggest
 from handrail.records.failures import HandrailError
-from handrail.records.specs import AgentSpec, McpServer, Permissions, Provider
+from handrail.records.specs import AgentSpec, McpServer, Permissions
 
 _TOOLS = ("read", "write", "shell", "web")
 _GLOBS = ("read", "write", "create", "protect")
-_PRESETS = ("gemini", "opencode")
-_NEEDS = {"command": "run", "python": "call", "api": "model", "acp": "run"}
-_TAKEN_BY = {
-    "call": ("python",),
-    "base_url": ("api",),
-    "preset": ("acp",),
-    "run": ("codex", "claude", "acp", "command"),
-    "args": ("codex", "claude", "acp", "command"),
-}
+_PROVIDER_KEYS = ("call", "base_url", "preset", "run", "args")  # each provider takes some
 
 
 class Roles:
@@ -117,25 +110,33 @@ class Roles:
         if name in self._agents:
             agent = self._agents[name]
             return replace(agent, spec=structs.replace(agent.spec, name=written, model=rest))
-        if name in _PRESETS:
-            return Agent(AgentSpec(written, "acp", rest or None, preset=name), None)
-        if name not in get_args(Provider):
-            choices = [*self._agents, *get_args(Provider), *_PRESETS]
+        if name not in registry.BUILT_IN and (provider := registry.presets().get(name)):
+            return Agent(AgentSpec(written, provider, rest or None, preset=name), None)
+        if not registry.is_provider(name):
+            choices = [*self._agents, *registry.provider_names(), *registry.presets()]
             raise ValueError(f'unknown agent "{name}"; {suggest(name, dict.fromkeys(choices))}')
-        key = _NEEDS.get(name, "model")
-        if name in _NEEDS and not rest:
-            raise ValueError(f'"{name}" needs more: write {name}:{key.upper()}')
+        needed = registry.provider_named(name).FACTS.needs
+        if needed and not rest:
+            raise ValueError(f'"{name}" needs more: write {name}:{needed.upper()}')
+        key = needed or "model"
         given: dict[str, Any] = {"provider": name, key: rest or None}
         return Agent(AgentSpec(written if key == "model" else name, **given), None)
 
+    def _check_keys(self, doc: AgentDoc, where: Where) -> None:
+        facts = registry.provider_named(doc.provider).FACTS
+        if facts.needs and not getattr(doc, facts.needs) and not doc.preset:
+            self._source.error(where, f'the provider "{doc.provider}" needs "{facts.needs}"')
+        for key in _PROVIDER_KEYS:
+            if getattr(doc, key) and key not in facts.keys:
+                self._source.error((*where, key), f'"{doc.provider}" does not take "{key}"')
+
     def _declared(self, name: str, doc: AgentDoc) -> Agent:
         where = ("agents", name)
-        needed = _NEEDS.get(doc.provider)
-        if needed and not getattr(doc, needed) and not doc.preset:
-            self._source.error(where, f'the provider "{doc.provider}" needs "{needed}"')
-        for key, providers in _TAKEN_BY.items():
-            if getattr(doc, key) and doc.provider not in providers:
-                self._source.error((*where, key), f'"{doc.provider}" does not take "{key}"')
+        if not registry.is_provider(doc.provider):
+            hint = suggest(doc.provider, registry.provider_names())
+            self._source.error((*where, "provider"), f'unknown provider "{doc.provider}"', hint)
+            return Agent(AgentSpec(name, "api"), None)
+        self._check_keys(doc, where)
         if doc.call and not all(doc.call.partition(":")):
             self._source.error((*where, "call"), '"call" must be module:function')
         run = tuple(doc.run) if isinstance(doc.run, list) else doc.run
