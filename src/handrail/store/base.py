@@ -126,6 +126,9 @@ class Store(ABC):
         update = "ON CONFLICT (name) DO UPDATE SET value = excluded.value"
         self._query(f"INSERT INTO meta VALUES (?, ?) {update}", name, value)
 
+    def delete_meta(self, name: str) -> None:
+        self._query("DELETE FROM meta WHERE name = ?", name)
+
     def swap_meta(self, name: str, old: str, new: str) -> bool:
         """False if it has a value other than `old`."""
         update = "ON CONFLICT (name) DO UPDATE SET value = excluded.value WHERE meta.value = ?"
@@ -256,6 +259,7 @@ class Store(ABC):
         with self._transaction():
             self._query("DELETE FROM runs WHERE id = ?", run)
             self._query("DELETE FROM meta WHERE name IN (?, ?)", f"spans:{run}", f"applied:{run}")
+            self._query("DELETE FROM meta WHERE name LIKE ?", f"activity:{run}:%")
             self._query("DELETE FROM once WHERE run = ? AND key LIKE ?", run, "step:%")
             for table in ("events", "evidence", "inbox"):
                 self._query(f"DELETE FROM {table} WHERE run = ?", run)
