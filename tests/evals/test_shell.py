@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from handrail.evals.read_only import is_read_only
+from handrail.evals.read_only import harmful_command, is_read_only
 from handrail.evals.shell import disallowed_command
 
 ALLOWED = ["pytest", "git diff"]
@@ -93,6 +93,12 @@ def test_odd_entries_cover_only_themselves():
         "find . -name '*.py' -print0 | xargs -0 wc -l | sort -rn | uniq -c",
         "git --no-pager -C src log --oneline -5 -- a.py; git status -s; git branch --show-current",
         "awk 'NR>=3 && NR<=9 {print $1}' a.py",
+        'for f in a b; do nl -ba "$f"; done',
+        'for f in src/*.py\ndo\n  echo "== $f"; sed -n 1,40p "$f"\ndone',
+        "if [ -f a ]; then wc -l < a; fi",
+        "cat $(git ls-files '*.py' | head -3)",
+        'cd "$(git rev-parse --show-toplevel)" && ls',
+        'git ls-files | while read -r f; do wc -l "$f"; done',
         "/bin/cat a; printf '%s\\n' ---; test -f a",
     ],
 )
@@ -107,6 +113,15 @@ def test_read_only(script):
         "cat a | tee b",
         "cat $(rm a)",
         "./cat a",
+        'cat "$(cat a; rm a)"',
+        "cat > /tmp/a",
+        "cat < /dev/tcp/127.0.0.1/1",
+        "echo '$(cat ' ; rm a; echo ')'",
+        "for PATH in .; do cat a; done",
+        "for path in .; do cat a; done",
+        "for f in -i; do sed $f 1d a; done",
+        "for f in a; do read f; find . $f; done",
+        "$(echo rm) a",
         "python -c 'print(1)'",
         "LD_PRELOAD=x cat a",
         "sed -i 1d a",
@@ -152,11 +167,13 @@ FRAGMENTS = [
     *[" ", " ", "\t", "\n", "\r", ";", "&", "&&", "|", "#", " #", "\\", "\\\n", "!", "=", "*"],
     *["'", "'", '"', '"', "$", "$x", "${x}", "$(evil)", "(evil)", "`evil`", "$'", "{", "}", ","],
     *[">", "<", " 2>&1", " >/dev/null", "&>/dev/null", "2", "<(evil)", "\\'", '\\"', "$$"],
+    *["$(cat ", ")", " <<'E'\n", "\nE\n", " < x", "; do ", "; done", "; for x in "],
 ]
 
 
+@pytest.mark.parametrize("refuse", [disallowed_command, harmful_command])
 @pytest.mark.parametrize("shell", ["sh", "bash"])
-def test_a_real_shell_runs_nothing_else_for_an_accepted_script(shell, tmp_path):
+def test_a_real_shell_runs_nothing_else_for_an_accepted_script(shell, refuse, tmp_path):
     stubs, work, log = tmp_path / "bin", tmp_path / "work", tmp_path / "log"
     stubs.mkdir()
     work.mkdir()
@@ -167,7 +184,7 @@ def test_a_real_shell_runs_nothing_else_for_an_accepted_script(shell, tmp_path):
     accepted = started = 0
     while accepted < 300:
         script = "cat " + "".join(rng.choices(FRAGMENTS, k=rng.randint(2, 9)))
-        if "evil" not in script or disallowed_command(script, ["cat", "git diff"]) is not None:
+        if "evil" not in script or refuse(script, ["cat", "git diff"]) is not None:
             continue
         accepted += 1
         log.write_bytes(b"")

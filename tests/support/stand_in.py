@@ -29,5 +29,5 @@ def run_with(project, contract, model, inputs=None):
     workflow = api.load(project.contract(contract) if isinstance(contract, str) else contract)
     with closing(open_store(settings)) as store:
         run = create_run(settings, store, workflow, inputs or {}, project.repo)
-        drive(settings, store, run, Options(world=StandIn()))
+        drive(settings, store, run, Options(executor=StandIn()))
     return calls

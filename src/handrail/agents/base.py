@@ -31,6 +31,10 @@ class AgentRequest:
     launcher: Launcher
     import_paths: tuple[str, ...] = ()  # where the python provider looks first
     readable: tuple[Path, ...] = ()  # what a sandbox must show for the checkout to work
+    checkout_notes: str = ""  # what the checkout has and lacks, for the prompt
+    holds_rejected: bool = False  # the checkout starts from the last attempt's files
+    rejected_patch: str | None = None  # the last attempt's patch, if it was rolled back
+    scratch: Path | None = None  # a folder for the agent's own use; `call_agent` makes it
     on_tool_call: Callable[[ToolCall], None] = lambda call: None  # as each starts; not redacted
 
 

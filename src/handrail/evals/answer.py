@@ -16,9 +16,11 @@ class Answer(NamedTuple):
     repairs: list[str]
 
 
-def read_answer(text: str, shape: AnswerShape) -> Answer:
+def read_answer(text: str, shape: AnswerShape, *, null_means_absent: bool = False) -> Answer:
     """Raises Failed. Only `success` and `partial` need the step's fields."""
     whole, repairs = parse_object(text)
+    if null_means_absent and shape.output:
+        _drop_nulls(whole, shape.output)
     for name in shape.implicit:
         if name in whole and whole[name] is None:
             del whole[name]
@@ -39,6 +41,41 @@ def read_answer(text: str, shape: AnswerShape) -> Answer:
     if "status" not in shape.declared:
         output.pop("status", None)
     return Answer(str(status), whole, output, repairs)
+
+
+def _drop_nulls(whole: dict[str, Any], schema: Schema) -> None:
+    """Drop each null that stands for a field left out. One that the schema takes is a value."""
+    if not schema.misfits(whole):
+        return
+    waiting: list[tuple[KeyPath, Any]] = [((), whole)]
+    while waiting:
+        where, value = waiting.pop()
+        if isinstance(value, list):
+            waiting += [((*where, 0), item) for item in value]
+        elif isinstance(value, dict):
+            for name, item in list(value.items()):
+                if item is not None:
+                    waiting.append(((*where, name), item))
+                elif _refuses_null(schema, (*where, name)):
+                    _leave_out(value, name, where, schema)
+
+
+def _leave_out(fields: dict[str, Any], name: str, where: KeyPath, schema: Schema) -> None:
+    owners = [node for node in schema.at(where) if name in node.get("properties", ())]
+    if name == "files_modified" and not where:
+        fields[name] = []  # nothing is taken on trust: the list is compared with the diff
+    elif not all(name in node.get("required", ()) for node in owners):
+        del fields[name]
+
+
+def _refuses_null(schema: Schema, where: KeyPath) -> bool:
+    leaves = [node for node in schema.at(where) if not node.keys() & {"anyOf", "oneOf"}]
+    return bool(leaves) and not any(map(_takes_null, leaves))
+
+
+def _takes_null(node: dict[str, Any]) -> bool:
+    values = node.get("enum", [node.get("const")])
+    return "null" in node.get("type", "null") and None in values
 
 
 def read_output(text: str, schema: Schema) -> tuple[dict[str, Any], list[str]]:

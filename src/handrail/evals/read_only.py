@@ -1,13 +1,16 @@
-"""The commands that are known only to read, which a role without `shell` may run."""
+"""The commands that are known to do no harm: they read, or write only temporary files."""
 
 import re
+from collections.abc import Sequence
 
-from handrail.evals.shell import Word, simple_commands
+from handrail.evals.shell import Word, disallowed_command, is_covered
+from handrail.evals.shell_forms import TEMPORARY_PATH, commands_of
 
 # No argument makes one of these write a file or start a program.
 _READERS = re.compile(
     "basename|cat|cd|cmp|comm|cut|diff|dirname|du|echo|egrep|false|fgrep|grep|head|jq|ls|md5sum"
     "|nl|od|paste|pwd|readlink|realpath|rev|sha256sum|stat|tac|tail|tr|true|uname|wc|which"
+    "|column|expand|fold|id|seq|sha1sum|sleep|strings|type|whoami"
 )
 # These read unless given one of the short or the long options.
 _UNSAFE_OPTIONS = {
@@ -16,6 +19,7 @@ _UNSAFE_OPTIONS = {
     "rg": ("z", ("--pre", "--hostname-bin", "--search-zip")),
     "sort": ("oT", ("--output", "--compress-program", "--temporary-directory")),
     "test": ("vR", ()),  # bash evaluates the subscript of a variable's name
+    "[": ("vR", ()),
     "tree": ("oR", ()),
 }
 _GIT_READS = re.compile(
@@ -35,7 +39,27 @@ _SED_SCRIPT = re.compile(
 
 def is_read_only(script: str) -> bool:
     """Whether the script is known to write nothing and to start only programs that read."""
-    return all(words is not None and _only_reads(words) for _, words in simple_commands(script))
+    return all(words is not None and _only_reads(words) for _, words in commands_of(script))
+
+
+def harmful_command(
+    script: str, allowed: Sequence[str] = (), writable: str = TEMPORARY_PATH
+) -> str | None:
+    """The first part of the script that is neither allowed nor known to be harmless."""
+    if not disallowed_command(script, allowed):
+        return None
+    for source, words in commands_of(script, writable):
+        if words is None:
+            return source
+        if not (is_covered(words, allowed) or _only_reads(words) or _makes_only(words, writable)):
+            return source
+    return None
+
+
+def _makes_only(words: list[Word], writable: str) -> bool:
+    program, *arguments = (word.text for word in words)
+    fits = (re.fullmatch(f"-[ap]|{writable}", argument) for argument in arguments)
+    return program in ("mkdir", "tee", "touch") and all(fits)
 
 
 def _only_reads(words: list[Word]) -> bool:
@@ -43,11 +67,13 @@ def _only_reads(words: list[Word]) -> bool:
     program = re.sub(r"^(/usr)?/bin/", "", program)
     if _READERS.fullmatch(program):
         return True
-    if any(word.may_be_option for word in words):
+    if any(word.may_be_option for word in words[program == "[" :]):  # `[` is no glob
         return False
     if program in _UNSAFE_OPTIONS:
         return not _has_option(arguments, *_UNSAFE_OPTIONS[program])
     match program:
+        case "command":
+            return arguments[:1] == ["-v"]
         case "find":
             return not any(argument.startswith(_FIND_ACTIONS) for argument in arguments)
         case "git":

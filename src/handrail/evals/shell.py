@@ -45,12 +45,16 @@ def disallowed_command(script: str, allowed: Sequence[str]) -> str | None:
     """The first part of the script that no entry covers. An entry is a prefix in whole words."""
     if script in allowed:
         return None
-    prefixes = [["cd"], *filter(None, map(_prefix, allowed))]
     for command in simple_commands(script):
-        texts = [word.text for word in command.words or ()]
-        if not any(texts[: len(prefix)] == prefix for prefix in prefixes):
+        if not is_covered(command.words or [], allowed):
             return command.source
     return None
+
+
+def is_covered(words: list[Word], allowed: Sequence[str]) -> bool:
+    texts = [word.text for word in words]
+    prefixes = [["cd"], *filter(None, map(_prefix, allowed))]
+    return any(texts[: len(prefix)] == prefix for prefix in prefixes)
 
 
 def _prefix(entry: str) -> list[str]:

@@ -33,6 +33,10 @@ class StrictSchema:
         if "properties" in root:
             with suppress(_Inexpressible, LookupError, TypeError):
                 self.schema = self._convert(root, 0)
+                # A null here is read as an empty list, which a step may require.
+                if "files_modified" in real.get("required", ()):
+                    files = self.schema["properties"]["files_modified"]
+                    self._absent = [field for field in self._absent if field is not files]
 
     def restore(self, text: str) -> str:
         """Drop the nulls that stand for absent fields. Other text is left for the core to judge."""
