@@ -105,12 +105,12 @@ class Story:
                 result = self.command("resume", "last", "--json")
             elif result["status"] == "failed":
                 if not ends:
-                    ends.append(self.announced(result))
+                    ends.append(self.standing(result))
                 (self.folder / "mended").touch()
                 result = self.command("retry", "last", "--json")
             else:
                 self.check(result)
-                return [*ends, self.announced(result)]
+                return [*ends, self.standing(result)]
         raise AssertionError(f"it never ends: {result}")
 
     def command(self, *args):

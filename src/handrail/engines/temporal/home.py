@@ -14,6 +14,7 @@ from handrail.agents.base import AgentRequest, AgentResult
 from handrail.contract.building.build import rebuild
 from handrail.effects.context import Done, RunContext
 from handrail.effects.executor import Executor
+from handrail.effects.kept_answers import rescue_files
 from handrail.effects.perform import perform
 from handrail.records.effects import Call, Effect
 from handrail.records.events import ENDED
@@ -65,6 +66,7 @@ class Home:
 
     def _open(self, run: str) -> RunContext:
         start, _ = self._store.start(run)
+        rescue_files(self._settings.folder(run))
         return RunContext(
             self._settings, self._store, run, start, rebuild(start.document, start.agent)
         )
