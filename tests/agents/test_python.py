@@ -123,3 +123,36 @@ def test_a_stop_ends_the_call(call, place, tmp_path):
     threading.Timer(0.1, launcher.stop.set).start()
     with pytest.raises(Stopped):
         call("spin", envelope=envelope(goal=os.devnull), launcher=launcher, **place)
+
+
+def test_the_next_run_gets_an_edited_module_and_an_edited_helper(call, tmp_path):
+    def answer_in(run):
+        return call("edited_agent:answer", envelope=envelope(correlation_id=run)).text
+
+    module, helper = tmp_path / "flow" / "edited_agent.py", tmp_path / "flow" / "edited_helper.py"
+    source = "from edited_helper import WORD\ndef answer(e): return WORD + '{}'\n"
+    module.write_text(source.format("!"))
+    helper.write_text("WORD = 'one'")
+    assert answer_in("first") == "one!"
+    helper.write_text("WORD = 'three'")
+    assert (answer_in("first"), answer_in("second")) == ("one!", "three!")
+    module.write_text(source.format("??"))
+    assert answer_in("third") == "three??"
+
+
+def test_runs_do_not_get_each_others_modules(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def answer_of(folder, module):
+        agent = AgentSpec("a", "python", call=f"{module}:answer")
+        result = python.call(request(tmp_path, agent, import_paths=(str(tmp_path / folder),)))
+        return result.text or result.failure.code
+
+    for name in ("north", "south"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "common_word.py").write_text(f"WORD = '{name}'")
+        source = "from common_word import WORD\ndef answer(e): return WORD"
+        (tmp_path / name / f"{name}_agent.py").write_text(source)
+    assert answer_of("north", "north_agent") == "north"
+    assert answer_of("south", "south_agent") == "south"
+    assert answer_of("empty", "north_agent") == "startup_failed"

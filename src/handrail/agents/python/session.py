@@ -8,9 +8,7 @@ import os
 import sys
 import threading
 import time
-from functools import cache
-from importlib import invalidate_caches
-from importlib.machinery import PathFinder
+from dataclasses import replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
@@ -18,16 +16,11 @@ import msgspec
 
 from handrail.agents import verdicts
 from handrail.agents.base import AgentRequest, AgentResult
-from handrail.agents.python import host
+from handrail.agents.python import host, modules
 from handrail.records.failures import Failure, Stopped
 from handrail.system.process import STOP_POLL_SECONDS
 
 _VERSION = sys.version.partition(" ")[0]
-_importing = threading.RLock()
-
-
-class _NameTaken(Exception):
-    """This process already has another module of that name."""
 
 
 def call(request: AgentRequest) -> AgentResult:
@@ -41,7 +34,8 @@ def call(request: AgentRequest) -> AgentResult:
         worker = _CallThread()
     verdict = worker.ask(request)
     if verdict is None:
-        return _in_subprocess(request)
+        as_in_a_thread = msgspec.structs.replace(request.agent, pass_env=("*",))
+        return _in_subprocess(replace(request, agent=as_in_a_thread))
     return verdicts.conclude(AgentResult(model=request.agent.model, version=_VERSION), verdict)
 
 
@@ -90,9 +84,11 @@ def _verdict(request: AgentRequest) -> str | Failure | None:
     """None means that only a subprocess can make this call."""
     function = None
     try:
-        function = _load(request.agent.call or "", request.import_paths)
+        function = modules.load(
+            request.agent.call or "", request.import_paths, request.envelope.correlation_id
+        )
         return host.answer(function, msgspec.to_builtins(request.envelope))
-    except _NameTaken:
+    except modules.NameTaken:
         return None
     except BaseException:
         import traceback
@@ -100,34 +96,15 @@ def _verdict(request: AgentRequest) -> str | Failure | None:
         if function is None:
             return _cannot_import(request, traceback.format_exc())
         return verdicts.agent_failure("crashed", traceback.format_exc())
-
-
-@cache
-def _load(target: str, folders: tuple[str, ...]) -> host.Function:
-    package = target.partition(":")[0].partition(".")[0]
-    with _importing:
-        invalidate_caches()
-        wanted, loaded = PathFinder.find_spec(package, folders), sys.modules.get(package)
-        if wanted and loaded and wanted.origin != getattr(loaded, "__file__", None):
-            raise _NameTaken
-        before = sys.dont_write_bytecode
-        sys.dont_write_bytecode = True  # the folders are in the user's tree
-        sys.path[:0] = folders
-        try:
-            return host.load(target)
-        finally:
-            sys.dont_write_bytecode = before
-            # Last from now on: the function may import more, but must not shadow our own imports.
-            for folder in folders:
-                sys.path.remove(folder)
-            sys.path += [folder for folder in folders if folder not in sys.path]
+    finally:
+        modules.note_imports(request.import_paths)
 
 
 def _in_subprocess(request: AgentRequest) -> AgentResult:
     from handrail.agents.command.program import run_program
     from handrail.system.sandbox import python_files
 
-    paths = json.dumps([request.import_paths, [path for path in sys.path if os.path.isabs(path)]])
+    paths = json.dumps([request.import_paths, [*filter(os.path.isabs, modules.search_path())]])
     argv = [sys.executable, "-B", "-P", host.__file__, request.agent.call or "", paths]
     needs = (*python_files(), Path(host.__file__)) if request.permissions.sandbox else ()
     result = run_program(request, argv, needs)
