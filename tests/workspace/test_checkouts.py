@@ -28,7 +28,7 @@ def test_an_agent_harms_nothing_and_leaves_nothing(bench):
         assert again.path == first.path
         assert bench.contents(again.path, git=False) == pristine == bench.contents(git=False)
         asked = "git stash list; git status -s; git branch; git config core.pager || ls .git/hooks"
-        assert bench.sh(asked + " || true", again.path) == "* main"
+        assert bench.sh(asked + " || true", again.path) == "* handrail-checkout\n  main"
 
 
 @pytest.mark.parametrize(
@@ -155,7 +155,7 @@ def test_merging(bench):
 
 
 def test_folders_that_were_remembered_still_show_their_changes(bench, monkeypatch):
-    monkeypatch.setattr("handrail.workspace.files._SETTLE_NS", 0)
+    monkeypatch.setattr("handrail.workspace.files.is_settled", lambda *_: True)
     bench.commit()
     workspace = bench.workspace()
     tree = workspace.snapshot().tree

@@ -1,11 +1,9 @@
 """Where one run's effects are carried out, and what the handlers share."""
 
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -19,6 +17,7 @@ from handrail.records.inputs import AnyOutcome, RunStarted
 from handrail.records.settings import Settings
 from handrail.relay.advice import Relay
 from handrail.store.base import Store
+from handrail.system.passing import passed_variables
 from handrail.system.process import Launcher
 from handrail.system.redaction import Redactor
 
@@ -78,7 +77,15 @@ class RunContext:
 
         spec, settings = self.workflow.workspace, self.settings
         assert spec, "only a run with a workspace has trees"
-        return Workspace(settings.home, Path(self.start.repo), self.run, spec, settings.remote)
+        return Workspace(
+            settings.home,
+            Path(self.start.repo),
+            run=self.run,
+            spec=spec,
+            remote=settings.remote,
+            head=self.start.snapshot.head if self.start.snapshot else None,
+            pass_env=self.start.pass_env,
+        )
 
     @contextmanager
     def workdir(
@@ -122,10 +129,6 @@ class RunContext:
         text = storable(text)
         secret = None if self.workflow.policy.secrets == "off" else redactor.find(text)
         return redactor.redact(text) if secret else text, secret
-
-
-def passed_variables(globs: tuple[str, ...]) -> dict[str, str]:
-    return {k: v for k, v in os.environ.items() if any(fnmatchcase(k, glob) for glob in globs)}
 
 
 def storable(text: str) -> str:

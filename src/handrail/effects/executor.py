@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from handrail.agents import agent_for
 from handrail.agents.base import AgentRequest, AgentResult
+from handrail.agents.calling import call_agent
 from handrail.effects.context import Workdir
 from handrail.records import limits
 from handrail.records.effects import Call, RunCommand
+from handrail.records.failures import Failed
 from handrail.system.environment import child_environment
 from handrail.system.process import Finished
 from handrail.system.sandbox import Sandbox
@@ -16,10 +17,12 @@ class Executor:
     """Either method may raise Failed or Stopped."""
 
     def call(self, effect: Call, request: AgentRequest) -> AgentResult:
-        return agent_for(effect.agent.provider).call(request)
+        return call_agent(request)
 
     def run(self, effect: RunCommand, workdir: Workdir, stdin: bytes, sandbox: Sandbox) -> Finished:
         command = effect.command
+        if workdir.checkout and workdir.checkout.broken_setup:
+            raise Failed(workdir.checkout.broken_setup)
         with workdir.turns.turn(
             exclusive=effect.exclusive, alone=effect.alone, patience=effect.timeout
         ) as locks:

@@ -1,8 +1,12 @@
 """What checkouts are made from: the contract's `workspace`, and the snapshot."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct, field
 
 from handrail.records.specs import Command
+
+_MOST_NAMES = 8
 
 
 class WorkspaceSpec(Struct, frozen=True):
@@ -29,17 +33,22 @@ class CheckoutFacts(Struct, frozen=True, omit_defaults=True):
     history: bool = False
     copied: tuple[str, ...] = ()
     set_up: bool = False  # whether `workspace.setup` ran in it
-    left_out: tuple[str, ...] = ()  # the first few of the user's ignored files and folders
+    left_out: tuple[str, ...] = ()  # the user's ignored files and folders that it lacks
 
     def statement(self) -> str:
         """For an agent's prompt."""
         history = "its git history" if self.history else "no git history"
         sentences = [f"This is a private checkout of the project, with {history} and no remote."]
         if self.copied:
-            sentences.append(f"These were copied in: {', '.join(self.copied)}.")
+            sentences.append(f"These were copied in: {a_few(self.copied)}.")
         if self.set_up:
             sentences.append("The project's set-up commands have been run.")
         if self.left_out:
-            sentences.append(f"These ignored files are not here: {', '.join(self.left_out)}.")
+            sentences.append(f"These ignored files are not here: {a_few(self.left_out)}.")
         sentences.append("New files that git ignores are not kept, and no gate sees them.")
         return " ".join(sentences)
+
+
+def a_few(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMES
+    return ", ".join(names[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")

@@ -28,4 +28,9 @@ def _home() -> Path:
         return Path(named).expanduser().absolute()
     from platformdirs import user_state_path
 
-    return user_state_path("handrail")
+    usual = user_state_path("handrail")
+    if " " not in str(usual):
+        return usual
+    # As on macOS, where a space in a checkout's path would break many a Makefile.
+    plain = Path.home() / ".local/state/handrail"
+    return usual if usual.exists() and not plain.exists() else plain

@@ -1,7 +1,6 @@
 """One use of a slot: a tree laid out for an attempt, and frozen again after it."""
 
 import os
-import shutil
 import threading
 from contextlib import suppress
 from dataclasses import replace
@@ -9,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from handrail.records.checkouts import CheckoutFacts
-from handrail.records.failures import Failed
+from handrail.records.failures import Failed, Failure
 from handrail.system.text import native
-from handrail.workspace import trees
-from handrail.workspace.files import at, locked, make_usable, parents, remove, write_all
+from handrail.workspace import links, setup, trees
+from handrail.workspace.files import at, locked, make_usable, parents, remove
 from handrail.workspace.git import disk_errors, join, readable, split
-from handrail.workspace.object_store import SKELETON, write_commit
+from handrail.workspace.git_directory import GitDirectory
 from handrail.workspace.pool import Slot
 from handrail.workspace.supplies import Supplies
 from handrail.workspace.user_repo import UserRepo
@@ -22,9 +21,9 @@ from handrail.workspace.user_repo import UserRepo
 if TYPE_CHECKING:
     from handrail.system.process import Launcher
 
-_CONFIG = b"[user]\nname = Handrail\nemail = handrail@localhost\n[gc]\nauto = 0\n"
 # Lanes that all share the cores all start late, and then all end together and do it again.
 _TURNS = threading.Semaphore(os.cpu_count() or 1)
+_NOBODY_MISSES = (b"__pycache__", b"_cache", b".pyc", b".DS_Store", b".idea", b".coverage")
 
 
 class Checkout:
@@ -32,32 +31,103 @@ class Checkout:
         self.path = slot.work
         self.env = {"GIT_CEILING_DIRECTORIES": str(slot.folder)}
         self.launcher = replace(launcher, hold=(*launcher.hold, slot.lock))
-        self.readable: tuple[Path, ...] = (source.store.objects, slot.quarantine)
+        self.readable: tuple[Path, ...] = ()
         self.base, self.quarantine = tree, slot.quarantine
-        self.facts = CheckoutFacts()
+        # Set if the candidate breaks `workspace.setup`. It then has the checkpoint's supplies,
+        # which will do for an agent that is to mend it, but for no gate.
+        self.broken_setup: Failure | None = None
         self._slot, self._source = slot, source
+        self._supplies: Supplies | None = None
+        self._has_history = self._is_partial = False
         self._view = tree  # the part of the tree that is laid out
         self._files: set[bytes] = set()
-        self._supplied: set[bytes] = set()
+        self._supplied: set[bytes] = set()  # a folder stands for all that is in it
         self._frozen: set[str] = set()  # candidates whose objects are in the slot's quarantine
         self._all_frozen = False  # whether the secret check got to see all that is in the folder
+
+    @property
+    def facts(self) -> CheckoutFacts:
+        copied = self._supplies.copied if self._supplies else []
+        # A role that may read only some files is not told the names of others.
+        ignored = [] if self._is_partial else self._source.ignored_paths
+        lacking = (p for p in ignored if not os.path.lexists(at(self.path, p)))
+        left_out = (path for path in lacking if not path.endswith(_NOBODY_MISSES))
+        return CheckoutFacts(
+            history=self._has_history,
+            copied=tuple(map(readable, copied)),
+            set_up=bool(self._supplies and self._supplies.set_up),
+            left_out=tuple(map(readable, sorted(left_out, key=lambda path: path.count(b"/")))),
+        )
+
+    def prepare(
+        self,
+        git: GitDirectory,
+        supplies: Supplies | None,
+        *,
+        only: tuple[str, ...] | None,
+        checkpoint: str | None,
+        staged: bool,
+    ) -> None:
+        """With a `checkpoint`, the tree is a candidate on it: committed, or else `staged`."""
+        self._supplies, self._is_partial = supplies, only is not None
+        with _TURNS:
+            self._view = self._narrowed(self.base, only)
+            under = self._narrowed(checkpoint, only) if checkpoint else self._view
+        if supplies and supplies.any:
+            self._supply(supplies, git, checkpoint or self.base)
+        else:
+            with _TURNS:
+                self._files = self._slot.reset(self._view)
+        if self._is_partial:  # the history holds the other files too
+            git = replace(git, history=None)
+        committed = self._view if checkpoint and not staged else None
+        self.env["HANDRAIL_BASE"] = git.write(self._slot, under, committed)
+        self.readable, self._has_history = git.objects(self._slot), bool(git.history)
+        if supplies:
+            self.env |= supplies.environment(self.path)
+
+    def _supply(self, supplies: Supplies, git: GitDirectory, checkpoint: str) -> None:
+        try:
+            self._lay_out_supplied(supplies, git, self.base)
+        except Failed as failed:
+            changed = supplies.changed_inputs(self._slot.git, checkpoint, self.base)
+            if not changed or not setup.may_be_the_changes_fault(failed.failure):
+                raise
+            self._lay_out_supplied(supplies, git, checkpoint)  # if this fails too, the run pauses
+            self.broken_setup = setup.blamed_on(changed, failed.failure)
+
+    def _lay_out_supplied(self, supplies: Supplies, git: GitDirectory, made_for: str) -> None:
+        slot = self._slot
+        if laid_out := supplies.lay_out(slot, self._view, supplies.recipe(slot.git, made_for)):
+            self._files, self._supplied = laid_out
+            return
+        self._supplied = supplies.make(
+            slot, made_for, self.launcher, lend_git=lambda: git.write(slot, made_for)
+        )
+        self._files = slot.reset(self._view, self._supplied)
 
     @disk_errors()
     def freeze(self) -> str:
         """The files as they are now, as a tree. It lasts beyond the checkout only if pinned."""
-        git = self._slot.git
-        self._slot.mend()
+        slot, git = self._slot, self._slot.git
+        slot.mend()
         with git.meanwhile("diff-files", "-z", "--name-only") as touched:
             with git.meanwhile("ls-files", "-z") as indexed:
-                (found, _, others), before = self._slot.survey(), set(split(indexed()))
+                listing, before = slot.survey(self._supplied), set(split(indexed()))
+            found = listing.files
             present = found.intersection(split(touched()))
+        if listing.others and (shut := listing.others & parents(before)):
+            raise PermissionError(f"cannot read {at(self.path, min(shut))}")
         present |= self._not_ignored(found - before)
-        all_frozen = ((found - before - present) | others) <= self._supplied
+        present -= self._still_turned(present & listing.links)
+        all_frozen = not (found - before - present) and not listing.others
         if not present and not self._frozen and before <= found:
             self._all_frozen = all_frozen
             return self.base
         for path in present:  # git records no such mode, so no reset would undo it
             make_usable(at(self.path, path))
+        # `ln -s $PWD/x` names this checkout, which will mean nothing to the user.
+        links.turn_inwards(self.path, present & listing.links, self.path)
         tree = trees.record(git, present, before - found, pack=False)
         if self._view != self.base:
             with self._source.store.scratch() as scratch:
@@ -69,11 +139,19 @@ class Checkout:
         self._all_frozen = all_frozen
         return tree
 
+    def changed_so_far(self) -> list[str]:
+        """For a look at an attempt while it works, so it writes nothing and may be a little off."""
+        listed = self._slot.git("ls-files", "-z", "--modified", "--others", "--exclude-standard")
+        paths = {path for path in split(listed) if b"__pycache__/" not in path}
+        paths -= self._slot.turned_links.keys()
+        return sorted(readable(p) for p in paths if not {p, *parents([p])} & self._supplied)
+
     @disk_errors()
     def scrub(self) -> None:
         """Undo the attempt now, and destroy every candidate that was not pinned."""
-        if not Supplies.intact(self._slot):
-            self._supplied = set()
+        refused = not all(map(self._source.store.pinned, self._frozen))
+        if refused and self._supplied and not Supplies.untouched(self._slot):
+            self._supplied = set()  # its secret may be in there too
         self._files = self._slot.reset(self._view, self._supplied)
         self._frozen = set()
         remove(self.quarantine)
@@ -81,39 +159,35 @@ class Checkout:
         if self._view != self.base:
             self._slot.git("write-tree")  # the view's own objects were in there too
 
-    @disk_errors()
-    def prepare(self, only: tuple[str, ...] | None, supplies: Supplies | None) -> None:
-        if supplies:
-            self._supplied = supplies.provide(self._slot, self.base, self.launcher)
-        with _TURNS:
-            if only is not None:
-                self._view = self._narrowed(only)
-            self._files = self._slot.reset(self._view, self._supplied)
-        self._make_git_directory()
-        if supplies:
-            self.env |= supplies.environment(self.path)
-
     def holds(self, tree: str) -> bool:
         return tree in self._frozen
 
     def close(self) -> None:
-        """Leave nothing on disk that was not pinned, since it may hold a secret."""
-        if not (self._all_frozen and all(map(self._source.store.pinned, self._frozen))):
-            with suppress(Failed):  # no outcome is lost to this: the next user resets too
-                self.scrub()
-        remove(self.quarantine)
-        if not self.path.is_symlink():
-            remove(self.path / ".git")
+        """Leave no file of the project's that was not pinned, since it may hold a secret.
 
-    def _narrowed(self, globs: tuple[str, ...]) -> str:
+        No outcome is lost to a failure here: the next user resets the slot too.
+        """
+        with suppress(Failed, OSError):
+            if not (self._all_frozen and all(map(self._source.store.pinned, self._frozen))):
+                self.scrub()
+        with suppress(OSError):
+            self._slot.vacate()
+
+    def _still_turned(self, paths: set[bytes]) -> set[bytes]:
+        turned = self._slot.turned_links
+        return {p for p in paths if turned.get(p) == os.readlink(bytes(at(self.path, p)))}
+
+    def _narrowed(self, tree: str, globs: tuple[str, ...] | None) -> str:
+        if globs is None:
+            return tree
         git, store = self._slot.git, self._source.store
-        index = store.cache / f"{self.base}.index"
+        index = store.cache / f"{tree}.index"
         whole = git.using("core.fsync=index", index_file=index)
         if not index.exists():
             with locked(store.folder / "narrow.lock") as lock:
                 if not index.exists():
                     remove(index.with_suffix(".index.lock"))
-                    whole.holding(lock)("read-tree", self.base)
+                    whole.holding(lock)("read-tree", tree)
         included = [native(f"--exclude={glob}") for glob in globs if not glob.startswith("!")]
         entries = split(whole("ls-files", "-z", "-s", "-c", "-i", *included)) if included else []
         if len(included) < len(globs):  # git would take back nothing below an included folder
@@ -125,27 +199,14 @@ class Checkout:
             part("update-index", "-z", "--index-info", stdin=join(entries))
             return part.line("write-tree", "--missing-ok")
 
-    def _make_git_directory(self) -> None:
-        """For the attempt's own use. Nothing in it is ever read back."""
-        directory = self.path / ".git"
-        commit = write_commit(directory / "objects", self._view)
-        own = {
-            "config": _CONFIG,
-            "refs/heads/main": f"{commit}\n".encode(),
-            "objects/info/alternates": b"".join(bytes(path) + b"\n" for path in self.readable),
-        }
-        write_all(directory, SKELETON | own)
-        if self._slot.index.exists():
-            shutil.copy2(self._slot.index, directory / "index")
-
     def _not_ignored(self, paths: set[bytes]) -> set[bytes]:
         """Judged by the .gitignore files that the attempt began with, not by those it left."""
-        if not (paths := paths - self._supplied):
+        if not paths:
             return paths
         git = self._slot.git
         known = self._files if self._view == self.base else set(trees.names(git, self.base))
         tags = (path for path in paths if path.endswith(b"/CACHEDIR.TAG"))
-        shut = ({os.path.dirname(tag) for tag in tags} | self._supplied) - parents(known)
+        shut = {os.path.dirname(tag) for tag in tags} - parents(known)
         new = {p for p in paths - known if b"__pycache__/" not in p and not parents([p]) & shut}
         if new:
             above = {b".gitignore", *(folder + b"/.gitignore" for folder in parents(new))}

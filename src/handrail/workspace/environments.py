@@ -4,10 +4,11 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
+from functools import cache
 from pathlib import Path
 
-from handrail.workspace.files import write_all
+from handrail.workspace.files import make_usable, write_all
 
 _POINTERS = ("*.pth", "*.egg-link", "_*editable*.py", "*.dist-info/direct_url.json")
 _SHIELD = ".handrail-venv"
@@ -23,12 +24,17 @@ def pointed_at(work: Path, repo: Path, copied: Iterable[str]) -> dict[str, str]:
     moved = ((os.fsdecode(move(os.fsencode(folder))), folder) for folder in os.get_exec_path())
     path = [new if os.path.isdir(new) else old for new, old in moved]
     own = [work / name for name in (*copied, ".venv", "venv", _SHIELD)]
-    venv = next((folder for folder in own if (folder / "pyvenv.cfg").exists()), None)
-    if not venv and (active := _active_venv()) and _mentions(active, repo):
+    if (active := _active_venv()) and active.is_relative_to(repo):
+        own.insert(0, work / active.relative_to(repo))  # of several, the one that the user chose
+    venv = next(filter(is_venv, own), None)
+    if not venv and active and _mentions(active, repo):
         # PYTHONPATH alone is lost to `python -I`, and to a command that sets its own.
-        _overlay(active, venv := hook / "venv", _redirection(work, repo))
+        venv = hook / "venv"
+        if not venv.exists():
+            _overlay(active, venv, _redirection(work, repo))
     if venv:
         env["VIRTUAL_ENV"] = str(venv)
+        env["UV_LINK_MODE"] = "copy"  # a hard link would share a writable file with uv's cache
         path.insert(0, str(venv / "bin"))
     if (work / "node_modules/.bin").is_dir():
         path.insert(0, str(work / "node_modules/.bin"))
@@ -41,10 +47,14 @@ def shield(work: Path, repo: Path) -> None:
         _overlay(active, work / _SHIELD, _redirection(work, repo))
 
 
+def is_venv(folder: Path) -> bool:
+    return os.path.exists(folder / "pyvenv.cfg")
+
+
 def _active_venv() -> Path | None:
     python = shutil.which("python") or shutil.which("python3")
     prefix = Path(python).absolute().parent.parent if python else None
-    return prefix if prefix and (prefix / "pyvenv.cfg").exists() else None
+    return prefix if prefix and is_venv(prefix) else None
 
 
 def _pointers(venv: Path) -> list[Path]:
@@ -85,20 +95,37 @@ def _is_script(path: Path) -> bool:
         return b"\0" not in file.read(512)
 
 
+@cache
 def mover(old: Path, new: Path) -> Callable[[bytes], bytes]:
     """Rewrites each mention of one folder into the other."""
     mention = re.compile(rb"(?<![\w.-])" + re.escape(bytes(old)) + rb"(?![^/\s'\":])")
     return lambda text: mention.sub(lambda _: bytes(new), text)
 
 
-def relocate(venv: Path, original: Path, move: Callable[[bytes], bytes]) -> None:
-    """Point a copied virtualenv's scripts and editable installs at its new place."""
+def relocate(
+    venv: Path, original: Path, move: Callable[[bytes], bytes], fresh: Container[Path] | None = None
+) -> None:
+    """Point a copied virtualenv's scripts and editable installs at its new place.
+
+    With `fresh`, only in those folders: the rest were done before.
+    """
     itself = mover(original, venv)
-    for path in filter(_is_script, (*venv.glob("bin/*"), *_pointers(venv))):
-        text = path.read_bytes()
-        moved = _runnable(itself(text), venv) if path.parent.name == "bin" else move(text)
-        if moved != text:
-            path.write_bytes(moved)
+    for path in (*venv.glob("bin/*"), *_pointers(venv)):
+        if fresh is None or path.parent in fresh:
+            script = path.parent.name == "bin"
+            _rewrite(path, (lambda text: _runnable(itself(text), venv)) if script else move)
+
+
+def relocate_shims(folder: Path, move: Callable[[bytes], bytes]) -> None:
+    """pnpm fills node_modules/.bin with scripts that name the project's folder."""
+    for path in folder.iterdir():
+        _rewrite(path, move)
+
+
+def _rewrite(path: Path, change: Callable[[bytes], bytes]) -> None:
+    if _is_script(path) and (changed := change(text := path.read_bytes())) != text:
+        make_usable(path)
+        path.write_bytes(changed)
 
 
 def _runnable(script: bytes, venv: Path) -> bytes:

@@ -5,7 +5,7 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,7 @@ import msgspec
 
 from handrail.workspace.git import join, split
 
-_SETTLE_NS = 3 * 10**9  # a change within one tick of the file system's clock moves no ctime
+_SECOND_NS = 10**9
 
 
 @contextmanager
@@ -31,9 +31,21 @@ def locked(path: Path, how: int = fcntl.LOCK_EX) -> Iterator[int]:
 def sync(path: Path) -> None:
     fd = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(fd)
+        sync_descriptor(fd)
     finally:
         os.close(fd)
+
+
+def sync_descriptor(fd: int) -> None:
+    if hasattr(fcntl, "F_FULLFSYNC"):  # on macOS, fsync stops at the drive's own cache
+        fcntl.fcntl(fd, fcntl.F_FULLFSYNC)
+    else:
+        os.fsync(fd)
+
+
+def is_settled(ctime: int, now: int) -> bool:
+    """Whether a later change would move this ctime: one in the same tick of the clock does not."""
+    return now - ctime > (_SECOND_NS // 20 if ctime % _SECOND_NS else 3 * _SECOND_NS)
 
 
 def write_all(folder: Path, contents: dict[str, bytes]) -> None:
@@ -89,7 +101,8 @@ def parents(paths: Iterable[bytes]) -> set[bytes]:
 class Listing(NamedTuple):
     files: set[bytes]  # links too
     folders: dict[bytes, list[bytes]]  # the files directly in each, the top included
-    others: set[bytes]  # sockets, pipes, and every .git below the top
+    others: set[bytes]  # sockets, pipes, folders that we may not read, and every inner .git
+    links: set[bytes]
 
 
 class _Folder(msgspec.Struct, array_like=True):
@@ -97,46 +110,64 @@ class _Folder(msgspec.Struct, array_like=True):
     files: bytes  # NUL-terminated, which loads faster than a list
     folders: list[bytes]
     others: list[bytes]
+    links: list[bytes]
 
 
-def walk(root: Path, memo: Path | None = None) -> Listing:
-    """All that is below `root`. With a `memo`, a folder whose ctime stands is not read again."""
+def walk(root: Path, memo: Path | None = None, skip: Set[bytes] = frozenset()) -> Listing:
+    """All that is below `root`, but for the paths in `skip` and what they hold.
+
+    With a `memo`, a folder whose ctime stands is not read again.
+    """
     known: dict[bytes, _Folder] = {}
     if memo:
         with suppress(OSError, msgspec.DecodeError):
             known = msgspec.msgpack.decode(memo.read_bytes(), type=dict[bytes, _Folder])
-    found, top, waiting = Listing(set(), {}, set()), bytes(root) + b"/", [b""]
-    settled, long_ago = {}, time.time_ns() - _SETTLE_NS
+    found, top, waiting = Listing(set(), {}, set(), set()), bytes(root) + b"/", [b""]
+    settled, now = {}, time.time_ns()
     while waiting:
-        path = waiting.pop()
-        facts = os.lstat(top + path)
-        if facts.st_mode & 0o700 != 0o700:
-            os.chmod(top + path, 0o755)
-        stamp, folder = (facts.st_ino, facts.st_ctime_ns), known.get(path)
-        if not folder or folder.stamp != stamp:
-            folder = _Folder(stamp, *_read_folder(top, path))
-        if facts.st_ctime_ns < long_ago:
+        if (path := waiting.pop()) in skip:
+            continue
+        try:
+            folder = _read_folder(top, path, known.get(path))
+        except PermissionError:
+            if not path:
+                raise
+            found.others.add(path)
+            continue
+        if is_settled(folder.stamp[1], now):
             settled[path] = folder
         found.folders[path] = split(folder.files)
         found.files.update(found.folders[path])
         found.others.update(folder.others)
+        found.links.update(folder.links)
         waiting += folder.folders
     if memo and settled != known:
         memo.write_bytes(msgspec.msgpack.encode(settled))
     found.others.discard(b".git")
+    for paths in (found.files, found.others, found.links):
+        paths.difference_update(skip)
     return found
 
 
-def _read_folder(top: bytes, path: bytes) -> tuple[bytes, list[bytes], list[bytes]]:
-    prefix, files, folders, others = path and path + b"/", [], [], []
+def _read_folder(top: bytes, path: bytes, known: _Folder | None) -> _Folder:
+    facts = os.lstat(top + path)
+    if facts.st_mode & 0o700 != 0o700:
+        os.chmod(top + path, 0o755)
+    stamp = (facts.st_ino, facts.st_ctime_ns)
+    if known and known.stamp == stamp:
+        return known
+    prefix, files, folder = path and path + b"/", [], _Folder(stamp, b"", [], [], [])
     with os.scandir(top + path) as entries:
         for entry in entries:
+            name = prefix + entry.name
             if entry.name == b".git":
-                others.append(prefix + entry.name)
-            elif entry.is_file(follow_symlinks=False) or entry.is_symlink():
-                files.append(prefix + entry.name)
-            elif entry.is_dir():
-                folders.append(prefix + entry.name)
+                folder.others.append(name)
+            elif entry.is_file(follow_symlinks=False):
+                files.append(name)
+            elif entry.is_symlink():
+                files.append(name)
+                folder.links.append(name)
             else:
-                others.append(prefix + entry.name)
-    return join(files), folders, others
+                (folder.folders if entry.is_dir() else folder.others).append(name)
+    folder.files = join(files)
+    return folder

@@ -1,5 +1,6 @@
 """The private object store that the runs on one repository share, and one run's pins in it."""
 
+import errno
 import fcntl
 import hashlib
 import os
@@ -10,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from handrail.workspace.files import locked, remove, sync, write_all
+from handrail.workspace.files import locked, remove, sync, sync_descriptor, write_all
 from handrail.workspace.git import Git
 
 # info/attributes outranks every .gitattributes, so that a tree holds the very bytes of its files.
@@ -23,11 +24,13 @@ SKELETON = {
 _CONFIG = b"""[core]
 bare = true
 fsync = loose-object,pack,pack-metadata,reference
+fsyncMethod = fsync
 protectNTFS = false
 bigFileThreshold = 1024g
 [merge]
 directoryRenames = false
 """
+NO_TIME = 946684800
 
 
 class ObjectStore:
@@ -37,6 +40,7 @@ class ObjectStore:
         self.cache = folder / "cache"  # may name unpinned objects, so it goes when they do
         self.namespace = "refs/handrail/" + re.sub(r"[^\w-]", "_", run)
         self.pins = folder / "git" / self.namespace
+        self.history = folder / "histories" / self.pins.name  # the user's refs, as the run saw them
         self.git = Git.sealed(folder / "git")
 
     @contextmanager
@@ -64,7 +68,12 @@ class ObjectStore:
             with suppress(FileNotFoundError, FileExistsError):  # the store has it already
                 sync(source)
                 target.parent.mkdir(exist_ok=True)
-                os.link(source, target)
+                try:
+                    os.link(source, target)
+                except OSError as error:
+                    if error.errno != errno.EXDEV:  # checkouts may be on another disk
+                        raise
+                    self.write(target, source.read_bytes())
                 sync(target.parent)
 
     def pinned(self, name: str) -> str | None:
@@ -77,7 +86,7 @@ class ObjectStore:
         if commit := self.pinned(tree):
             return commit
         commit, data = commit_object(tree, self.pinned("first"))
-        self._write(self.objects / commit[:2] / commit[2:], data)
+        self.write(self.objects / commit[:2] / commit[2:], data)
         sync(self.objects)
         self.point(tree, commit)
         return commit
@@ -85,25 +94,27 @@ class ObjectStore:
     def point(self, tree: str, commit: str) -> None:
         # Not `git update-ref`, whose lock file would outlive a kill.
         for name in [tree] if self.pinned("first") else ["first", tree]:
-            self._write(self.pins / name, f"{commit}\n".encode())
+            self.write(self.pins / name, f"{commit}\n".encode())
 
     def prune(self) -> None:
         """Drop what no run has pinned, unless the store is open."""
         exclusive = fcntl.LOCK_EX | fcntl.LOCK_NB
         with suppress(BlockingIOError), locked(self.folder / "store.lock", exclusive) as lock:
             remove(self.cache)
-            git = self.git.holding(lock)
+            # A large file is streamed, where looking for deltas would hold it in memory.
+            git = self.git.holding(lock).using("core.bigFileThreshold=16m", "pack.windowMemory=64m")
             git("repack", "-a", "-d", "-q", "-n", "--no-write-bitmap-index")
             git("prune", "--expire=now")
 
-    def _write(self, path: Path, data: bytes) -> None:
+    def write(self, path: Path, data: bytes) -> None:
+        """Whole or not at all, and durably."""
         if not path.parent.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
             sync(path.parent.parent)
         with tempfile.NamedTemporaryFile(dir=self.cache, delete=False) as file:
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
+            sync_descriptor(file.fileno())
         os.replace(file.name, path)
         sync(path.parent)
 
@@ -119,16 +130,24 @@ class ObjectStore:
                 draft.rename(self.folder / "git")
 
 
-def commit_object(tree: str, parent: str | None = None) -> tuple[str, bytes]:
-    """The id and the loose file of a commit that says nothing but its tree and its parent."""
-    who = "Handrail <handrail@localhost> 946684800 +0000"
+def commit_object(
+    tree: str, parent: str | None = None, time: int = NO_TIME, message: str = "Checkpoint"
+) -> tuple[str, bytes]:
+    """The id and the loose file of a commit that is the same whenever it is made."""
+    who = f"Handrail <handrail@localhost> {time} +0000"
     above = f"parent {parent}\n" if parent else ""
-    body = f"tree {tree}\n{above}author {who}\ncommitter {who}\n\nCheckpoint\n".encode()
+    body = f"tree {tree}\n{above}author {who}\ncommitter {who}\n\n{message}\n".encode()
     data = b"commit %d\0%s" % (len(body), body)
     return hashlib.sha1(data, usedforsecurity=False).hexdigest(), zlib.compress(data)
 
 
-def write_commit(objects: Path, tree: str, parent: str | None = None) -> str:
-    commit, data = commit_object(tree, parent)
+def write_commit(
+    objects: Path,
+    tree: str,
+    parent: str | None = None,
+    time: int = NO_TIME,
+    message: str = "Checkpoint",
+) -> str:
+    commit, data = commit_object(tree, parent, time=time, message=message)
     write_all(objects, {f"{commit[:2]}/{commit[2:]}": data})
     return commit

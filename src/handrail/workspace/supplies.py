@@ -1,139 +1,178 @@
-"""What `workspace: {copy, setup}` adds to a checkout, and noticing when it was altered."""
+"""What `workspace: {copy, setup}` adds to a checkout, and for how long that stays good.
 
+A slot keeps its supplies from one use to the next, and from one run to the next. A record beside
+them says what they were made from (the recipe) and what was made. Each user of the slot checks
+both, and makes again what does not match.
+"""
+
+import hashlib
 import os
-import shutil
-import stat
-from collections.abc import Callable, Iterable
+import threading
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
-from handrail.records import limits
 from handrail.records.checkouts import WorkspaceSpec
-from handrail.records.failures import Failed, failure
-from handrail.records.specs import Command
-from handrail.system.environment import child_environment
-from handrail.workspace import environments
-from handrail.workspace.files import parents, remove
+from handrail.system.passing import passed_variables
+from handrail.workspace import copies, environments, inventory, setup
+from handrail.workspace.files import at, parents, remove
+from handrail.workspace.git import Git
+from handrail.workspace.inventory import Inventory
 from handrail.workspace.pool import Slot
+from handrail.workspace.user_repo import UserRepo
 
 if TYPE_CHECKING:
     from handrail.system.process import Launcher
 
-_SETUP_SECONDS = 30 * 60
-Stamps = dict[bytes, tuple[int, ...]]
+T = TypeVar("T")
+
+
+class _Record(msgspec.Struct):
+    recipe: str = ""
+    only_for: str = ""  # a run or a snapshot, where `setup` may depend on more than the recipe
+    made: Inventory = msgspec.field(default_factory=Inventory)
 
 
 class Supplies:
-    def __init__(self, spec: WorkspaceSpec, repo: Path, run: str) -> None:
-        self._spec, self._repo, self._run = spec, repo, run
-        self.any = bool(spec.copy or spec.setup)
+    """One run's. Safe across threads."""
 
-    def provide(self, slot: Slot, tree: str, launcher: "Launcher") -> set[bytes]:
-        """The supplied paths. They are made once for each run, and again when altered."""
-        if not self.any:
-            return set()
-        if stamps := self.intact(slot, self._run):
-            return set(stamps)
-        remove(slot.folder / "supplies")
-        tracked = slot.reset(tree)
-        self._copy_all(slot.work)
+    def __init__(
+        self, spec: WorkspaceSpec, source: UserRepo, run: str, env: Mapping[str, str]
+    ) -> None:
+        self._spec, self._source, self._run, self._env = spec, source, run, dict(env)
+        self.copied = copies.find(source, spec.copy)
+        self.set_up = bool(spec.setup)
+        self.any = bool(self.copied or spec.setup)
+        # Contracts that ask for other supplies get other slots, or each would undo the other's.
+        self.kind = _digest(spec.copy, spec.setup)[:8]
+        self._inputs: dict[str, dict[str, bytes]] = {}
+        self._originals: str | None = None
+        self._looking = threading.Lock()
+
+    def recipe(self, git: Git, tree: str) -> str:
+        variables = [
+            {"PATH": os.environ.get("PATH")} | self._env | passed_variables(command.pass_env)
+            for command in self._spec.setup
+        ]
+        return _digest(self._state_of_originals(), ascii(variables), self._inputs_of(git, tree))
+
+    def changed_inputs(self, git: Git, base: str, tree: str) -> list[str]:
+        old, new = self._inputs_of(git, base), self._inputs_of(git, tree)
+        return sorted(path for path in old.keys() | new.keys() if old.get(path) != new.get(path))
+
+    def lay_out(self, slot: Slot, view: str, recipe: str) -> tuple[set[bytes], set[bytes]] | None:
+        """The view's files and the supplied paths, if the slot's supplies are still good."""
+        record = _load(slot.folder / "supplies", _Record) or _Record()
+        if record.recipe != recipe or record.only_for not in ("", self._run, self._snapshot()):
+            return None
+        files = slot.reset(view, set(record.made.roots))
+        if not (found := inventory.restored(slot.work, record.made)):
+            return None
+        if found != record.made:  # more folders are now old enough to be remembered
+            _save(slot.folder / "supplies", _Record(recipe, record.only_for, found))
+        return files, set(found.roots)
+
+    def make(
+        self, slot: Slot, tree: str, launcher: "Launcher", lend_git: Callable[[], object]
+    ) -> set[bytes]:
+        """Lay out the whole tree and supply it. Gives the supplied paths."""
+        recipe, repo = self.recipe(slot.git, tree), self._source.root
+        last = _load(slot.folder / "copied", copies.Copied) or copies.Copied()
+        for name in ("recipe", "supplies"):
+            remove(slot.folder / name)
+        tracked = slot.reset(tree, set(last.copy.roots))
+        roots = copies.beside(repo, self.copied, tracked)
+        if set(last.copy.roots) - roots:
+            slot.reset(tree, roots & set(last.copy.roots))
+        copied = copies.update(repo, slot.work, roots, last)
+        _save(slot.folder / "copied", copied)
+        record = _Record(recipe, made=copied.copy)
         if self._spec.setup:
-            environments.shield(slot.work, self._repo)
-        for command in self._spec.setup:
-            self._set_up(command, slot, launcher)
-        found = slot.survey()
-        supplied = {*found.files, *found.folders, *found.others} - {
-            b"",
-            *tracked,
-            *parents(tracked),
-        }
-        record = (self._run, _stamps(slot.work, supplied))
-        (slot.folder / "supplies").write_bytes(msgspec.msgpack.encode(record))
-        return supplied
+            lend_git()  # a version may come from the tags
+            environments.shield(slot.work, repo)
+            before = _untracked(slot, tracked, copied.copy)
+            record.made = self._set_up(slot, tracked, before, launcher)
+            record.only_for = self._lifetime(slot.work, before, record.made)
+        _save(slot.folder / "supplies", record)
+        (slot.folder / "recipe").write_text(recipe)
+        return set(record.made.roots)
 
     @staticmethod
-    def intact(slot: Slot, run: str | None = None) -> Stamps | None:
-        with suppress(OSError, msgspec.DecodeError):
-            data = (slot.folder / "supplies").read_bytes()
-            made_for, stamps = msgspec.msgpack.decode(data, type=tuple[str, Stamps])
-            if run in (None, made_for) and _stamps(slot.work, stamps) == stamps:
-                return stamps
-        return None
+    def untouched(slot: Slot) -> bool:
+        """Also removes what was added to them."""
+        record = _load(slot.folder / "supplies", _Record)
+        return bool(record and inventory.restored(slot.work, record.made))
 
     def environment(self, work: Path) -> dict[str, str]:
-        return environments.pointed_at(work, self._repo, self._spec.copy)
+        # A virtualenv that `auto` found further down belongs to one part of the project only.
+        named = [os.fsdecode(path) for path in self.copied if b"/" not in path]
+        return environments.pointed_at(work, self._source.root, (*self._spec.copy, *named))
 
-    def _copy_all(self, work: Path) -> None:
-        move = environments.mover(self._repo, work)
-        for name in self._spec.copy:
-            inside = not os.path.isabs(name) and Path(name).parts and ".." not in Path(name).parts
-            try:
-                if not (sources := sorted(self._repo.glob(name)) if inside else []):
-                    raise FileNotFoundError(f"there is no {name} in {self._repo}")
-                for source in sources:
-                    target = work / source.relative_to(self._repo)
-                    if target.parent.resolve() != target.parent:
-                        raise NotADirectoryError(f"{name} lies beyond a link")
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    _copy(source.resolve(), target, move)
-            except (OSError, ValueError) as error:
-                hint = "workspace.copy names paths in the repository on this machine; "
-                hint += "create this one, or make it with workspace.setup"
-                raise Failed(
-                    failure(
-                        "environment_error", "copy_failed", hint=hint, detail=str(error), path=name
-                    )
-                ) from None
+    def _set_up(
+        self, slot: Slot, tracked: set[bytes], before: Inventory, launcher: "Launcher"
+    ) -> Inventory:
+        ours = {"HANDRAIL_RUN": self._run, "HANDRAIL_REPO": str(self._source.root)}
+        for command in self._spec.setup:
+            setup.run(command, slot.work, self._env | ours | self.environment(slot.work), launcher)
+        made = _untracked(slot, tracked, before)
+        return _untracked(slot, tracked, made) if setup.unshare(slot.work, made) else made
 
-    def _set_up(self, command: Command, slot: Slot, launcher: "Launcher") -> None:
-        from handrail.system.sandbox import Sandbox
+    def _lifetime(self, work: Path, before: Inventory, made: Inventory) -> str:
+        """Whom the outcome of `setup` is good for. Empty is anyone with the same recipe."""
+        if any("HANDRAIL_RUN" in setup.text_of(command) for command in self._spec.setup):
+            return self._run
+        if made.content == before.content:
+            return self._run  # it left nothing here, so its work is elsewhere: a server, say
+        built = (at(work, root) for root in made.roots if root not in before.roots)
+        if self._spec.depends_on is not None or all(map(_is_installed, built)):
+            return ""
+        return self._snapshot()  # it may have been built from any of the source
 
-        ours = {"HANDRAIL_RUN": self._run, "HANDRAIL_REPO": str(self._repo)}
-        ours |= self.environment(slot.work)
-        env = child_environment(ours | command.env, command.pass_env)
-        sandbox = Sandbox() if command.sandbox else None
-        done = launcher.run(
-            command.argv, cwd=slot.work, env=env, timeout=_SETUP_SECONDS, sandbox=sandbox
-        )
-        if done.exit_code or done.ended_by != "exit":
-            raise Failed(
-                failure(
-                    "environment_error",
-                    "setup_failed",
-                    hint="make this workspace.setup command work in a fresh clone, then resume",
-                    detail=limits.trim(done.stdout + done.stderr, limits.FEEDBACK_CHARS),
-                    command=command.run if isinstance(command.run, str) else " ".join(command.run),
-                    exit=done.exit_code if done.ended_by == "exit" else done.ended_by,
-                )
-            )
+    def _snapshot(self) -> str:
+        return self._source.store.pinned("first") or self._run
+
+    def _inputs_of(self, git: Git, tree: str) -> dict[str, bytes]:
+        if tree not in self._inputs:
+            self._inputs[tree] = setup.inputs(self._spec, git, tree) if self._spec.setup else {}
+        return self._inputs[tree]
+
+    def _state_of_originals(self) -> str:
+        """Of all that `copy` names. The user's folders are looked at once in a run."""
+        with self._looking:
+            if self._originals is None:
+                memo = self._source.store.cache / f"originals-{self.kind}"
+                earlier = _load(memo, Inventory) or Inventory()
+                found = inventory.take(self._source.root, self.copied, earlier, follow=True)
+                if found != earlier:
+                    _save(memo, found)
+                self._originals = _digest(found.content)
+            return self._originals
 
 
-def _copy(source: Path, target: Path, move: Callable[[bytes], bytes]) -> None:
-    """What the tree has stays as it is."""
-    if source.is_dir() and not source.is_symlink():
-        if not target.is_symlink() and not target.is_file():
-            target.mkdir(exist_ok=True)
-            for entry in source.iterdir():
-                _copy(entry, target / entry.name, move)
-            if (target / "pyvenv.cfg").exists():
-                environments.relocate(target, source, move)
-    elif os.path.lexists(target):
-        return
-    elif source.is_symlink():
-        os.symlink(move(os.readlink(bytes(source))), target)
-    elif source.is_file():
-        shutil.copy2(source, target)
+def _untracked(slot: Slot, tracked: set[bytes], known: Inventory) -> Inventory:
+    found = slot.survey(set(known.roots))
+    new = {*found.files, *found.folders, *found.others}
+    new -= {b"", *tracked, *parents([*tracked, *known.roots])}
+    roots = {path for path in new if os.path.dirname(path) not in new}
+    return inventory.take(slot.work, {*roots, *known.roots}, known)
 
 
-def _stamps(root: Path, paths: Iterable[bytes]) -> Stamps:
-    top, stamps = bytes(root) + b"/", Stamps()
-    for path in paths:
-        facts = os.lstat(top + path)
-        # No program can set a ctime back, but each new hard link (uv, pnpm) moves it.
-        changed = facts.st_mtime_ns if facts.st_nlink > 1 else facts.st_ctime_ns
-        content = () if stat.S_ISDIR(facts.st_mode) else (facts.st_ino, facts.st_size, changed)
-        stamps[path] = (facts.st_mode, *content)
-    return stamps
+def _is_installed(path: Path) -> bool:
+    return copies.is_dependencies(path) or path.suffix == ".egg-info"
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(msgspec.msgpack.encode(parts)).hexdigest()
+
+
+def _load(path: Path, kind: type[T]) -> T | None:
+    with suppress(OSError, msgspec.DecodeError):
+        return msgspec.msgpack.decode(path.read_bytes(), type=kind)
+    return None
+
+
+def _save(path: Path, record: object) -> None:
+    path.write_bytes(msgspec.msgpack.encode(record))

@@ -15,11 +15,12 @@ from handrail.records.checkouts import Snapshot
 from handrail.records.failures import HandrailError
 from handrail.system.text import native
 from handrail.workspace import trees
-from handrail.workspace.files import at, is_file, locked, mode_of, remove, walk, write_all
+from handrail.workspace.files import at, is_file, locked, mode_of, parents, remove, walk, write_all
 from handrail.workspace.git import Git, GitError, join, readable, split
 from handrail.workspace.object_store import ObjectStore
 
 _LIST = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+_LIST_IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 # Git LFS writes below .git whenever it is asked about a file.
 _NO_LFS = ("filter.lfs.process=", "filter.lfs.clean=", "filter.lfs.required=false")
 
@@ -52,6 +53,22 @@ class UserRepo:
     @cached_property
     def repository(self) -> Repository | None:
         return find_repository(self.root) if self.root.is_dir() else None
+
+    @cached_property
+    def ignored_paths(self) -> list[bytes]:
+        """The user's ignored files and folders, but not what is inside those folders."""
+        if not self.root.is_dir():
+            return []
+        listed = {path.rstrip(b"/") for path in split(self._lister(*_LIST_IGNORED))}
+        found = [path for path in listed if parents([path]).isdisjoint(listed)]
+        if (self.root / ".gitmodules").exists():
+            for entry in split(self._lister("ls-files", "-z", "--stage")):
+                path = entry.partition(b"\t")[2]
+                if entry.startswith(b"160000") and (at(self.root, path) / ".git").exists():
+                    inner = UserRepo(at(self.root, path), self.store)
+                    found += [path + b"/" + name for name in inner.ignored_paths]
+        home = self.store.folder.parent.parent
+        return sorted(path for path in found if at(self.root, path) != home)
 
     def snapshot(self, git: Git, ignore: Collection[str]) -> Snapshot:
         index = self.store.cache / "snapshot.index"
@@ -143,10 +160,14 @@ class UserRepo:
                 submodules.append(path)  # not initialised
         return trees.record(git, present, before - unchanged - present, pack=True), submodules
 
-    def _listed(self, ignore: Collection[str] = ()) -> set[bytes]:
+    @property
+    def _lister(self) -> Git:
         plain = self.git.using(dir=self.store.git.cwd, work_tree=self.root)
+        return self.git if self.repository else plain
+
+    def _listed(self, ignore: Collection[str] = ()) -> set[bytes]:
         excluded = [native(f"--exclude={glob}") for glob in ignore]
-        listed = set(split((self.git if self.repository else plain)(*_LIST, *excluded)))
+        listed = set(split(self._lister(*_LIST, *excluded)))
         home = self.store.folder.parent.parent
         if home.is_relative_to(self.root):
             inside = bytes(home.relative_to(self.root)) + b"/"

@@ -1,8 +1,8 @@
 """One run's view of one repository."""
 
 import hashlib
-import os
-from collections.abc import Collection, Iterator
+import threading
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING
 
 from handrail.records.checkouts import Snapshot, WorkspaceSpec
 from handrail.records.facts import Diff
-from handrail.records.failures import HandrailError
-from handrail.workspace import delivery, diffs, trees
+from handrail.records.failures import Failed, HandrailError, failure
+from handrail.system.passing import passed_variables
+from handrail.workspace import delivery, diffs, grafting, history, trees
 from handrail.workspace.checkout import Checkout
 from handrail.workspace.files import remove
 from handrail.workspace.git import Git, disk_errors, readable
+from handrail.workspace.git_directory import GitDirectory, own_settings
 from handrail.workspace.object_store import ObjectStore
 from handrail.workspace.pool import take_slot
 from handrail.workspace.remote import Remote
@@ -29,10 +31,21 @@ class Workspace:
     """Safe across threads and processes. A byte of a name that is not UTF-8 reads `\\xff`."""
 
     def __init__(
-        self, home: Path, repo: Path, run: str, spec: WorkspaceSpec, remote: str | None = None
+        self,
+        home: Path,
+        repo: Path,
+        run: str,
+        spec: WorkspaceSpec,
+        remote: str | None = None,
+        *,
+        head: str | None = None,
+        pass_env: tuple[str, ...] = (),
     ) -> None:
+        """`head` is the snapshot's, and `pass_env` names variables for `setup`."""
         self._home, self._repo, self._run, self._spec, self._url = home, repo, run, spec, remote
+        self._head, self._pass_env = head, pass_env
         self._checkouts: list[Checkout] = []
+        self._looking = threading.Lock()  # so that lanes do not all look at the user's folder
 
     def snapshot(self) -> Snapshot:
         """The user's files, or the revision that the contract names. Pinned."""
@@ -40,6 +53,9 @@ class Workspace:
         with self._open() as git:
             start = source.snapshot_of(git, revision) if revision else source.snapshot(git, ignore)
             self._keep(start.tree)
+        self._head = start.head
+        if self._url and self._spec.history and start.head:
+            history.push(source, start.head, self._url)
         return start
 
     @contextmanager
@@ -55,19 +71,29 @@ class Workspace:
     ) -> Iterator[Checkout]:
         """Exactly `tree`, or the files in it that match `only`, plus the supplies.
 
+        With `base`, git shows it as a candidate on that checkpoint: committed, or else `staged`.
         To check out a candidate is to pin it.
         """
         if self._holders(tree):
             self.pin(tree)  # or what is built on it would lose objects with its quarantine
-        supplier = Supplies(self._spec, self._source.root, self._run) if supplies else None
-        kind = "whole" if only is None else "part"
-        kind += "-supplied" if supplier and supplier.any else ""
         with ExitStack() as stack:
             with disk_errors():
-                git = self._reading(stack.enter_context(self._store.open()), tree)
-                slot = stack.enter_context(take_slot(self._store, git, kind))
-            checkout = Checkout(slot, self._source, tree, launcher)
-            checkout.prepare(only, supplier)
+                git = self._reading(stack.enter_context(self._store.open()), tree, base or tree)
+                with self._looking:
+                    supplier = self._supplies if supplies else None
+                    needs_history = only is None or (supplier and supplier.set_up)
+                    own = GitDirectory(self._git_settings, self._history if needs_history else None)
+                kind, recipe = "whole" if only is None else "part", None
+                if supplier and supplier.any:
+                    kind, recipe = f"{kind}-{supplier.kind}", supplier.recipe(git, tree)
+                taking = take_slot(self._store, git, self._source.root, kind=kind, recipe=recipe)
+                slot = stack.enter_context(taking)
+                checkout = Checkout(slot, self._source, tree, launcher)
+                try:
+                    checkout.prepare(own, supplier, only=only, checkpoint=base, staged=staged)
+                except PermissionError:
+                    slot.set_aside()
+                    checkout.prepare(own, supplier, only=only, checkpoint=base, staged=staged)
             self._checkouts.append(checkout)
             try:
                 yield checkout
@@ -122,6 +148,17 @@ class Workspace:
                 self._store.keep(merged)  # or a gc could take it before it is gated
             return merged
 
+    def graft(self, onto: str, donor: str, parts: Mapping[str, bytes | None]) -> str:
+        """`onto`, with these of its files as `donor` has them, or with these bytes. Pinned."""
+        with self._open(onto, donor) as git, self._store.scratch() as scratch:
+            tree = grafting.graft(git, scratch, onto=onto, donor=donor, parts=parts)
+            self._keep(tree)
+        return tree
+
+    def mentioning(self, tree: str, words: Collection[str]) -> list[str]:
+        with self._open(tree) as git:
+            return grafting.mentioning(git, tree, words)
+
     def apply(self, old: str, new: str) -> None:
         """Bring this diff into the user's working tree, whole or not at all."""
         with self._open(old, new) as git:
@@ -137,13 +174,38 @@ class Workspace:
         with self._open():
             if self._url:
                 Remote(self._store, self._url).forget()
+            remove(self._store.history)
             remove(self._store.pins)
+
+    @cached_property
+    def _supplies(self) -> Supplies:
+        if not self._url and not self._repo.is_dir():
+            # Its ignore rules and its dependencies went with it, so no verdict would be true.
+            hint = "the repository was moved or removed; put it back, or leave a link to it there"
+            raise Failed(
+                failure("environment_error", "repository_moved", hint=hint, path=str(self._repo))
+            )
+        return Supplies(self._spec, self._source, self._run, passed_variables(self._pass_env))
+
+    @cached_property
+    def _history(self) -> history.History | None:
+        if self._spec.history is False or not self._head:
+            return None
+        return history.borrow(self._source, self._head, self._url if self._spec.history else None)
+
+    @cached_property
+    def _git_settings(self) -> dict[str, bytes]:
+        return own_settings(self._source)
 
     @cached_property
     def _source(self) -> UserRepo:
         root = self._repo.resolve()
-        name = hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
-        return UserRepo(root, ObjectStore(self._home.resolve() / "workspaces" / name, self._run))
+        # A link that was left in a moved repository's place leads to the store that it had.
+        given, real = (
+            self._home.resolve() / "workspaces" / hashlib.sha256(bytes(path)).hexdigest()[:16]
+            for path in (self._repo, root)
+        )
+        return UserRepo(root, ObjectStore(given if given.exists() else real, self._run))
 
     @property
     def _store(self) -> ObjectStore:
