@@ -3,8 +3,9 @@ import threading
 
 import pytest
 
-from handrail.agents import agent_for, static_host
 from handrail.agents.base import AgentRequest
+from handrail.agents.registry import provider_named
+from handrail.agents.static import host
 from handrail.records.envelope import ContractId, Envelope
 from handrail.records.failures import Stopped
 from handrail.records.specs import AgentSpec, Permissions
@@ -24,7 +25,7 @@ def make(root, files):
 
 
 def analyse(root, files):
-    return static_host.analyse(make(root, files), ".", [])
+    return host.analyse(make(root, files), ".", [])
 
 
 def places(answer):
@@ -47,7 +48,7 @@ def request(tmp_path, checkout, item, timeout=60, **input_):
 def test_a_call_reads_its_scope_and_runs_none_of_it(tmp_path, item, read):
     files = {"my é/a.py": tangled("a", 7), "my é/sub/b.py": "", "lizard.py": "raise SystemExit(9)"}
     root = make(tmp_path / "tree", files)
-    result = agent_for("static").call(request(tmp_path, root, item, scopes=["my é/sub"]))
+    result = provider_named("static").call(request(tmp_path, root, item, scopes=["my é/sub"]))
     answer = json.loads(result.text)
     assert (answer["status"], answer["files_read"], answer["files_modified"]) == (
         "success",
@@ -60,7 +61,7 @@ def test_a_call_reads_its_scope_and_runs_none_of_it(tmp_path, item, read):
 
 
 def test_a_call_is_supervised(tmp_path):
-    call = agent_for("static").call
+    call = provider_named("static").call
     assert call(request(tmp_path, tmp_path, ".", timeout=0.001)).failure.code == "provider_timeout"
     assert call(request(tmp_path, None, ".")).failure.class_ == "blocked"
     stopped = request(tmp_path, tmp_path, ".")
@@ -71,7 +72,7 @@ def test_a_call_is_supervised(tmp_path):
 
 @pytest.mark.parametrize("scope", ["gone", "..", "/"])
 def test_a_scope_outside_the_checkout_fails(tmp_path, scope):
-    assert static_host.analyse(tmp_path, scope, [])["status"] == "failed"
+    assert host.analyse(tmp_path, scope, [])["status"] == "failed"
 
 
 def test_the_worst_three_come_first_and_tests_are_left_out(tmp_path):
@@ -178,7 +179,7 @@ def test_only_a_header_marks_a_file_as_generated(tmp_path, start, is_read):
 )
 def test_code_past_a_limit_makes_the_answer_partial(tmp_path, monkeypatch, limit, value, why):
     analyse(tmp_path, {"a.py": "x = 1\n"})
-    monkeypatch.setattr(static_host, limit, value)
+    monkeypatch.setattr(host, limit, value)
     answer = analyse(tmp_path, {"b.py": "x = 1\n" * 80_000})
     assert (answer["status"], answer["files_read"]) == ("partial", ["a.py"])
     assert why in answer["summary"]

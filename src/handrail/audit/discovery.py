@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from handrail.agents.source_files import is_source, is_supporting, join, walk
+from handrail.agents.static.source_files import is_source, is_supporting, join, walk
 from handrail.audit.manifests import workspaces
 from handrail.records.failures import HandrailError
 from handrail.workspace.git import Git, split

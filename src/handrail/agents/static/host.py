@@ -8,8 +8,15 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from handrail.agents.source_files import MEASURED, is_code, is_source, is_supporting, join, walk
-from handrail.agents.static_checks import Checker, Smell
+from handrail.agents.static.checks import Checker, Smell
+from handrail.agents.static.source_files import (
+    MEASURED,
+    is_code,
+    is_source,
+    is_supporting,
+    join,
+    walk,
+)
 from handrail.records.limits import MIB
 
 FILE_BYTES = MIB // 2

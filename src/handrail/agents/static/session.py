@@ -1,4 +1,4 @@
-"""The audit's analyser. It uses no model, so it ignores the goal and costs nothing.
+"""One call of the static agent.
 
 It reads the folder that `item` names, less any others that `input.scopes` lists below it.
 """
@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from handrail.agents.base import AgentRequest, AgentResult
-from handrail.agents.command import run_program
+from handrail.agents.command.program import run_program
 from handrail.records.facts import Usage
 from handrail.records.failures import failure
 from handrail.system.sandbox import python_files
@@ -29,8 +29,8 @@ def call(request: AgentRequest) -> AgentResult:
     # Our own import path replaces the checkout's: audited code must never be imported.
     paths = os.pathsep.join(path for path in sys.path if os.path.isabs(path))
     request = replace(request, env={"PYTHONPATH": paths})
-    needs = (*python_files(), Path(__file__).parents[1]) if request.permissions.sandbox else ()
-    argv = [sys.executable, "-B", "-P", "-Xutf8", "-m", "handrail.agents.static_host"]
+    needs = (*python_files(), Path(__file__).parents[2]) if request.permissions.sandbox else ()
+    argv = [sys.executable, "-B", "-P", "-Xutf8", "-m", "handrail.agents.static.host"]
     result = run_program(request, argv, needs)
     result.usage, result.model, result.version = _FREE, None, f"lizard {_version('lizard')}"
     return result
