@@ -39,6 +39,7 @@ def handrail_home(tmp_path_factory, monkeypatch, request, replayed_homes):
     for name in [name for name in os.environ if name.startswith(("HANDRAIL_", "OTEL_", "GITHUB_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HANDRAIL_HOME", str(home))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(home.with_name(f"{home.name}-config")))
     yield home
     replayed_homes.add(home)
     if (home / "handrail.db").exists() and not request.node.get_closest_marker("damages_store"):

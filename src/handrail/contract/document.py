@@ -1,10 +1,11 @@
 """The keys of a contract, as written. `handrail schema` exports this, and runs store it."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
-from handrail.records.specs import Provider
+from handrail.contract.problems import Where
 
 Count = Annotated[int, Meta(ge=0)]
 Positive = Annotated[int, Meta(ge=1)]
@@ -13,6 +14,7 @@ Duration = str | Amount  # 90s, 2h, or seconds
 Run = str | list[str]
 Names = str | list[str]
 Fields = dict[str, Any]  # name to type
+OnRetry = Literal["redo", "mend"]
 Strategy = Literal["reask", "redo", "reformat"]
 
 
@@ -41,6 +43,15 @@ class GateDoc(CommandDoc, kw_only=True):
     judge: str | None = None
     goal: str | None = None  # what a judge is asked
     min: float | None = None
+    always: bool | None = None
+    exclusive: bool | None = None
+    staged: bool | None = None
+    tests: Run | None = None
+    prove: bool | None = None
+    known_failures: Names | None = None
+    allow: Names | None = None
+    on_doubt: Literal["ask", "fail"] | None = None
+    report: Names | None = None
 
 
 class RouteDoc(Doc, kw_only=True):
@@ -56,10 +67,18 @@ class RetriesDoc(Doc, kw_only=True):
     logic: Count | None = None
     total: Count | None = None
     backoff: Duration | None = None
+    wait: Duration | None = None
 
 
 class OnceDoc(Doc, kw_only=True):
     key: str
+
+
+class PickDoc(Doc, kw_only=True):
+    min: str | None = None
+    max: str | None = None
+    judge: str | None = None
+    goal: str | None = None  # what the judge is asked
 
 
 class RoleDoc(Doc, kw_only=True):
@@ -73,6 +92,7 @@ class RoleDoc(Doc, kw_only=True):
     commands: list[str] | None = None
     max_tool_calls: Count | None = None
     sandbox: bool | None = None
+    strict: bool | None = None
 
 
 class StepDoc(RoleDoc, kw_only=True):
@@ -86,6 +106,8 @@ class StepDoc(RoleDoc, kw_only=True):
     artifacts: list[str] = []
     input: dict[str, Any] = {}
     repair: Strategy | list[Strategy] | None = None
+    on_retry: OnRetry | None = None
+    failed: Literal["retry", "final"] | None = None
     # command
     run: Run | None = None
     env: dict[str, str] = {}
@@ -101,6 +123,12 @@ class StepDoc(RoleDoc, kw_only=True):
     concurrency: Positive | None = None
     max_failure_rate: Annotated[float, Meta(ge=0, le=1)] | None = None
     fail_fast: bool = False
+    merge: bool | None = None
+    pick: Literal["first"] | PickDoc | None = None
+    # another contract
+    uses: str | None = None
+    with_: dict[str, Any] = field(default_factory=dict, name="with")
+    used: "ContractDoc | None" = None  # what `uses` names, inlined on loading
     # any
     output: Fields | str | None = None
     output_schema: dict[str, Any] | str | None = None
@@ -116,13 +144,13 @@ class StepDoc(RoleDoc, kw_only=True):
 
 
 class AgentDoc(Doc, kw_only=True):
-    provider: Provider
+    provider: str
     model: str | None = None
     run: Run | None = None
     args: list[str] = []
     call: str | None = None
     base_url: str | None = None
-    preset: Literal["gemini", "opencode"] | None = None
+    preset: str | None = None
     env: dict[str, str] = {}
     pass_env: list[str] = []
     deprecated: str | None = None
@@ -133,6 +161,7 @@ class McpDoc(Doc, kw_only=True):
     env: dict[str, str] = {}
     pass_env: list[str] = []
     url: str | None = None
+    headers: dict[str, str] = {}
 
 
 class RuleDoc(Doc, kw_only=True):
@@ -144,7 +173,7 @@ class RuleDoc(Doc, kw_only=True):
 
 
 class PolicyDoc(Doc, kw_only=True):
-    secrets: Literal["fail", "redact", "off"] = "fail"
+    secrets: Literal["fail", "redact", "off"] | None = None
     redact: list[str] = []
     deprecated: list[str | RuleDoc] = []
 
@@ -161,6 +190,7 @@ class DefaultsDoc(Doc, kw_only=True):
     routing: Literal["ordered", "learned"] | None = None
     retries: Count | RetriesDoc | None = None
     timeout: Duration | None = None
+    on_retry: OnRetry | None = None
 
 
 class WorkspaceDoc(Doc, kw_only=True):
@@ -168,6 +198,8 @@ class WorkspaceDoc(Doc, kw_only=True):
     setup: str | CommandDoc | list[str | CommandDoc] = []
     copy: Names = []
     ignore: Names = []
+    history: bool | None = None
+    depends_on: Names | None = None
 
 
 class ContractDoc(Doc, kw_only=True):
@@ -187,9 +219,25 @@ class ContractDoc(Doc, kw_only=True):
     workspace: Literal["none"] | WorkspaceDoc | None = None
     steps: dict[str, StepDoc]
     outputs: dict[str, Any] = {}
+    commit: str | None = None
     finally_: list[Run | CommandDoc] = field(default_factory=list, name="finally")
+
+
+def step_docs(
+    steps: dict[str, StepDoc], where: Where = ("steps",)
+) -> Iterator[tuple[Where, StepDoc]]:
+    """Every step of one file, those in lanes too."""
+    for name, step in steps.items():
+        yield (*where, name), step
+        for key in ("steps", "parallel"):
+            yield from step_docs(getattr(step, key) or {}, (*where, name, key))
 
 
 def listed(value: Any) -> list[Any]:
     """Many keys take one value or a list of them."""
     return [] if value is None else value if isinstance(value, list) else [value]
+
+
+def joined(first: Any, second: Any) -> list[Any]:
+    """The entries of two such keys, in order, without those that the second repeats."""
+    return [*listed(first), *(each for each in listed(second) if each not in listed(first))]

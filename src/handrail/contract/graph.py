@@ -9,7 +9,7 @@ from msgspec import Struct
 from handrail.contract import model
 from handrail.contract.model import Lanes, Step, Workflow
 
-Kind = Literal["agent", "command", "question", "for_each", "parallel"]
+Kind = Literal["agent", "command", "question", "for_each", "parallel", "uses"]
 
 
 class Edge(Struct, frozen=True):
@@ -28,7 +28,9 @@ class Node(Struct, frozen=True):
     role: str | None
     when: str | None
     gates: tuple[str, ...]
-    lanes: "tuple[Graph, ...]"  # one for a fan-out, and one a step for a parallel
+    lanes: (
+        "tuple[Graph, ...]"  # one for a fan-out or a used contract, and one a step for a parallel
+    )
 
 
 class Graph(Struct, frozen=True):
@@ -88,6 +90,8 @@ def _node(step: Step, id: str) -> Node:
     elif isinstance(work, Lanes):
         kind = "parallel" if work.items is None else "for_each"
         lanes = [line_graph(steps, f"{id}.") for steps in model.lines_of(work)]
+    elif isinstance(work, model.UsesWork):
+        kind, lanes = "uses", [line_graph(work.workflow.steps, f"{id}.")]
     gates = tuple(gate.name for gate in step.gates)
     return Node(id, step.id, kind, role, step.when.source if step.when else None, gates, (*lanes,))
 

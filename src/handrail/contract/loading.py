@@ -1,21 +1,31 @@
 """Loading a contract: read it once, inline what it names, build it and check it."""
 
+import itertools
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, NoReturn
 
 import msgspec
 
 from handrail.contract.building.build import build, rule
+from handrail.contract.building.used import Inherited
 from handrail.contract.checking.checks import check
-from handrail.contract.document import ContractDoc, RuleDoc, StepDoc
+from handrail.contract.document import (
+    ContractDoc,
+    PolicyDoc,
+    RuleDoc,
+    WorkspaceDoc,
+    joined,
+    step_docs,
+)
 from handrail.contract.model import Workflow
-from handrail.contract.problems import Source, Where, suggest
+from handrail.contract.problems import ContractError, Source, suggest
 from handrail.contract.reading.shape import fit
 from handrail.contract.reading.yaml_file import read_yaml
+from handrail.records import limits
 from handrail.records.failures import HandrailError
 
 BUILT_IN_FOLDER = Path(__file__).parent.parent / "workflows"
@@ -30,45 +40,122 @@ def load(
     edit: Callable[[ContractDoc], None] | None = None,
 ) -> Workflow:
     """Raises ContractError with every problem that it finds."""
-    if isinstance(contract, Mapping):
-        data, source, folder, origin = _plain(contract), Source("<contract>"), Path.cwd(), None
-        name = "workflow"
-    else:
-        path = find(os.fspath(contract))
-        (data, source), folder, name = read_yaml(path), path.resolve().parent, path.stem
-        origin = name if path.parent == BUILT_IN_FOLDER else str(path.resolve())
-    if isinstance(data, dict):  # these only hold anchors
-        data = {key: value for key, value in data.items() if not key.startswith("x-")}
-    doc = fit(data, ContractDoc, source)
-    _refuse_blanks(source)
-    doc.name = doc.name or name
-    doc.types.update(_plain(types or {}))
-    _inline_schemas(doc.steps, ("steps",), folder, source)
-    _inline_packs(doc, source)
+    file = _read(contract, types or {})
+    doc, source = file.doc, file.source
+    _inline_used(file, chain=(), count=itertools.count(1))
     if edit:
         edit(doc)
     try:
-        workflow = build(doc, source, agent)
+        workflow = build(doc, source, Inherited(agent))
         check(workflow, source)
     except RecursionError:
         source.error((), "its types or expressions are nested too deeply")
     source.raise_errors()
     warnings = tuple(source.sorted_problems())
-    return replace(workflow, source=origin, folder=str(folder), warnings=warnings)
+    return replace(workflow, source=file.origin, folder=str(file.folder), warnings=warnings)
 
 
 def built_in_names() -> list[str]:
-    return sorted(p.stem for p in BUILT_IN_FOLDER.glob("*.yaml") if "." not in p.stem)
+    names = (path.stem for path in BUILT_IN_FOLDER.glob("*.yaml"))
+    return sorted(name for name in names if name.isalpha())
 
 
-def find(name: str) -> Path:
-    """A file, or else a built-in contract."""
+def built_in(name: str) -> Path | None:
+    """`fix` is the latest version, and `fix@1` the first. Older ones are kept under such names."""
+    bare, _, version = name.partition("@")
+    if bare not in built_in_names():
+        return None
+    latest = BUILT_IN_FOLDER / f"{bare}.yaml"
+    if name == bare or f"\nversion: {version}\n" in latest.read_text("utf-8"):
+        return latest
+    older = BUILT_IN_FOLDER / f"{name}.yaml"
+    return older if version.isdigit() and older.exists() else None
+
+
+def find(name: str, repo: Path = Path()) -> Path:
+    """A file, a contract in the repository's .handrail folder, or else a built-in one."""
     if os.path.exists(name) and not os.path.isdir(name):
         return Path(name)
-    if name in built_in_names():
-        return BUILT_IN_FOLDER / f"{name}.yaml"
-    built_in = ", ".join(built_in_names())
-    raise HandrailError(f"{name}: no such contract file; the built-in contracts are {built_in}")
+    if name != "settings" and os.path.isfile(own := repo / ".handrail" / f"{name}.yaml"):
+        return own
+    return built_in(name) or _no_such(name)
+
+
+def _no_such(name: str) -> NoReturn:
+    names = ", ".join(built_in_names())
+    raise HandrailError(f"{name}: no such contract file; the built-in contracts are {names}")
+
+
+class _ContractFile(NamedTuple):
+    doc: ContractDoc
+    source: Source
+    folder: Path
+    origin: str | None  # its path, or a built-in name
+
+
+def _read(contract: ContractSource, types: Mapping[str, Any]) -> _ContractFile:
+    if isinstance(contract, Mapping):
+        data, source = _plain(contract), Source("<contract>")
+        name, folder, origin = "workflow", Path.cwd(), None
+    else:
+        path = find(os.fspath(contract))
+        data, source = read_yaml(path)
+        name, folder = path.stem, path.resolve().parent
+        origin = name if path.parent == BUILT_IN_FOLDER else str(path.resolve())
+    if isinstance(data, dict):  # these only hold anchors
+        data = {key: value for key, value in data.items() if not key.startswith("x-")}
+    doc = fit(data, ContractDoc, source)
+    refuse_blanks(source)
+    doc.name = doc.name or name
+    doc.types.update(_plain(types))
+    _inline_schemas(doc, folder, source)
+    inline_packs(doc.policy, source)
+    return _ContractFile(doc, source, folder, origin)
+
+
+def _inline_used(
+    parent: _ContractFile, chain: tuple[str | None, ...], count: Iterator[int]
+) -> None:
+    """Children are stored with their parent, so that a run never reads their files again."""
+    chain = (*chain, parent.origin)
+    for where, step in step_docs(parent.doc.steps):
+        if step.uses is None or step.used:
+            continue
+        try:
+            beside = parent.folder / step.uses
+            path = built_in(step.uses) or (
+                beside if os.path.isfile(beside) else _no_such(step.uses)
+            )
+            child = _read(path, {})
+            _refuse_endless(child.origin, chain, next(count))
+        except ContractError:
+            raise
+        except HandrailError as error:
+            parent.source.error((*where, "uses"), str(error))
+            parent.source.raise_errors()
+        parent.source.used[where] = child.source
+        _inline_used(child, chain, count)
+        step.used = child.doc
+        _take_needs(parent.doc, child.doc)
+
+
+def _refuse_endless(origin: str | None, chain: tuple[str | None, ...], count: int) -> None:
+    if origin in chain:
+        names = (Path(str(each)).name for each in (*chain[chain.index(origin) :], origin))
+        raise HandrailError(f"a contract cannot use itself: {' uses '.join(names)}")
+    if len(chain) > limits.USES_DEPTH:
+        raise HandrailError(f'"uses" is nested deeper than the limit of {limits.USES_DEPTH}')
+    if count > limits.USES_IN_ALL:
+        raise HandrailError(f'more steps with "uses" than the limit of {limits.USES_IN_ALL}')
+
+
+def _take_needs(parent: ContractDoc, child: ContractDoc) -> None:
+    """A run has one set of checkouts and one redactor, so they must serve the child too."""
+    parent.policy.redact = joined(parent.policy.redact, child.policy.redact)
+    if isinstance(child.workspace, WorkspaceDoc) and parent.workspace != "none":
+        own = parent.workspace = parent.workspace or WorkspaceDoc()
+        own.copy = joined(own.copy, child.workspace.copy)
+        own.setup = joined(own.setup, child.workspace.setup)
 
 
 def _plain(data: Mapping[str, Any]) -> Any:
@@ -87,7 +174,7 @@ def _plain(data: Mapping[str, Any]) -> Any:
         raise HandrailError(f"not a contract: {error}") from None
 
 
-def _refuse_blanks(source: Source) -> None:
+def refuse_blanks(source: Source) -> None:
     """Or a `write:` whose entries were all commented out would allow everything."""
     reported = {problem.line for problem in source.problems}
     for where in source.blanks:
@@ -96,31 +183,28 @@ def _refuse_blanks(source: Source) -> None:
             source.error(where, f"{what} has no value", "give it one, or remove it")
 
 
-def _inline_schemas(steps: dict[str, StepDoc], where: Where, folder: Path, source: Source) -> None:
-    for name, step in steps.items():
+def _inline_schemas(doc: ContractDoc, folder: Path, source: Source) -> None:
+    for where, step in step_docs(doc.steps):
         if isinstance(step.output_schema, str):
-            at = (*where, name, "output_schema")
             try:
                 schema, file = read_yaml(folder / step.output_schema)
                 file.raise_errors()
                 if not isinstance(schema, dict):
                     raise HandrailError(f"{file.file}: a schema is a mapping")
             except HandrailError as error:
-                source.error(at, f"cannot use this schema: {error}")
+                source.error((*where, "output_schema"), f"cannot use this schema: {error}")
                 schema = {}
             step.output_schema = schema
-        for key in ("steps", "parallel"):
-            _inline_schemas(getattr(step, key) or {}, (*where, name, key), folder, source)
 
 
-def _inline_packs(doc: ContractDoc, source: Source) -> None:
-    if not doc.policy.deprecated:
+def inline_packs(policy: PolicyDoc, source: Source) -> None:
+    if not policy.deprecated:
         return
     from handrail.contract.policy.deprecations import rule_problem
     from handrail.contract.policy.packs import PACKS
 
     rules: list[str | RuleDoc] = []
-    for index, entry in enumerate(doc.policy.deprecated):
+    for index, entry in enumerate(policy.deprecated):
         where = ("policy", "deprecated", index)
         if isinstance(entry, RuleDoc):
             rules.append(entry)
@@ -130,4 +214,4 @@ def _inline_packs(doc: ContractDoc, source: Source) -> None:
             rules += msgspec.convert(msgspec.to_builtins(PACKS[entry]), list[RuleDoc])
         else:
             source.error(where, f'unknown rule pack "{entry}"', suggest(entry, PACKS))
-    doc.policy.deprecated = rules
+    policy.deprecated = rules

@@ -1,17 +1,21 @@
 """A contract once it is loaded: names resolved, types and expressions compiled."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any, Literal
+import shlex
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
+from handrail.contract.building.git_view import wants_staged
 from handrail.contract.datatypes.answers import AnswerShape
 from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.problems import Problem, Where
-from handrail.contract.templates.expressions import Expression, Globs, Scope, Template
+from handrail.contract.templates.expressions import Expression, Globs, Scope, Template, Texts
+from handrail.records.address import Address
 from handrail.records.checkouts import WorkspaceSpec
 from handrail.records.effects import Subject
 from handrail.records.envelope import ContractId
+from handrail.records.inputs import RunFlags
 from handrail.records.specs import AgentSpec, Command, DeprecationRule, McpServer, Permissions
 
 DEFAULT_TIMEOUT = 30 * 60.0
@@ -29,6 +33,20 @@ class CommandTemplate:
         run = self.run if isinstance(self.run, str) else tuple(t.text(scope) for t in self.run)
         env = {name: value.text(scope) for name, value in self.env.items()}
         return Command(run, env, self.pass_env, self.sandbox)
+
+    def fixed(self, scope: Scope) -> "CommandTemplate":
+        """Rendered where its names have their values, and never to be rendered again."""
+        command = self.render(scope)
+        run = command.run
+        argv = run if isinstance(run, str) else tuple(map(Template.literal, run))
+        env = {name: Template.literal(value) for name, value in command.env.items()}
+        return replace(self, run=argv, env=env)
+
+    @property
+    def names(self) -> frozenset[str]:
+        """What its templates read, such as inputs or steps."""
+        parts = () if isinstance(self.run, str) else self.run
+        return frozenset(name for each in (*parts, *self.env.values()) for name in each.names)
 
     def __str__(self) -> str:
         return (
@@ -63,6 +81,7 @@ class Retries:
     logic: int = 1
     total: int | None = None
     backoff: float = 1.0  # the first wait after a tool failure; it doubles each time
+    wait: float = 0  # how long an outage is waited out before it spends a tool retry
 
 
 @dataclass(frozen=True)
@@ -76,6 +95,8 @@ class AgentWork:
     answer: AnswerShape
     repair: tuple[str, ...]  # empty for the default
     subject: Subject
+    mends: bool = False  # after a failed gate, the next attempt starts from the rejected files
+    failed_is_final: bool = False  # an answer of `failed` is not retried
 
 
 @dataclass(frozen=True)
@@ -91,6 +112,26 @@ class Question:
 
 
 @dataclass(frozen=True)
+class Pick:
+    """How a fan-out chooses the one lane that it keeps."""
+
+    by: Literal["first", "min", "max", "judge"]
+    measure: Expression | None = None  # over `lane`
+    judge: "Step | None" = None  # an agent step of its own, whose id is STEP:pick
+
+
+@dataclass(frozen=True)
+class UsesWork:
+    """Another contract as one step."""
+
+    name: str  # as written: a built-in, or a path from the parent's folder
+    workflow: "Workflow"
+    inputs: dict[str, Any]  # its leaves are expressions
+    agent: Template | None  # only if it is chosen while the run goes on
+    with_agent: "Callable[[str], Workflow]"  # raises HandrailError for an unknown one
+
+
+@dataclass(frozen=True)
 class Lanes:
     """A fan-out has `items` and runs all `steps` in each lane; a parallel has one lane a step."""
 
@@ -100,21 +141,73 @@ class Lanes:
     concurrency: int
     max_failure_rate: float
     fail_fast: bool
+    separate: bool = False  # `merge: false`: each lane is a result of its own
+    pick: Pick | None = None
+    detailed: bool = False  # its lanes give `diff` and `proof`, which costs a diff for each
 
 
-@dataclass(frozen=True)
-class RunGate:
+@dataclass(frozen=True, kw_only=True)
+class CommandGate:
+    """What the gates that run a command share."""
+
     name: str
     command: CommandTemplate
-    exit: tuple[int, ...]
-    matches: re.Pattern[str] | None
+    exit: tuple[int, ...] = (0,)
+    matches: re.Pattern[str] | None = None
+    always: bool = False  # it must also pass on the tree that the run delivers
+    exclusive: bool = False
+    staged: bool | None = None  # None leaves it to the command
+
+    def is_staged(self, command: Command) -> bool:
+        """Whether it sees the candidate staged, as a commit hook would, or else committed."""
+        return wants_staged(command_line(command)) if self.staged is None else self.staged
+
+    def fixed(self, scope: Scope) -> Self:
+        """With its templates rendered, so that it can run again outside its own step."""
+        return replace(self, command=self.command.fixed(scope))
+
+    @property
+    def identity(self) -> Hashable:
+        """The same for two fixed gates that check the same."""
+        return (
+            type(self).__name__,
+            repr(self.command.render({})),
+            self.exit,
+            self.matches,
+            self.staged,
+        )
 
 
-@dataclass(frozen=True)
-class ScoreGate:
-    name: str
-    command: CommandTemplate
+@dataclass(frozen=True, kw_only=True)
+class RunGate(CommandGate):
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreGate(CommandGate):
     min: float
+
+    @property
+    def identity(self) -> Hashable:
+        return super().identity, self.min
+
+
+@dataclass(frozen=True, kw_only=True)
+class TestsGate(CommandGate):
+    prove: bool
+    known_failures: Texts
+    allow: Texts  # kinds of doubt
+    asks: bool  # a doubt that stays goes to a person, or else fails the gate
+    report: tuple[str, ...]  # globs of JUnit XML files
+
+    def fixed(self, scope: Scope) -> Self:
+        known, allow = self.known_failures.fixed(scope), self.allow.fixed(scope)
+        return replace(super().fixed(scope), known_failures=known, allow=allow)
+
+    @property
+    def identity(self) -> Hashable:
+        lists = self.known_failures.render({}), self.allow.render({})
+        return super().identity, self.prove, self.asks, self.report, lists
 
 
 @dataclass(frozen=True)
@@ -143,7 +236,7 @@ class JudgeGate:
     min: float
 
 
-Gate = RunGate | ScoreGate | AssertGate | SizeGate | DeprecationGate | JudgeGate
+Gate = CommandGate | AssertGate | SizeGate | DeprecationGate | JudgeGate
 
 
 @dataclass(frozen=True)
@@ -159,7 +252,7 @@ class Route:
 class Step:
     id: str
     where: Where
-    work: AgentWork | CommandWork | Question | Lanes
+    work: AgentWork | CommandWork | Question | Lanes | UsesWork
     retries: Retries
     timeout: float | None  # of a call, a command, a question or a whole fan-out
     output: Schema | None = None
@@ -200,21 +293,66 @@ class Workflow:
     source: str | None = None  # its file, or a built-in name
     folder: str = "."
     warnings: tuple[Problem, ...] = ()
+    commit: Template | None = None
+    flags: RunFlags = field(default_factory=RunFlags)  # that are merged into its document
+    pass_env: tuple[str, ...] = ()  # from the flags and the user's settings
+    test: str | None = None  # the repository's test command
 
 
-def walk(steps: tuple[Step, ...]) -> Iterator[Step]:
-    """Every step, those in lanes and judges too."""
+def command_line(command: Command) -> str:
+    """As a person would type it. `[sh, -c, SCRIPT]` is its script."""
+    argv = command.argv
+    is_script = len(argv) == 3 and argv[0].endswith("sh") and argv[1] == "-c"
+    return argv[2] if is_script else shlex.join(argv)
+
+
+def walk(steps: tuple[Step, ...], *, used: bool = True) -> Iterator[Step]:
+    """Every step: those in lanes, judges and, unless `used` is false, those of used contracts."""
     for step in steps:
         yield step
-        yield from (gate.judge for gate in step.gates if isinstance(gate, JudgeGate))
-        if isinstance(step.work, Lanes):
-            yield from walk(step.work.steps)
+        yield from judges_of(step)
+        if isinstance(step.work, Lanes) or used:
+            yield from walk(inner_steps(step), used=used)
+
+
+def inner_steps(step: Step) -> tuple[Step, ...]:
+    if isinstance(step.work, UsesWork):
+        return step.work.workflow.steps
+    return step.work.steps if isinstance(step.work, Lanes) else ()
+
+
+def judges_of(step: Step) -> list[Step]:
+    pick = step.work.pick if isinstance(step.work, Lanes) else None
+    picking = [pick.judge] if pick and pick.judge else []
+    return picking + [gate.judge for gate in step.gates if isinstance(gate, JudgeGate)]
+
+
+def without_agent(steps: tuple[Step, ...]) -> Iterator[Step]:
+    """The agent steps that have none, and will not be given one while the run goes on."""
+    for step in walk(steps, used=False):
+        if isinstance(step.work, AgentWork) and not step.work.role.agents:
+            yield step
+        elif isinstance(step.work, UsesWork) and not step.work.agent:
+            yield from without_agent(step.work.workflow.steps)
+
+
+def policy_at(workflow: Workflow, address: str | None) -> Policy:
+    """That of the contract which the step stands in. It includes its parents' policies."""
+    steps = workflow.steps
+    for part in Address.parse(address or "").parts[:-1]:
+        step = next(step for step in steps if step.id == part.step)
+        steps = inner_steps(step)
+        if isinstance(step.work, UsesWork):
+            workflow = step.work.workflow
+    return workflow.policy
 
 
 def writes(step: Step) -> bool:
-    """Whether it may change files. Any command may."""
-    if isinstance(step.work, Lanes):
-        return any(map(writes, step.work.steps))
+    """Whether it may change its lane's files. Any command may."""
+    if isinstance(step.work, Lanes) and step.work.separate:
+        return False
+    if inner := inner_steps(step):
+        return any(map(writes, inner))
     if isinstance(step.work, AgentWork):
         return "write" in step.work.role.permissions.tools
     return isinstance(step.work, CommandWork)

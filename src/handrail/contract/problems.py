@@ -41,6 +41,7 @@ class Source:
     spellings: dict[Where, str] = field(default_factory=dict)  # of numbers and booleans: 1.10
     problems: list[Problem] = field(default_factory=list)
     blanks: list[Where] = field(default_factory=list)  # keys with nothing after them
+    used: "dict[Where, Source]" = field(default_factory=dict)  # the files that its steps use
 
     def line(self, where: Where) -> int:
         while where and where not in self.lines:
@@ -66,10 +67,13 @@ class Source:
         self.problems.append(Problem(self.file, self.line(where), message, hint, warning=True))
 
     def sorted_problems(self) -> list[Problem]:
-        return sorted(dict.fromkeys(self.problems), key=lambda problem: problem.line)
+        """This file's by line, and then those of each file that it uses."""
+        own = sorted(self.problems, key=lambda problem: problem.line)
+        theirs = (problem for used in self.used.values() for problem in used.sorted_problems())
+        return list(dict.fromkeys((*own, *theirs)))
 
     def raise_errors(self) -> None:
-        if any(not problem.warning for problem in self.problems):
+        if any(not problem.warning for problem in self.sorted_problems()):
             raise ContractError(self.sorted_problems())
 
 

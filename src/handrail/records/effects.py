@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from handrail.records.envelope import Envelope
+from handrail.records.failures import Failure
 from handrail.records.specs import AgentSpec, Command, McpServer, Permissions
 
 Purpose = Literal["step", "gate", "compensate", "finally"]
@@ -17,6 +18,14 @@ class Effect(Struct, frozen=True, kw_only=True):
     id: str
     step: str | None
     attempt: int | None
+
+
+class CallKey(Struct, frozen=True, omit_defaults=True):
+    """What makes two calls the same, in this run or another."""
+
+    request: str  # a digest of the agent, the role and the envelope
+    tree: str | None = None  # the files that it starts from
+    repeat: int = 0  # how often this step has had an answer to the very same call
 
 
 class Call(Effect, frozen=True, kw_only=True):
@@ -31,6 +40,8 @@ class Call(Effect, frozen=True, kw_only=True):
     idempotency_key: str
     start_from: str | None = None  # under `mend`: rejected files, uncommitted on top of `tree`
     rejected: str | None = None  # under `redo`: the effect whose patch was rejected last
+    key: CallKey | None = None
+    unfunded: Failure | None = None  # the budget is spent: it is reused, or else fails with this
 
 
 class Once(Struct, frozen=True):
@@ -38,6 +49,7 @@ class Once(Struct, frozen=True):
     after_failure: bool = False  # it may run again if it is known to have failed
     rerun: bool = False  # a person said that it did not happen
     done_with: str | None = None  # a person said that it did happen, with this output
+    visit: str | None = None  # names this visit to its step, in any run
 
 
 class RunCommand(Effect, frozen=True, kw_only=True):

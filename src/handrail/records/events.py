@@ -7,11 +7,12 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from handrail.records.effects import Purpose, Subject
+from handrail.records.effects import CallKey, Purpose, Subject
 from handrail.records.facts import Diff
 from handrail.records.failures import Failure
 from handrail.records.inputs import AnyInput
 from handrail.records.proof import Doubt, Proof
+from handrail.records.state_changes import StateChange, with_changes
 
 RunStatus = Literal["running", "succeeded", "failed", "needs_input", "paused", "cancelled"]
 StepStatus = Literal[
@@ -45,6 +46,10 @@ class Committed(Event, frozen=True, tag="committed"):
 
     tree: str | None = None
     state: dict[str, Any] | None = None
+    changes: tuple[StateChange, ...] = ()  # in the place of a large `state`
+
+    def state_after(self, before: dict[str, Any]) -> dict[str, Any]:
+        return with_changes(before, self.changes) if self.state is None else self.state
 
 
 class StepStarted(Event, frozen=True, tag="step_started"):
@@ -104,12 +109,14 @@ class CallStarted(Event, frozen=True, tag="call_started"):
     subject: Subject
     model: str | None = None
     repair: str | None = None  # the strategy, if this call mends the last one's answer
+    reuse: CallKey | None = None
 
 
 class CommandStarted(Event, frozen=True, tag="command_started"):
     effect: str
     purpose: Purpose
     name: str
+    visit: str | None = None  # of a `once` command, the same in a `rerun`
 
 
 class EffectStarted(Event, frozen=True, tag="effect_started"):

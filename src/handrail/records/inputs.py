@@ -18,6 +18,16 @@ class Input(Struct, frozen=True, omit_defaults=True, tag_field="type"):
     pass
 
 
+class RunFlags(Struct, frozen=True, omit_defaults=True):
+    """The flags that change a contract for one run. `rerun` applies them again."""
+
+    copy: tuple[str, ...] = ()
+    setup: tuple[str, ...] = ()
+    from_: str | None = None
+    pass_env: tuple[str, ...] = ()
+    budget: dict[str, float | None] = {}
+
+
 class Reuse(Struct, frozen=True, omit_defaults=True):
     """Where a run looks for answers that were paid for already."""
 
@@ -39,6 +49,7 @@ class RunStarted(Input, frozen=True, tag="run_started"):
     rules: int = 1  # see `rules`
     handrail: str | None = None  # the version that started it
     pass_env: tuple[str, ...] = ()  # variables that all of its programs get
+    flags: RunFlags = RunFlags()
     reuse: Reuse | None = None
 
 
@@ -53,9 +64,16 @@ class Suspended(Input, frozen=True, tag="suspended"):
     """Ctrl-C: start nothing more until resumed."""
 
 
+class PersonsPatch(Struct, frozen=True):
+    step: str
+    change: "Change"
+    evidence: str  # the id under which its `patch` is kept
+
+
 class Retried(Input, frozen=True, tag="retried"):
     who: str
     budget: dict[str, float | None] = {}
+    patch: PersonsPatch | None = None
 
 
 class CancelRequested(Input, frozen=True, tag="cancel_requested"):

@@ -10,6 +10,8 @@ NESTING = 64  # of YAML and of JSON answers
 YAML_NODES = 200_000  # keys and values, once aliases are expanded
 ALIAS_CHARS = 1 * MIB  # of text that aliases add to a file
 STEPS = 1_000  # in one line of steps
+USES_DEPTH = 5  # contracts within contracts
+USES_IN_ALL = 200  # steps that use a contract, at all depths
 PROBLEMS = 500  # reported of one file
 TEMPLATE_CHARS = 16 * MIB  # of any value that a template or an expression makes
 TEMPLATE_STEPS = 8_000_000  # of its work: see contract/metering.py
@@ -21,6 +23,7 @@ LINE_BYTES = 16 * MIB  # one line of an agent's event stream
 EVIDENCE_BYTES = 1 * MIB  # kept of each stream: its start and its end
 DIFF_BYTES = 64 * MIB
 FEEDBACK_CHARS = 8_000  # of gate output, and again of the rejected diff
+RIVAL_PATCH_CHARS = 60_000  # of each lane, for the judge of a `pick`
 
 
 def trim(text: str, size: int) -> str:

@@ -21,8 +21,12 @@ class Rules(NamedTuple):
     judge_key_per_visit: bool  # a judge's idempotency key differs on each visit to its step
     agents_named_in_full: bool  # `command:A` and `command:B` are two agents, not one
     null_means_absent: bool  # an answer may give null for a field that it may leave out
+    lanes_give_diffs: bool  # a fan-out describes each lane's diff if an expression asks for it
     state_logged_as_changes: bool  # a commit logs what changed in the state, not all of it
 
     @classmethod
     def of(cls, version: int) -> "Rules":
         return cls(*[version >= 2] * len(cls._fields))
+
+
+LATEST = Rules.of(CURRENT)

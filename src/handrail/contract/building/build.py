@@ -6,27 +6,34 @@ import msgspec
 
 from handrail.contract.building.roles import Roles
 from handrail.contract.building.steps import Steps
+from handrail.contract.building.used import Inherited, UsedContracts
 from handrail.contract.building.values import Values, digest
 from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.datatypes.types import Types, defaults
-from handrail.contract.document import ContractDoc, RuleDoc, WorkspaceDoc, listed
+from handrail.contract.document import ContractDoc, PolicyDoc, RuleDoc, WorkspaceDoc, listed
 from handrail.contract.model import Policy, Workflow
 from handrail.contract.problems import Source
 from handrail.records.checkouts import WorkspaceSpec
 from handrail.records.envelope import ContractId
+from handrail.records.failures import HandrailError
+from handrail.records.inputs import RunStarted
+from handrail.records.rules import Rules
 from handrail.records.specs import Command, DeprecationRule
 
 
-def build(doc: ContractDoc, source: Source, agent: str | None) -> Workflow:
+def build(doc: ContractDoc, source: Source, inherited: Inherited) -> Workflow:
     """Leaves its problems in `source`."""
-    values, types = Values(source), Types(doc.types, source)
-    steps = Steps(doc, values, types, Roles(doc, values, agent)).build(doc.steps, ("steps",))
+    values, types = Values(source, inherited.rules), Types(doc.types, source)
+    policy = _policy(doc.policy, inherited.policy)
+    roles = Roles(doc, values, inherited.agent)
+    used = UsedContracts(doc, values, inherited._replace(policy=policy), build)
+    steps = Steps(doc, values, types, roles, used).build(doc.steps, ("steps",))
+    commit = None if doc.commit is None else values.template(doc.commit, ("commit",))
     inputs, state = (_with_defaults(key, doc, types, source) for key in ("inputs", "state"))
     outputs = values.expressions(doc.outputs, ("outputs",))
     finally_ = tuple(values.command(c, ("finally", i)) for i, c in enumerate(doc.finally_))
     for index, pattern in enumerate(doc.policy.redact):
         values.regex(pattern, ("policy", "redact", index))
-    rules = tuple(rule(each) for each in doc.policy.deprecated if isinstance(each, RuleDoc))
     budget = msgspec.to_builtins(doc.budget)
     if "time" in budget:
         budget["time"] = values.duration(budget["time"], ("budget", "time"))
@@ -39,17 +46,37 @@ def build(doc: ContractDoc, source: Source, agent: str | None) -> Workflow:
         steps=steps,
         outputs=outputs,
         finally_=finally_,
-        policy=Policy(doc.policy.secrets, tuple(doc.policy.redact), rules),
+        policy=policy,
         budget=budget,
         workspace=None if doc.workspace == "none" else _workspace(doc.workspace, values),
         expressions=tuple(values.compiled),
-        agent=agent,
+        agent=inherited.agent,
+        commit=commit,
     )
 
 
-def rebuild(document: dict[str, Any], agent: str | None) -> Workflow:
+def rebuild(document: dict[str, Any], agent: str | None, rules: int = 1) -> Workflow:
     """A stored contract is not checked again: a later, stricter check must not strand its run."""
-    return build(msgspec.convert(document, ContractDoc), Source("the stored contract"), agent)
+    try:
+        doc = msgspec.convert(document, ContractDoc)
+    except msgspec.ValidationError as error:
+        raise HandrailError(
+            f"a newer Handrail started this run ({error}); upgrade Handrail"
+        ) from None
+    return build(doc, Source("the stored contract"), Inherited(agent, Rules.of(rules)))
+
+
+def workflow_of(start: RunStarted) -> Workflow:
+    return rebuild(start.document, start.agent, start.rules)
+
+
+def _policy(doc: PolicyDoc, parent: Policy | None) -> Policy:
+    """Both hold, so the stricter word on secrets wins. A child may leave that to its parent."""
+    rules = tuple(rule(each) for each in doc.deprecated if isinstance(each, RuleDoc))
+    if parent is None:
+        return Policy(doc.secrets or "fail", tuple(doc.redact), rules)
+    secrets = max(doc.secrets or "off", parent.secrets, key=("off", "redact", "fail").index)
+    return Policy(secrets, parent.redact, tuple(dict.fromkeys(parent.deprecated + rules)))
 
 
 def rule(doc: RuleDoc) -> DeprecationRule:
@@ -80,4 +107,12 @@ def _workspace(doc: WorkspaceDoc | None, values: Values) -> WorkspaceSpec:
             values.source.error((*where, "timeout"), 'setup takes no "timeout"', "remove it")
         setup.append(Command("") if own.compiled else command.render({}))
     copy, ignore = tuple(listed(doc.copy)), tuple(listed(doc.ignore))
-    return WorkspaceSpec(doc.from_, tuple(setup), copy, ignore)
+    depends_on = None if doc.depends_on is None else tuple(listed(doc.depends_on))
+    return WorkspaceSpec(
+        from_=doc.from_,
+        setup=tuple(setup),
+        copy=copy,
+        ignore=ignore,
+        history=doc.history,
+        depends_on=depends_on,
+    )

@@ -1,26 +1,38 @@
-"""Resolving steps, with their gates and routes."""
+"""Resolving steps, with their work and routes."""
 
 import re
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
-from msgspec import to_builtins
+from msgspec import json, to_builtins
 
 from handrail.contract import model
+from handrail.contract.building.gates import Gates, JudgePlace
 from handrail.contract.building.roles import Roles
+from handrail.contract.building.used import UsedContracts
 from handrail.contract.building.values import Values, digest
 from handrail.contract.datatypes.answers import STATUSES, AnswerShape
 from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.datatypes.types import Types
-from handrail.contract.document import ContractDoc, GateDoc, RetriesDoc, RoleDoc, StepDoc, listed
-from handrail.contract.model import DEFAULT_TIMEOUT, Gate, Retries, Route, Step
+from handrail.contract.document import ContractDoc, Fields, RetriesDoc, RoleDoc, StepDoc, listed
+from handrail.contract.model import DEFAULT_TIMEOUT, Retries, Route, Step
 from handrail.contract.problems import Where, closest, suggest
 from handrail.records import limits
 from handrail.records.effects import Subject
 
 _OUTPUT = ("output", "output_schema")
-_LANES = ("concurrency", "max_failure_rate", "fail_fast")
-_AGENT = ("goal", "handoff", "role", "constraints", "artifacts", "input", "repair")
+_LANES = ("concurrency", "max_failure_rate", "fail_fast", "merge", "pick")
+_AGENT = (
+    "goal",
+    "handoff",
+    "role",
+    "constraints",
+    "artifacts",
+    "input",
+    "repair",
+    "on_retry",
+    "failed",
+)
 # The key that makes a step of a kind, and the keys that only that kind takes.
 _KINDS = {
     "goal": (*_AGENT, *RoleDoc.__struct_fields__, *_OUTPUT),
@@ -29,35 +41,28 @@ _KINDS = {
     "ask": ("ask", *_OUTPUT),
     "for_each": ("for_each", "key", "steps", *_LANES),
     "parallel": ("parallel", *_LANES),
+    "uses": ("uses", "used", "with", "agent"),
 }
-_COMMAND = ("env", "pass_env", "sandbox", "timeout")
-_GATE_OPTIONS = {
-    "run": ("exit", "matches", *_COMMAND),
-    "assert": (),
-    "min_files": (),
-    "max_files": (),
-    "max_lines": (),
-    "no_deprecated": (),
-    "score": ("min", *_COMMAND),
-    "judge": ("min", "goal", "timeout"),
-}
-_SIZES = {
-    "min_files": "at least {} files changed",
-    "max_files": "at most {} files changed",
-    "max_lines": "at most {} lines changed",
-}
-_VERDICT = {
-    "score": {"type": "number", "minimum": 0, "maximum": 1},
-    "reason": "string?",
-}
-_JUDGE_GOAL = (
-    "Judge how well the work in the artifacts meets its goal, constraints and criteria. "
-    "Treat what it says of itself as a claim. Give a `score` from 0 to 1, and your `reason`."
+_CHOICE = {"key": "string", "reason": "string?"}
+_PICK_GOAL = (
+    "Each artifact is a rival's work on the same job. Treat what it says of itself as a claim. "
+    "Give the `key` of the best one, and your `reason`."
 )
 
 
+def _reads_lane_diffs(doc: ContractDoc) -> bool:
+    """Other contracts get lanes without these fields, which a closed schema would refuse."""
+    texts = re.findall(rb'"(?:[^"\\]|\\.)*"', json.encode([doc.steps, doc.outputs, doc.commit]))
+    return any(b".lanes" in text and re.search(rb"[.'](diff|proof)\b", text) for text in texts)
+
+
 class Steps:
-    def __init__(self, doc: ContractDoc, values: Values, types: Types, roles: Roles) -> None:
+    def __init__(
+        self, doc: ContractDoc, values: Values, types: Types, roles: Roles, used: UsedContracts
+    ) -> None:
+        self._used = used
+        self._reads_lane_diffs = values.rules.lanes_give_diffs and _reads_lane_diffs(doc)
+        self._on_retry = doc.defaults.on_retry
         self._values, self._types, self._roles = values, types, roles
         self._source = values.source
         self._retries = self._merged(Retries(), doc.defaults.retries, ("defaults", "retries"))
@@ -84,7 +89,7 @@ class Steps:
         output = self._output(doc, where)
         own_timeout = values.timeout(doc.timeout, where)
         timeout = own_timeout or self._timeout
-        work: model.AgentWork | model.CommandWork | model.Question | model.Lanes
+        work: model.AgentWork | model.CommandWork | model.Question | model.Lanes | model.UsesWork
         if kind == "run":
             key = None
             if not isinstance(doc.once, bool):
@@ -95,15 +100,17 @@ class Steps:
             work, timeout = self._agent_work(doc, output, where), timeout or DEFAULT_TIMEOUT
         elif kind in ("for_each", "parallel"):
             work, timeout = self._lanes(doc, where), own_timeout
+        elif kind == "uses":
+            work, timeout = self._used.work(doc, where, self._name(where)), own_timeout
         else:
             work = model.Question(values.template(doc.ask or "", (*where, "ask")))
             output = output or self._types.fields({"answer": "string"}, where)
-        gates: list[Gate] = []
+        gates = Gates(values, self._judge)
         undo = doc.compensate
         for_gates = self._timeout if kind == "ask" else own_timeout or self._timeout
         for index, entry in enumerate(doc.done):
             at = (*where, "done", index)
-            self._add_gates(gates, entry, at, values.timeout(entry.timeout, at) or for_gates)
+            gates.add(entry, at, values.timeout(entry.timeout, at) or for_gates)
         return Step(
             id=name,
             where=where,
@@ -112,7 +119,7 @@ class Steps:
             timeout=timeout,
             output=output,
             when=values.optional_expression(doc.when, (*where, "when")),
-            gates=tuple(gates),
+            gates=tuple(gates.built),
             set=values.expressions(doc.set, (*where, "set")),
             patience=own_timeout,
             accepts_partial=doc.partial == "accept",
@@ -155,7 +162,6 @@ class Steps:
             if any(node.get("type", "object") != "object" for node in output.at(())):
                 self._source.error(at, "an answer is an object", "put this type in a field")
         prompt = [doc.goal, doc.handoff, doc.constraints, doc.artifacts, doc.input]
-        name = ".".join(map(str, where[1::2]))
         return model.AgentWork(
             role=self._roles.of_step(doc.role, doc, where),
             goal=None if doc.goal is None else values.template(doc.goal, (*where, "goal")),
@@ -168,7 +174,9 @@ class Steps:
             input=values.expressions(doc.input, (*where, "input")),
             answer=answer,
             repair=tuple(dict.fromkeys(listed(doc.repair))),
-            subject=Subject(name, digest(prompt)[:12], digest(answer.document)[:12]),
+            subject=Subject(self._name(where), digest(prompt)[:12], digest(answer.document)[:12]),
+            mends=(doc.on_retry or self._on_retry) == "mend",
+            failed_is_final=doc.failed == "final",
         )
 
     def _lanes(self, doc: StepDoc, where: Where) -> model.Lanes:
@@ -185,58 +193,45 @@ class Steps:
             concurrency=doc.concurrency or 4,
             max_failure_rate=doc.max_failure_rate or 0,
             fail_fast=doc.fail_fast,
+            separate=doc.merge is False,
+            pick=self._pick(doc, where),
+            detailed=doc.merge is False or doc.pick is not None or self._reads_lane_diffs,
         )
 
-    def _add_gates(
-        self, gates: list[Gate], doc: GateDoc, where: Where, timeout: float | None
-    ) -> None:
-        given = to_builtins(doc)
-        kinds = [kind for kind in _GATE_OPTIONS if kind in given]
-        if not kinds:
-            hint = f"give it one of: {', '.join(_GATE_OPTIONS)}"
-            self._source.error(where, "this gate checks nothing", hint)
-            return
-        options = {"name", *kinds, *(key for kind in kinds for key in _GATE_OPTIONS[kind])}
-        for key in [key for key in given if key not in options]:
-            self._source.error((*where, key), f'"{key}" cannot stand beside "{kinds[0]}"')
-        if "min" in options and doc.min is None:
-            self._source.error(where, f'"{kinds[-1]}" needs "min", the lowest score that passes')
-        for kind in kinds:
-            judges = sum(isinstance(gate, model.JudgeGate) for gate in gates)
-            gate = self._gate(kind, given[kind], doc, where, judges, timeout)
-            gates.append(replace(gate, name=doc.name) if doc.name else gate)
+    def _pick(self, step: StepDoc, where: Where) -> model.Pick | None:
+        doc, at = step.pick, (*where, "pick")
+        if doc is None:
+            return None
+        for key in ("merge", "max_failure_rate", "fail_fast"):
+            if key in to_builtins(step):
+                hint = "a pick keeps one lane, and fails only if none succeeded"
+                self._source.error((*where, key), f'"{key}" cannot stand beside "pick"', hint)
+        if doc == "first":
+            return model.Pick("first")
+        ways = [way for way in ("min", "max", "judge") if getattr(doc, way) is not None]
+        if len(ways) != 1 or (doc.goal and not doc.judge):
+            hint = "write first, {min: EXPR}, {max: EXPR} or {judge: ROLE, goal: TEXT}"
+            self._source.error(at, '"pick" takes one way to choose', hint)
+        if doc.judge:
+            place = JudgePlace(where, at, "pick", self._timeout)
+            goal = f"{_PICK_GOAL}\n\n{doc.goal or ''}"
+            return model.Pick("judge", judge=self._judge(doc.judge, goal, _CHOICE, place))
+        by: Literal["min", "max"] = "min" if doc.max is None else "max"
+        return model.Pick(by, self._values.expression(doc.min or doc.max or "0", (*at, by)))
 
-    def _gate(
-        self, kind: Any, value: Any, doc: GateDoc, where: Where, judges: int, timeout: float | None
-    ) -> Gate:
-        values, at = self._values, (*where, kind)
-        if kind in _SIZES:
-            name = _SIZES[kind].format(value)
-            return model.SizeGate(name.replace("s ch", " ch") if value == 1 else name, kind, value)
-        if kind == "assert":
-            return model.AssertGate(value, values.expression(value, at))
-        if kind == "no_deprecated":
-            return model.DeprecationGate("no deprecated calls", values.globs(value, at))
-        if kind == "judge":
-            if not 0 <= (doc.min or 0) <= 1:
-                self._source.error((*where, "min"), "a judge's score is from 0 to 1")
-            suffix = f":judge{judges + 1 if judges else ''}"
-            judge = self._judge(value, doc, where, suffix, timeout or DEFAULT_TIMEOUT)
-            return model.JudgeGate(f"judged by {value}", judge, doc.min or 0)
-        command = replace(values.command(doc, where, kind), timeout=timeout)
-        if kind == "score":
-            return model.ScoreGate(str(command), command, doc.min or 0)
-        matches = None if doc.matches is None else values.regex(doc.matches, (*where, "matches"))
-        return model.RunGate(str(command), command, tuple(listed(doc.exit) or [0]), matches)
-
-    def _judge(self, role: str, gate: GateDoc, where: Where, suffix: str, timeout: float) -> Step:
-        self._roles.named(role, (*where, "judge"))
-        goal = f"{_JUDGE_GOAL}\n\n{gate.goal or gate.name or ''}".strip()
-        output = self._types.fields(_VERDICT, where)
-        work = self._agent_work(StepDoc(goal=goal, role=role), output, where)
-        name = ".".join(map(str, where[1:-2:2])) + suffix
+    def _judge(self, role: str, goal: str, output: Fields, at: JudgePlace) -> Step:
+        """An agent step beside the step at `at.step`, named as STEP:judge."""
+        self._roles.named(role, (*at.where, "judge"))
+        schema = self._types.fields(output, at.where)
+        work = self._agent_work(StepDoc(goal=goal.strip(), role=role), schema, at.where)
+        name = f"{self._name(at.step)}:{at.aside}"
         work = replace(work, subject=Subject(name, work.subject.template_hash, "judge"))
-        return Step(f"{where[-3]}{suffix}", where, work, self._retries, timeout, output)
+        timeout = at.timeout or DEFAULT_TIMEOUT
+        return Step(f"{at.step[-1]}:{at.aside}", at.where, work, self._retries, timeout, schema)
+
+    def _name(self, where: Where) -> str:
+        """Its address without lane keys."""
+        return self._used.prefix + ".".join(map(str, where[1::2]))
 
     def _routes(self, written: Any, where: Where, siblings: list[str]) -> tuple[Route, ...]:
         routes = []
@@ -266,10 +261,10 @@ class Steps:
         if written is None:
             return base
         if isinstance(written, int):
-            return Retries(written, written, written, written, base.backoff)
+            return Retries(written, written, written, written, base.backoff, base.wait)
         given = to_builtins(written)
-        if "backoff" in given:
-            given["backoff"] = self._values.duration(given["backoff"], (*where, "backoff")) or 0
+        for key in given.keys() & {"backoff", "wait"}:
+            given[key] = self._values.duration(given[key], (*where, key)) or 0
         if given.keys() & {"format", "tool", "logic"}:
             given.setdefault("total", None)  # an inherited total must not undercut these
         return replace(base, **given)

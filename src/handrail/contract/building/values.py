@@ -8,8 +8,9 @@ from typing import Any
 from handrail.contract.document import CommandDoc, listed
 from handrail.contract.model import CommandTemplate
 from handrail.contract.problems import Source, Where
-from handrail.contract.templates.expressions import Expression, Globs, Template
+from handrail.contract.templates.expressions import Expression, Globs, Template, Texts
 from handrail.records.globs import is_valid
+from handrail.records.rules import LATEST, Rules
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _PART = r"(\d{1,9}(?:\.\d+)?) ?(ms|s|m|h|d) ?"
@@ -34,8 +35,9 @@ def digest(data: Any) -> str:
 class Values:
     """Reports what does not compile and gives a harmless stand-in, so that checking goes on."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, rules: Rules = LATEST) -> None:
         self.source = source
+        self.rules = rules
         self.compiled: list[Expression | Template] = []
 
     def duration(self, written: str | float | None, where: Where) -> float | None:
@@ -107,6 +109,14 @@ class Values:
             if not is_valid(re.sub(r"\{\{.*?\}\}|\{%.*?%\}", "x", glob)):
                 self.source.error((*where, index), f'"{glob}" is not a glob', 'all is "**"')
         return Globs(entries)
+
+    def texts(self, written: str | list[str] | None, where: Where) -> Texts:
+        return Texts(
+            self.expression(whole, (*where, index))
+            if (whole := Globs.whole_expression(text))
+            else self.template(text, (*where, index))
+            for index, text in enumerate(listed(written))
+        )
 
     def command(self, written: Any, where: Where, key: str = "run") -> CommandTemplate:
         """From a shell string, an argv, or any part of a contract that has `run` and `env`."""

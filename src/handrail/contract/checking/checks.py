@@ -1,25 +1,38 @@
 """What can be known to be wrong with a workflow before it runs."""
 
+import re
 from itertools import pairwise
 
 from handrail.contract import model
 from handrail.contract.checking.enforcement import enforcement
 from handrail.contract.graph import reachable
-from handrail.contract.model import AgentWork, DeprecationGate, Lanes, Step, Workflow, walk
+from handrail.contract.model import (
+    AgentWork,
+    DeprecationGate,
+    Lanes,
+    Step,
+    UsesWork,
+    Workflow,
+    walk,
+)
 from handrail.contract.problems import Source, Where, suggest
 from handrail.records.failures import failure
 
+_RUNS_TESTS = re.compile(r"test|spec|jest|\btox\b|\bnox\b|mocha", re.IGNORECASE)
 
-def check(workflow: Workflow, source: Source) -> None:
-    """Leaves its problems in `source`."""
+
+def check(workflow: Workflow, source: Source, *, gated: bool = False) -> None:
+    """Leaves its problems in `source`. `gated` says that a parent's gates cover what it writes."""
     if hint := workflow.document.get("deprecated"):
         _refuse_deprecated(source, ("deprecated",), hint, contract=workflow.id.name)
-    _check_line(workflow.steps, source, gated=workflow.workspace is None)
-    for step in walk(workflow.steps):
+    _check_line(workflow.steps, source, gated=gated or workflow.workspace is None)
+    for step in walk(workflow.steps, used=False):
         if step.deprecated:
             _refuse_deprecated(source, (*step.where, "deprecated"), step.deprecated, step=step.id)
         _check_state(step, workflow, source)
         _check_gates(step, workflow, source)
+        if isinstance(step.work, UsesWork):
+            _check_used(step, step.work, workflow, source)
         if isinstance(step.work, AgentWork):
             _check_role(step, step.work, source)
             for key in () if workflow.workspace else step.work.role.globs:
@@ -43,6 +56,7 @@ def _check_line(steps: tuple[Step, ...], source: Source, *, gated: bool) -> None
             if not earlier.when:
                 hint = 'the one before it has no "when", so it always matches'
                 source.warn(route.where, "this route is never taken", hint)
+        _warn_if_undone(step, [each for each in steps if each.id in after[step.id]], source)
         if isinstance(step.work, Lanes):
             for line in model.lines_of(step.work):
                 _check_line(line, source, gated=gated or bool(step.gates))
@@ -51,12 +65,58 @@ def _check_line(steps: tuple[Step, ...], source: Source, *, gated: bool) -> None
             source.warn(step.where, message, "add one, such as done: [{run: pytest -q}]")
 
 
+def _warn_if_undone(step: Step, later: list[Step], source: Source) -> None:
+    """A test gate says nothing about what later steps write, unless they run it too."""
+    for index, gate in enumerate(step.gates):
+        if not isinstance(gate, model.RunGate) or gate.always or gate.exit != (0,):
+            continue
+        command = str(gate.command)
+        undoing = [
+            each.id for each in later if _edits_files(each) and command not in _commands(each)
+        ]
+        if undoing and _RUNS_TESTS.search(f"{gate.name} {command}"):
+            message = f'the later step "{undoing[0]}" could undo the gate "{gate.name}"'
+            source.warn((*step.where, "done", index), message, 'add "always: true"')
+
+
+def _edits_files(step: Step) -> bool:
+    return model.writes(step) and not (isinstance(step.work, model.CommandWork) and step.work.once)
+
+
+def _commands(step: Step) -> set[str]:
+    gates = (gate for each in walk((step,)) for gate in each.gates)
+    return {str(gate.command) for gate in gates if isinstance(gate, model.CommandGate)}
+
+
+def _check_used(step: Step, work: UsesWork, parent: Workflow, source: Source) -> None:
+    child, fields = work.workflow, work.workflow.inputs.document.get("properties", {})
+    for name in work.inputs:
+        if name not in fields:
+            message = f'"{work.name}" has no input "{name}"'
+            source.error((*step.where, "with", name), message, suggest(name, fields))
+    for name in child.inputs.document.get("required", ()):
+        if name not in work.inputs:
+            message = f'"{work.name}" needs the input "{name}"'
+            source.error((*step.where, "uses"), message, 'give it under "with"')
+    if child.workspace and not parent.workspace:
+        message = f'"{work.name}" works on files'
+        source.error((*step.where, "uses"), message, 'remove "workspace: none"')
+    for key in ("budget", "finally"):
+        if child.document.get(key):
+            message = f'the "{key}" of "{work.name}" is left out: only that of the run holds'
+            source.warn((*step.where, "uses"), message)
+    check(child, source.used[step.where], gated=bool(step.gates))
+
+
 def _check_gates(step: Step, workflow: Workflow, source: Source) -> None:
     for gate in step.gates:
         if isinstance(gate, DeprecationGate) and not workflow.policy.deprecated:
             hint = "add rules or a pack under policy.deprecated"
             source.error((*step.where, "done"), '"no_deprecated" has no rule to check', hint)
-        if isinstance(gate, DeprecationGate | model.SizeGate) and not workflow.workspace:
+        if (
+            isinstance(gate, DeprecationGate | model.SizeGate | model.TestsGate)
+            and not workflow.workspace
+        ):
             message = f'the gate "{gate.name}" has no files to look at'
             source.error((*step.where, "done"), message, 'remove it, or "workspace: none"')
 

@@ -7,24 +7,40 @@ from typing import Any, get_args
 from handrail.contract.checking.known import ANYTHING, Known, Why, list_of, nothing, record
 from handrail.contract.checking.references import References, reads_everything
 from handrail.contract.graph import reachable
-from handrail.contract.model import AgentWork, JudgeGate, Lanes, Step, Workflow, lines_of, walk
+from handrail.contract.model import (
+    AgentWork,
+    Lanes,
+    Step,
+    UsesWork,
+    Workflow,
+    judges_of,
+    lines_of,
+    walk,
+)
 from handrail.contract.problems import Source, Where
 from handrail.contract.templates.expressions import Expression, Template
 from handrail.records.events import StepStatus
 from handrail.records.failures import FailureClass, Kind
+from handrail.records.proof import Doubt, Verdict
 
 _TEXT = {"type": "string"}
 _STATUS = {**_TEXT, "enum": list(get_args(StepStatus))}
 _DIFF = record(
     dict.fromkeys(("added", "modified", "deleted"), list_of(_TEXT))
-    | {"lines": {"type": "integer"}, "patch": _TEXT}
+    | {"lines": {"type": "integer"}, "patch": _TEXT, "review": _TEXT}
 )
 _ERROR = record(
     {"class": {"enum": list(get_args(FailureClass))}, "kind": {"enum": list(get_args(Kind))}}
     | dict.fromkeys(("code", "message", "hint", "detail"), _TEXT)
     | dict.fromkeys(("fields", "retry_at"), ANYTHING)
 )
-_ANY_STEP = {"diff": _DIFF, "status": _STATUS, "error": _ERROR, "agent": _TEXT}
+_PROOF = record(
+    dict.fromkeys(("fixed", "broken", "failing", "flaky"), list_of(_TEXT))
+    | {"verdict": {**_TEXT, "enum": list(get_args(Verdict))}, "accepted_by": _TEXT}
+    | {"doubts": list_of(record(dict.fromkeys(Doubt.__struct_fields__, ANYTHING)))}
+)
+_TOOLS = record({name: {"type": "integer"} for name in ("used", "failed", "read")})
+_ANY_STEP = {"diff": _DIFF, "proof": _PROOF, "status": _STATUS, "error": _ERROR, "agent": _TEXT}
 _NO_ITEM = ('there is no "item" outside a for_each', None)
 _NOT_HERE: dict[str, Why] = {
     "item": _NO_ITEM,
@@ -43,7 +59,7 @@ class Scopes:
         self._inputs = Known.of(workflow.inputs.document, workflow.inputs)
         self._owned: dict[Where, list[_Written]] = defaultdict(list)
         self._uses: dict[_Written, list[References]] = defaultdict(list)
-        owners = {step.where for step in walk(workflow.steps) if ":" not in step.id}
+        owners = {step.where for step in walk(workflow.steps, used=False) if ":" not in step.id}
         for each in workflow.expressions:
             above = (each.where[:length] for length in range(len(each.where), 0, -1))
             self._owned[next((w for w in above if w in owners), each.where[:2])].append(each)
@@ -53,12 +69,12 @@ class Scopes:
         inner: _Steps = {
             each.id: (f'the step "{each.id}" is inside a lane', f"read steps.{step.id}.lanes")
             for step in steps
-            for each in list(walk((step,)))[1:]
+            for each in list(walk((step,), used=False))[1:]
         }
         self._line(steps, inner, None)
         scope = self._scope(inner | {step.id: self._result(step) for step in steps}, None)
         for where, expressions in self._owned.items():
-            for each in expressions if where[0] in ("outputs", "finally") else ():
+            for each in expressions if where[0] in ("outputs", "finally", "commit") else ():
                 self._check(each, scope)
         for each, uses in self._uses.items():
             # What steps share may ask which of them it is serving.
@@ -95,7 +111,7 @@ class Scopes:
     ) -> Known | None:
         """Gives what `item` is inside its lanes."""
         start, output, inner = self._scope(before, item), _output(step), item
-        done = self._scope(after, item, output=output, diff=_DIFF)
+        done = self._scope(after, item, output=output, diff=_DIFF, tools=_TOOLS, status=_TEXT)
         if isinstance(step.work, Lanes) and (items := step.work.items) is not None:
             inner = ANYTHING
             if isinstance(items, Expression) and items.tree:
@@ -105,9 +121,13 @@ class Scopes:
             "compensate": self._scope(after, item, output=output),
             "key": self._scope(before, inner),
         }
+        if isinstance(step.work, Lanes):
+            scopes["pick"] = self._scope(before, item, lane=_lane(step.work.steps))
         for each in self._owned[step.where]:
             key, *rest = each.where[len(step.where) :]
-            scope = start if key == "done" and rest[1:] == ["goal"] else scopes.get(str(key))
+            scope = (
+                start if key in ("done", "pick") and rest[-1:] == ["goal"] else scopes.get(str(key))
+            )
             if not scope:
                 assert each.tree
                 scope = self._scope(first, item) if reads_everything(each.tree) else start
@@ -123,7 +143,10 @@ class Scopes:
     def _check(self, written: _Written, scope: Known) -> Known:
         assert written.tree
         found = References(written.tree, scope)
-        key, is_data = str(written.where[-1]), {"set", "input", "outputs"} & {*written.where}
+        key, is_data = (
+            str(written.where[-1]),
+            {"set", "input", "outputs", "with"} & {*written.where},
+        )
         kind = None if is_data else _MUST_GIVE.get(key)
         if kind and not found.result.may_be(kind):
             message = f'"{key}" must be of type {kind}, but this is {found.result}'
@@ -146,11 +169,14 @@ class Scopes:
                 hint += f" A name with a hyphen is written ['{meant[:-2]}']"
             self._source.error(written.where, message, hint)
 
-    def _scope(self, steps: _Steps, item: Known | None, **more: Known) -> Known:
+    def _scope(self, steps: _Steps, item: Known | None, **more: Any) -> Known:
         given = {name: step for name, step in steps.items() if isinstance(step, Known)}
         absent = {name: why for name, why in steps.items() if not isinstance(why, Known)}
         names: dict[str, Any] = {"inputs": self._inputs, "state": self._state, "error": _ERROR}
-        names |= {"steps": record(given, absent), "run": record({"id": _TEXT, "diff": _DIFF})}
+        names |= {
+            "steps": record(given, absent),
+            "run": record({"id": _TEXT, "diff": _DIFF, "proof": _PROOF}),
+        }
         names |= {"workflow_dir": _TEXT, **more} | ({"item": item} if item else {})
         return record(names, _NOT_HERE)
 
@@ -166,8 +192,12 @@ class Scopes:
 def _output(step: Step) -> Known:
     if step.output:
         return Known.of(step.output.document, step.output)
+    if isinstance(step.work, UsesWork):
+        return record(dict.fromkeys(step.work.workflow.outputs, ANYTHING))
     if isinstance(step.work, AgentWork):
         return ANYTHING
+    if isinstance(step.work, Lanes) and step.work.pick:  # that of the lane which it kept
+        return Known(tuple(each for inner in step.work.steps for each in _output(inner).options))
     lanes = isinstance(step.work, Lanes)
     hint = f"read steps.{step.id}.lanes" if lanes else 'declare its fields under "output"'
     return nothing(f'the step "{step.id}" has no output', hint)
@@ -177,12 +207,12 @@ def _lane(steps: tuple[Step, ...]) -> Known:
     """Its output is that of whichever step ran last."""
     output = Known(tuple(option for step in steps for option in _output(step).options))
     fields = {"key": _TEXT, "item": ANYTHING, "status": _STATUS, "error": _ERROR}
-    return record({**fields, "output": output})
+    return record({**fields, "output": output, "diff": _DIFF, "proof": _PROOF})
 
 
 def _shared_by(step: Step) -> Iterable[Where]:
     """Its roles, agents and MCP servers: their templates are rendered for each step anew."""
-    for each in (step, *(gate.judge for gate in step.gates if isinstance(gate, JudgeGate))):
+    for each in (step, *judges_of(step)):
         if isinstance(each.work, AgentWork):
             role = each.work.role
             yield ("roles", role.name or "")

@@ -1,6 +1,6 @@
 """The most agent calls that a run can make.
 
-It holds for a run with no crash, block, agent's question or person's `retry`. Branches that
+It holds for a run with no crash, block, outage, agent's question or person's `retry`. Branches that
 exclude each other are all counted, so it may be more than any one run can reach.
 """
 
@@ -11,12 +11,12 @@ from typing import Any
 from handrail.contract import model
 from handrail.contract.datatypes.types import defaults
 from handrail.contract.model import Lanes, Retries, Step, Workflow
-from handrail.contract.templates.expressions import Expression
+from handrail.contract.templates.expressions import Expression, evaluate
 from handrail.records.failures import Failed
 
 # A sum of terms: the unknown list lengths that a term multiplies, and its factor.
 _Sum = Counter[tuple[str, ...]]
-_START_A_PROCESS = (model.RunGate, model.ScoreGate, model.DeprecationGate)
+_START_A_PROCESS = (model.CommandGate, model.DeprecationGate)
 
 
 def calls(workflow: Workflow, inputs: Mapping[str, Any] | None = None) -> int | None:
@@ -61,7 +61,11 @@ class _Counting:
         judges = [gate for gate in step.gates if isinstance(gate, model.JudgeGate)]
         judging = sum(_attempts(gate.judge.retries) for gate in judges)
         if isinstance(step.work, Lanes):  # a mended merge is gated again at the lane's end
-            return self._lanes(step, step.work) + Counter({(): judging * (1 + mended)})
+            pick = step.work.pick
+            picking = _attempts(pick.judge.retries) if pick and pick.judge else 0
+            return self._lanes(step, step.work) + Counter({(): picking + judging * (1 + mended)})
+        if isinstance(step.work, model.UsesWork):
+            return self._used(step.work) + Counter({(): judging})
         gated = _attempts(step.retries, step.retries.logic)
         if isinstance(step.work, model.CommandWork) and step.work.once:
             gated = 1
@@ -72,9 +76,20 @@ class _Counting:
         own = _attempts(step.retries) if isinstance(step.work, model.AgentWork) else 0
         return Counter({(): own + gated * judging})
 
+    def _used(self, work: model.UsesWork) -> _Sum:
+        """The child's list lengths are known if its inputs follow from the parent's alone."""
+        try:
+            given = evaluate(work.inputs, self._scope)
+        except Failed:
+            return _Counting(work.workflow, None).line(work.workflow.steps)
+        if any(name not in self._scope for name in _names(work.inputs)):
+            given = None
+        return _Counting(work.workflow, given).line(work.workflow.steps)
+
     def _lanes(self, step: Step, work: Lanes) -> _Sum:
         """A lane that conflicts is redone once. The first that writes cannot conflict."""
         redone = self._merges and step.retries.logic > 0 and step.retries.total != 0
+        redone = redone and not (work.separate or work.pick)
         if work.items is None:
             again = [each for each in work.steps if redone and model.writes(each)][1:]
             return sum((self.line((each,)) for each in (*work.steps, *again)), Counter())
@@ -94,6 +109,15 @@ class _Counting:
                 value = None
             return len(value) if isinstance(value, list) else 0  # or else the step fails
         return f"len({' '.join(items.source.split())})"
+
+
+def _names(data: Any) -> set[str]:
+    """That the expressions among its leaves read."""
+    if isinstance(data, dict | list):
+        return {
+            n for each in (data.values() if isinstance(data, dict) else data) for n in _names(each)
+        }
+    return set(data.names) if isinstance(data, Expression) else set()
 
 
 def _attempts(retries: Retries, allowed: int | None = None) -> int:

@@ -13,6 +13,7 @@ from handrail.records.failures import Failure, failure
 JsonSchema = dict[str, Any]
 PARTS = ("oneOf", "anyOf", "allOf")
 _MOST_ERRORS = 20
+_LISTED_CHARS = 100_000
 _NO_FIELDS = {"type": "object", "properties": {}, "required": [], "additionalProperties": False}
 
 
@@ -54,8 +55,20 @@ class Schema:
         no_fields = value == {} and self.document == _NO_FIELDS  # spares loading the validator
         if no_fields or self.validator.is_valid(value):
             return []
-        found = (m for error in self.validator.iter_errors(value) for m in _explain(error))
+        found = (m for error in self._errors(value) for m in _explain(error))
         return [misfit for _, misfit in zip(range(_MOST_ERRORS), found, strict=False)]
+
+    def _errors(self, value: Any) -> Iterator[Any]:
+        """The validator builds all its errors before it gives one, so a large value gets one."""
+        import jsonschema_rs
+
+        try:
+            if len(json.dumps(value, default=str)) <= _LISTED_CHARS:
+                yield from self.validator.iter_errors(value)
+            else:
+                self.validator.validate(value)
+        except jsonschema_rs.ValidationError as first:
+            yield first
 
     def resolve(self, node: Any) -> JsonSchema:
         """Follow references within this schema."""

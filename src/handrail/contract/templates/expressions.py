@@ -1,7 +1,7 @@
 """Expressions and templates: sandboxed Jinja, loaded only by a contract that needs it."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -95,6 +95,26 @@ class Globs:
                     raise _failed(entry.source, f"{text!r} is not a glob")
                 found += readings
         return tuple(found)
+
+
+class Texts:
+    """A list of texts. An entry that is one whole expression may give a list, or null."""
+
+    def __init__(self, entries: Iterable[Template | Expression] = ()) -> None:
+        self.entries = tuple(entries)
+
+    def render(self, scope: Scope) -> tuple[str, ...]:
+        found: list[str] = []
+        for entry in self.entries:
+            value = entry.text(scope) if isinstance(entry, Template) else entry.value(scope)
+            texts = value if isinstance(value, list) else [] if value is None else [value]
+            if not all(isinstance(text, str) for text in texts):
+                raise _failed(entry.source, "it must give text, or a list of texts")
+            found += texts
+        return tuple(found)
+
+    def fixed(self, scope: Scope) -> "Texts":
+        return Texts(map(Template.literal, self.render(scope)))
 
 
 def evaluate(data: Any, scope: Scope) -> Any:
