@@ -94,7 +94,9 @@ class Simulation:
 
     def run(self):
         self.feed(self.start)
-        retries_left = 2 * self.chaos
+        return self.go_on(retries=2 * self.chaos)
+
+    def go_on(self, *, retries):
         for _ in range(200_000):
             machine, rng = self.machine, self.rng
             status = machine.announced.status
@@ -115,8 +117,8 @@ class Simulation:
             elif status == "paused":
                 spent = machine.announced.error.kind == "budget_error"
                 self.feed(inputs.Resumed(budget=self.more_budget() if spent else {}))
-            elif retries_left:
-                retries_left -= 1
+            elif retries:
+                retries -= 1
                 self.feed(inputs.Retried("someone"))
             else:
                 return status
@@ -135,11 +137,15 @@ class Simulation:
     def feed(self, message):
         self.now += 0.01
         transition = self.machine.feed(message, self.now)
-        self.log += transition.entries
         for effect in transition.effects:
             self.calls += isinstance(effect, effects.Call)
         assert self.budget is None or self.calls <= self.budget
-        for entry in transition.entries:
+        self.take_in(transition.entries)
+
+    def take_in(self, entries):
+        self.log += entries
+        for entry in entries:
+            self.now = max(self.now, entry.time)
             match event := entry.event:
                 case events.QuestionAsked():
                     self.questions[event.id] = event.schema

@@ -107,6 +107,9 @@ def replay(args: Namespace) -> int:
             print(f"Run {run} replays: all {store.last_seq(run):,} entries are the same.")
             return 0
         redact = RunView(store, run).redactor.redact
+    if not (difference.logged or difference.replayed):
+        print(f"The log of run {run} has lost its end: entry {difference.seq} is missing.")
+        return 1
     print(f"Run {run} differs at entry {difference.seq}.")
     for label, entry in (("logged:  ", difference.logged), ("replayed:", difference.replayed)):
         print(f"  {label} {printable(redact(msgspec.json.encode(entry).decode()))}")

@@ -1,254 +1,203 @@
 """An agent step: call, evaluate, and then accept, ask, repair, retry or give up."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from handrail.contract.model import AgentWork, JudgeGate
+from handrail.core.answer_evals import check_answer
 from handrail.core.brief import Brief
-from handrail.core.gates import note_eval, policy_eval, task_eval, tool_eval
+from handrail.core.calling import Caller
+from handrail.core.gates import Judge, task_eval
 from handrail.core.kernel import Task
+from handrail.core.persons_patch import try_patch
+from handrail.core.proving import doubt_to_give_back, notes_before_call
 from handrail.core.questions import ANY_TEXT, ask
-from handrail.core.repair import AnswerRepair, choose_repair, relay_order
-from handrail.core.retries import Tries, feedback_for
+from handrail.core.repair import AnswerRepair, choose_repair
+from handrail.core.retries import Tries, feedback_for, feedback_to_mend
 from handrail.core.visit import Candidate, Visit
-from handrail.evals.answer import Answer, is_closed, read_answer
-from handrail.evals.meaning import changed_meaning, claims_more
-from handrail.evals.role import role_violation
-from handrail.records import events
+from handrail.evals.answer import Answer
 from handrail.records.effects import Call
 from handrail.records.envelope import Feedback
+from handrail.records.events import Eval
 from handrail.records.failures import Failed, Failure, failure
-from handrail.records.inputs import Broke, CallFinished, Lost
-from handrail.records.specs import AgentSpec
+from handrail.records.inputs import CallFinished
 
 _NEED_FILES = {"read", "write", "shell"}
+_FAILED_A_GATE = ("gate_failed", "judge_failed")
 
 
-def agent_step(visit: Visit, work: AgentWork) -> Task[Candidate]:
-    return _Attempts(visit, work, Brief(visit, work), visit.lane.at.feedback).until_accepted()
+def agent_step(visit: Visit, work: AgentWork, judge: Judge) -> Task[Candidate]:
+    brief = Brief(visit, work)
+    if patch := visit.run.patches.pop(visit.address, None):
+        return (yield from try_patch(visit, brief, patch, judge))
+    brief.notes = yield from notes_before_call(visit)
+    return (yield from Attempts(visit, brief, judge, visit.lane.at.feedback).until_accepted())
 
 
-def judge(visit: Visit, gate: JudgeGate, candidate: Candidate) -> Task[dict[str, Any]]:
-    """Fails closed: a judge that gives no valid verdict has not passed the work."""
-    own = Visit(visit.run, visit.lane, gate.judge)
-    own.tree, work = candidate.tree, gate.judge.work
-    assert isinstance(work, AgentWork)
-    own.emit(events.StepStarted())
-    try:
-        brief = Brief(own, work)
-        brief.sender = candidate.agent
-        evidence = {"output": candidate.output, "lanes": candidate.lanes}
-        evidence["patch"] = candidate.diff["patch"]
-        brief.artifacts = [{**visit.brief, **{k: v for k, v in evidence.items() if v}}]
-        verdict = yield from _Attempts(own, work, brief, ()).until_accepted()
-    except Failed as failed:
-        own.emit(events.StepFinished("failed", error=failed.failure))
-        detail = failed.failure.message
-        cause = failure("eval_error", "judge_failed", detail=detail, gate=gate.name)
-        raise Failed(cause) from None
-    own.emit(events.StepFinished("succeeded", verdict.output))
-    return dict(verdict.output)
+class _DoubtedWork(NamedTuple):
+    """It passed every gate, and went back to its agent only in the hope of doing better."""
+
+    candidate: Candidate
+    evals: list[Eval]
 
 
-class _Attempts:
+class Attempts:
     def __init__(
-        self, visit: Visit, work: AgentWork, brief: Brief, feedback: tuple[Feedback, ...]
+        self, visit: Visit, brief: Brief, judge: Judge, feedback: tuple[Feedback, ...] = ()
     ) -> None:
-        self._visit, self._run, self._work, self._brief = visit, visit.run, work, brief
+        self._visit, self._brief, self._work, self._judge = visit, brief, brief.work, judge
+        self._caller = Caller(visit, brief.work, brief.agents)
         self._tries = Tries(visit)
-        self._agents = brief.agents
-        self._turn = 0
-        self._lasting_feedback = list(feedback)  # from routes and replies; every attempt gets these
+        self._lasting_feedback = list(feedback)  # from routes and replies; every attempt gets it
         self._failures: list[Feedback] = []
         self._repairing: AnswerRepair | None = None
         self._strategy: str | None = None  # that the next call follows
         self._strategies_tried: list[str] = []
-        visit.brief = {
-            "goal": brief.goal,
-            "constraints": brief.constraints,
-            "done_criteria": list(brief.prose),
-        }
-
-    @property
-    def _agent(self) -> AgentSpec:
-        return self._agents[self._turn % len(self._agents)]
-
-    @property
-    def _name(self) -> str:
-        return self._work.role.name or self._agent.name
+        self._to_mend: Candidate | None = None  # whose files the next call starts from
+        self._rejected: str | None = None  # the effect that holds the last rolled-back patch
+        self._doubted: _DoubtedWork | None = None
 
     def until_accepted(self) -> Task[Candidate]:
+        yield from self._caller.order_by_relay()
+        try:
+            while not (candidate := (yield from self._attempt())):
+                pass
+        except Failed:
+            if not self._doubted:
+                raise
+            candidate = self._fall_back(self._doubted)
+        return candidate
+
+    def _attempt(self) -> Task[Candidate | None]:
+        """None if there is to be another. Raises Failed when the retries are spent."""
         visit = self._visit
-        if self._work.role.learned and len(self._agents) > 1:
-            order = yield from relay_order(visit, self._work, tuple(self._agents))
-            self._agents.sort(key=lambda agent: order.index(agent.name))
-        while True:
-            outcome = yield from self._call()
-            try:
-                answer = self._check_answer(outcome)
-                if answer.status != "needs_input":
-                    return (yield from self._check_task(answer))
-            except Failed as failed:
-                visit.end_attempt(failed.failure)
+        outcome = yield from self._caller.call(self._next_call, self._strategy)
+        try:
+            answer = check_answer(
+                visit,
+                self._brief,
+                outcome,
+                agent=self._caller.name,
+                repairing=self._repairing,
+                inherited=self._to_mend.diff.facts if self._to_mend else None,
+            )
+            if answer.status != "needs_input":
+                return (yield from self._check_task(answer))
+        except Failed as failed:
+            visit.end_attempt(failed.failure)
+            if failed.failure.class_ == "tool":
+                yield from self._prepare_after_tool_failure(failed.failure, outcome)
+            else:
                 yield from self._prepare_retry(failed.failure, outcome)
-            else:
-                visit.end_attempt(asked=True)
-                yield from self._clarify(answer.whole["clarification_request"])
+        else:
+            visit.end_attempt(asked=True)
+            yield from self._clarify(answer.whole["clarification_request"])
+        return None
 
-    def _call(self) -> Task[CallFinished]:
-        """Until there is an outcome to judge. Neither a loss nor a block spends a retry."""
-        visit, run = self._visit, self._run
-        while True:
-            yield from self._wait_for_agent()
-            outcome = yield self._start_call()
-            if isinstance(outcome, Broke):
-                outcome = CallFinished(outcome.effect, failure=outcome.failure)
-            if isinstance(outcome, Lost):
-                visit.end_attempt(failure("tool_error", "interrupted"))
-                run.stop_if_cancelled()
-                yield from visit.note_loss()
-                continue
-            run.budget.charge(outcome.usage)
-            run.stop_if_cancelled()
-            if outcome.failure and outcome.failure.class_ == "blocked":
-                visit.end_attempt(outcome.failure)
-                run.outages[self._agent.name] = outcome.failure
-                continue
-            while outcome.text is not None and (
-                cause := run.budget.unmeasured(outcome.usage, self._agent.name)
-            ):
-                yield from run.pause(cause, visit.address)
-            return outcome  # type: ignore[no-any-return]
-
-    def _wait_for_agent(self) -> Task[None]:
-        """Take the next agent in the list that is not blocked, once it may be called."""
-        run = self._run
-        while True:
-            if all(agent.name in run.outages for agent in self._agents):
-                causes = [run.outages[agent.name] for agent in self._agents]
-                soonest = min(causes, key=lambda cause: cause.retry_at or float("inf"))
-                yield from run.pause(soonest, self._visit.address)
-                self._turn = 0
-                continue
-            yield from self._visit.wait_for_budget(for_call=True)
-            if self._agent.name in run.outages:
-                self._turn += 1
-            elif (until := run.cooldowns.get(self._agent.name, 0)) > run.kernel.now:
-                yield from run.sleep_until(until)
-            else:
-                return
-
-    def _start_call(self) -> Call:
-        visit, agent, repairing = self._visit, self._agent, self._repairing
+    def _next_call(self) -> Call:
+        visit, brief, repairing = self._visit, self._brief, self._repairing
         timeout = visit.timeout(visit.step.timeout)
         visit.begin_attempt()
-        self._run.budget.used["calls"] += 1
-        permissions, tree = self._brief.permissions, visit.tree
+        permissions, tree = brief.permissions, visit.tree
+        start_from = self._to_mend.tree if self._to_mend else None
         if repairing:
-            permissions = repairing.permissions(permissions)
+            permissions, start_from = repairing.permissions(permissions), None
             tree = repairing.original.change.tree if repairing.original.change else tree
         feedback = [*self._lasting_feedback, *self._failures]
-        call = Call(
+        return Call(
             **visit.header(),
-            envelope=self._brief.envelope(
-                self._name, feedback, repairing.repair if repairing else None
+            envelope=brief.envelope(
+                self._caller.name, feedback, repairing.repair if repairing else None
             ),
-            agent=agent,
+            agent=self._caller.agent,
             permissions=permissions,
-            mcp={} if repairing else self._brief.mcp,
+            mcp={} if repairing else brief.mcp,
             tree=tree if _NEED_FILES.intersection(permissions.tools) else None,
             timeout=timeout,
             idempotency_key=visit.idempotency_key,
+            start_from=start_from,
+            rejected=self._rejected,
         )
-        named = (call.id, self._name, agent.name, agent.provider, self._work.subject, agent.model)
-        visit.emit(events.CallStarted(*named, self._strategy))
-        return call
-
-    def _check_answer(self, outcome: CallFinished) -> Answer:
-        """The format, tool and policy evals."""
-        visit, repairing, role = self._visit, self._repairing, self._brief.permissions
-        worked = repairing.original if repairing else outcome
-        candidate = visit.candidate = visit.candidate_of(worked.change, worked.effect)
-        candidate.agent = self._name
-        if cause := outcome.failure:
-            if cause.code == "role_violation":  # the provider stopped it
-                cause = failure(cause.kind, cause.code, hint=cause.hint, **self._blame(cause))
-            if cause.class_ == "tool":
-                raise Failed(cause)
-            note_eval(visit, "format" if cause.class_ == "format" else "tool", cause)
-        try:
-            answer = read_answer(outcome.text or "", self._work.answer)
-            if repairing:
-                self._refuse_changed_meaning(repairing, answer)
-        except Failed as failed:
-            note_eval(visit, "format", failed.failure)
-        visit.repairs = tuple(answer.repairs)
-        note_eval(visit, "format", None)
-        if repairing:
-            diff = visit.candidate_of(outcome.change, outcome.effect).diff.facts
-            limits = repairing.permissions(role)
-            if cause := role_violation(self._name, limits, outcome.tools, diff, ()):
-                note_eval(visit, "tool", cause)
-        finished = answer.status in ("success", "partial")
-        claimed = answer.whole.get("files_modified") if finished else None
-        tool_eval(visit, self._name, role, worked.tools, claimed)
-        copied = (
-            repairing.original.secret if repairing and repairing.strategy == "reformat" else None
-        )
-        policy_eval(visit, outcome.secret or copied, worked.change.hits if worked.change else ())
-        return answer
-
-    def _blame(self, cause: Failure) -> dict[str, Any]:
-        return {"agent": self._name, **{k: v for k, v in cause.fields.items() if k != "agent"}}
-
-    def _refuse_changed_meaning(self, repairing: AnswerRepair, answer: Answer) -> None:
-        shape, original = self._work.answer, repairing.repair.text
-        if repairing.strategy == "reformat":
-            why = changed_meaning(original, answer.whole, lambda path: is_closed(shape, path))
-        else:
-            why = claims_more(original, answer.status)
-        if why:
-            raise Failed(failure("validation_error", "repair_changed_meaning", detail=why))
 
     def _check_task(self, answer: Answer) -> Task[Candidate]:
         visit, candidate = self._visit, self._visit.candidate
         assert candidate
-        candidate.output, candidate.partial = answer.output, answer.status == "partial"
+        summary = answer.whole.get("summary")
+        candidate.summary = summary if isinstance(summary, str) else None
+        candidate.output, candidate.status = answer.output, answer.status
+        candidate.partial = answer.status == "partial"
         if answer.status == "failed" or (candidate.partial and not visit.step.accepts_partial):
-            visit.evals.append(events.Eval("task", False, "status"))
-            summary = answer.whole.get("summary")
-            detail = summary if isinstance(summary, str) else None
-            code = f"agent_{answer.status}"
-            raise Failed(failure("eval_error", code, detail=detail, agent=self._name))
-        yield from task_eval(visit, candidate, visit.step.gates, judge)
-        judged = any(isinstance(gate, JudgeGate) for gate in visit.step.gates)
-        visit.end_attempt(unchecked=() if judged else self._brief.prose)
+            visit.evals.append(Eval("task", False, "status"))
+            code, agent = f"agent_{answer.status}", self._caller.name
+            raise Failed(failure("eval_error", code, detail=candidate.summary, agent=agent))
+        visit.run.last_outputs[visit.address] = answer.output
+        yield from task_eval(visit, candidate, visit.step.gates, self._judge)
+        if (
+            not self._doubted
+            and (doubt := doubt_to_give_back(candidate))
+            and self._tries.allow(doubt)
+        ):
+            self._doubted = _DoubtedWork(candidate, visit.evals)
+            raise Failed(doubt)
+        del visit.run.last_outputs[visit.address]
+        self._accept()
         return candidate
 
-    def _prepare_retry(self, cause: Failure, outcome: CallFinished) -> Task[None]:
-        """Raises Failed when the retries are spent."""
-        visit, run, agent = self._visit, self._run, self._agent
-        if cause.class_ == "tool":
-            if cause.code == "rate_limited":
-                until = run.kernel.now + self._tries.delay(cause)
-                run.cooldowns[agent.name] = max(until, run.cooldowns.get(agent.name, 0))
-            self._turn += 1
-            wrapped = self._turn % len(self._agents) == 0
-            if cause.code == "context_full" and wrapped:
-                raise Failed(cause)  # the same request would not fit next time either
-            start = self._tries.spend(cause, back_off=wrapped)
+    def _accept(self) -> None:
+        judged = any(isinstance(gate, JudgeGate) for gate in self._visit.step.gates)
+        self._visit.end_attempt(unchecked=() if judged else self._brief.prose)
+
+    def _fall_back(self, doubted: _DoubtedWork) -> Candidate:
+        """The agent did no better, and a doubt must never cost the work."""
+        self._visit.begin_attempt()
+        self._visit.candidate, self._visit.evals = doubted
+        self._accept()
+        return doubted.candidate
+
+    def _prepare_after_tool_failure(self, cause: Failure, outcome: CallFinished) -> Task[None]:
+        """The next agent in the list is tried at once. The wait comes once all have failed."""
+        run, agent = self._visit.run, self._caller.agent
+        if cause.code == "rate_limited":
+            until = run.kernel.now + self._tries.delay(cause)
+            run.cooldowns[agent.name] = max(until, run.cooldowns.get(agent.name, 0))
+        all_tried = self._caller.pass_turn()
+        if cause.code == "context_full" and all_tried:
+            raise Failed(cause)  # the same request would not fit next time either
+        start = self._tries.wait_out(cause, back_off=all_tried)
+        if start is None:
+            start = self._tries.spend(cause, back_off=all_tried)
             self._tell(Feedback(cause.message), keep_details=True)
-            yield from run.sleep_until(start)
-            return
+        elif not outcome.usage.tokens:
+            run.budget.used["calls"] -= 1  # no model was reached
+        yield from run.sleep_until(start)
+
+    def _prepare_retry(self, cause: Failure, outcome: CallFinished) -> Task[None]:
+        visit, rejected = self._visit, self._visit.candidate
+        assert rejected
+        if cause.code == "agent_failed" and (self._work.failed_is_final or self._doubted):
+            raise Failed(cause)
         self._tries.spend(cause)
         original = self._repairing.original if self._repairing else outcome
         self._repairing = self._strategy = None
         if cause.class_ == "format":
             tried = self._strategies_tried
             self._repairing = yield from choose_repair(
-                visit, self._work, agent, original, cause, tried
+                visit, self._work, self._caller.agent, original=original, cause=cause, tried=tried
             )
             self._strategy = tried[-1]
-        self._tell(feedback_for(cause, None if self._repairing else visit), keep_details=False)
+        if self._repairing:
+            feedback = feedback_for(cause)
+        elif rejected.diff.facts.paths and self._mends(cause):
+            self._to_mend, self._rejected = rejected, None
+            feedback = feedback_to_mend(cause, rejected)
+        else:
+            self._to_mend, self._rejected = None, rejected.diff.effect
+            feedback = feedback_for(cause, visit)
+        self._tell(feedback, keep_details=False)
+
+    def _mends(self, cause: Failure) -> bool:
+        """Only work that kept to its role and to the policy is built on."""
+        is_doubt = "doubts" in cause.fields
+        return is_doubt or (self._work.mends and cause.code in _FAILED_A_GATE)
 
     def _tell(self, feedback: Feedback, *, keep_details: bool) -> None:
         """Earlier failures are recalled in a line each, so that they are not made again."""
@@ -257,8 +206,8 @@ class _Attempts:
 
     def _clarify(self, request: dict[str, Any]) -> Task[None]:
         question, options = request["question"], request.get("options") or []
-        reply = yield from ask(self._visit, question, options, ANY_TEXT, self._visit.step.patience)
-        self._lasting_feedback.append(
-            Feedback(f"You asked: {question}\nThe reply: {reply}", None, reply)
-        )
+        patience = self._visit.step.patience
+        reply = yield from ask(self._visit, question, options, ANY_TEXT, timeout=patience)
+        told = Feedback(f"You asked: {question}\nThe reply: {reply}", None, reply)
+        self._lasting_feedback.append(told)
         self._repairing = self._strategy = None

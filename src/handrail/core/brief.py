@@ -7,15 +7,24 @@ from typing import Any
 
 from msgspec import UNSET, structs
 
+from handrail.contract import model
 from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.datatypes.types import HANDOFF
 from handrail.contract.model import Agent, AgentWork, Role
 from handrail.contract.templates.expressions import Scope, evaluate
 from handrail.core.visit import Visit
-from handrail.records.envelope import Envelope, Feedback, Repair
+from handrail.records.envelope import Envelope, Feedback, GateBrief, Repair
 from handrail.records.failures import Failed, failure
 from handrail.records.specs import AgentSpec, McpServer, Permissions
 
+_GATE_KEYS = {
+    model.RunGate: "run",
+    model.TestsGate: "tests",
+    model.ScoreGate: "score",
+    model.AssertGate: "assert",
+    model.DeprecationGate: "no_deprecated",
+    model.JudgeGate: "judge",
+}
 _HANDOFF = Schema(HANDOFF)
 _NO_HANDOFF: dict[str, Any] = {"goal": "", "constraints": [], "artifacts": [], "done_criteria": []}
 
@@ -24,7 +33,8 @@ class Brief:
     """Rendered once for all attempts. A handoff adds to the contract's terms and removes none."""
 
     def __init__(self, visit: Visit, work: AgentWork) -> None:
-        self._visit, self._work, scope = visit, work, visit.scope()
+        self._visit, self.work = visit, work
+        scope = visit.scope()
         self.sender, handoff = visit.lane.at.last_agent, _NO_HANDOFF
         if work.handoff:
             handoff = work.handoff.value(scope)
@@ -47,6 +57,13 @@ class Brief:
             name: McpServer(command.render(scope)) if command else server
             for name, (server, command) in work.role.mcp.items()
         }
+        self.gates = [_gate_brief(gate, scope) for gate in visit.step.gates]
+        self.notes: list[str] = []
+        visit.brief = {
+            "goal": self.goal,
+            "constraints": self.constraints,
+            "done_criteria": list(self.prose),
+        }
 
     def envelope(self, to: str, feedback: Sequence[Feedback], repair: Repair | None) -> Envelope:
         visit, run = self._visit, self._visit.run
@@ -66,10 +83,22 @@ class Brief:
             state_version=run.state_version,
             input=self.input,
             item=visit.lane.item,
-            output_schema=self._work.answer.document,
+            output_schema=self.work.answer.document,
             feedback=list(feedback),
             repair=repair or UNSET,
+            gates=self.gates,
+            notes=self.notes,
         )
+
+
+def _gate_brief(gate: model.Gate, scope: Scope) -> GateBrief:
+    kind = gate.measure if isinstance(gate, model.SizeGate) else _GATE_KEYS[type(gate)]
+    if not isinstance(gate, model.CommandGate):
+        return GateBrief(gate.name, kind)
+    try:
+        return GateBrief(gate.name, kind, model.command_line(gate.command.render(scope)))
+    except Failed:  # it reads the answer, which has yet to come
+        return GateBrief(gate.name, kind, str(gate.command))
 
 
 def _permissions(role: Role, scope: Scope) -> Permissions:

@@ -51,7 +51,8 @@ def _run(visit: Visit, work: CommandWork, command: Command) -> Task[CommandFinis
     """Until there is an outcome to judge. Neither a loss nor a block spends a retry."""
     key = once_key(visit)
     # Only a person's `retry` brings a `once` step back, and so only they rerun a known failure.
-    once = Once(key, after_failure=visit.address in visit.run.failed_once) if key else None
+    has_failed = visit.address in visit.run.failed_once
+    once = Once(key, after_failure=has_failed, visit=visit.lineage) if key else None
     while True:
         yield from visit.wait_for_budget(for_call=False)
         timeout = visit.timeout(visit.step.timeout)
@@ -68,7 +69,7 @@ def _run(visit: Visit, work: CommandWork, command: Command) -> Task[CommandFinis
                 once=once,
             )
         )
-        once = Once(key) if key else None
+        once = Once(key, visit=visit.lineage) if key else None
         visit.run.stop_if_cancelled()
         if isinstance(outcome, Lost):
             visit.end_attempt(failure("tool_error", "interrupted"))
@@ -97,10 +98,12 @@ def _settle(visit: Visit, key: str, name: str) -> Task[Once]:
         options, whole = _CHOICES[1:], dict(output.document)
         definitions = {"$defs": whole.pop("$defs")} if "$defs" in whole else {}
         schema = Schema({"anyOf": [{"type": "string", "enum": options}, whole], **definitions})
-    reply = yield from ask(visit, text, options, schema, None)
+    reply = yield from ask(visit, text, options, schema)
     if reply == "fail":
         raise Failed(failure("contract_error", "outcome_unknown", step=visit.address))
-    return Once(key, rerun=True) if reply == "rerun" else Once(key, done_with=json.dumps(reply))
+    if reply == "rerun":
+        return Once(key, rerun=True, visit=visit.lineage)
+    return Once(key, done_with=json.dumps(reply), visit=visit.lineage)
 
 
 def _evaluate(visit: Visit, outcome: CommandFinished | Broke, judge: Judge) -> Task[Candidate]:

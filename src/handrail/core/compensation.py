@@ -1,22 +1,24 @@
-"""Undoing what steps did outside the repository, and going back to do them again."""
+"""Undoing what steps did outside the repository."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass
 
 from msgspec import structs
 
 from handrail.contract.model import DEFAULT_TIMEOUT, CommandWork
 from handrail.core.command_step import once_key
 from handrail.core.kernel import Task
-from handrail.core.lane_state import LaneState, RewindPoint
+from handrail.core.lane_state import Lane, RewindPoint
 from handrail.core.run import Run
 from handrail.core.visit import Candidate, Visit, command_failure
 from handrail.records import events
+from handrail.records.address import Address
 from handrail.records.effects import Once
 from handrail.records.failures import Failed, Failure, failure
 from handrail.records.inputs import Lost
 from handrail.records.specs import Command
 
-_MOST_LOSSES = 5
+_MOST_TIMES_LOST = 5
 
 
 @dataclass(slots=True)
@@ -26,6 +28,7 @@ class _Debt:
     visit: Visit
     scope: dict[str, object]  # as it was when the step started
     once: str | None
+    dropped: bool = False  # its lane lost a `pick`, so it is owed even if the run succeeds
 
 
 class Compensations:
@@ -38,17 +41,42 @@ class Compensations:
 
     def owe(self, visit: Visit) -> None:
         self._count += 1
-        self._run.close_dead_letter(f"{visit.address}:compensate")
-        rewind_point = RewindPoint.of(visit.lane, self._run.state)
+        self._run.close_dead_letter(_dead_letter(visit))
+        rewind_point = RewindPoint.of(visit.lane)
         debt = _Debt(self._count, rewind_point, visit, visit.scope(), once_key(visit))
         self._owed.setdefault(visit.idempotency_key, debt).visit = visit
 
-    def pay(self) -> Task[None]:
-        """In reverse order. One that fails is a dead letter, and the rest still run."""
+    def forgive(self, lane: Lane) -> None:
+        """An unmerged lane that succeeded is a result, whatever becomes of the run."""
+        for key in self._within({lane}):
+            if not self._owed[key].dropped:
+                del self._owed[key]
+
+    def drop(self, lanes: Collection[Lane]) -> Task[None]:
+        """Undo at once what the losers of a `pick` did."""
+        keys = self._within(set(lanes))
+        for key in keys:
+            self._owed[key].dropped = True
+        yield from self._pay(keys)
+
+    def pay(self, *, only_dropped: bool) -> Task[None]:
         self.stuck = False
-        for key, debt in reversed(list(self._owed.items())):
+        yield from self._pay(
+            [k for k, debt in self._owed.items() if debt.dropped or not only_dropped]
+        )
+
+    def _within(self, lanes: set[Lane]) -> list[str]:
+        def is_within(lane: Lane) -> bool:
+            return lane in lanes or (lane.group is not None and is_within(lane.group.parent))
+
+        return [key for key, debt in self._owed.items() if is_within(debt.visit.lane)]
+
+    def _pay(self, keys: list[str]) -> Task[None]:
+        """In reverse order. One that fails is a dead letter, and the rest still run."""
+        for key in reversed(keys):
+            debt = self._owed[key]
             visit = debt.visit
-            letter = f"{visit.address}:compensate"
+            letter = _dead_letter(visit)
             self._run.close_dead_letter(letter)
             cause = yield from self._compensate(debt)
             visit.emit(events.Compensated(cause))
@@ -66,7 +94,9 @@ class Compensations:
                 self._run.add_dead_letter(letter, wrapped, visit.tree)
             else:
                 self._run.epochs[visit.address] += 1
-                self._paid.append(self._owed.pop(key))
+                del self._owed[key]
+                if not debt.dropped:
+                    self._paid.append(debt)
 
     def rewind_points(self) -> list[RewindPoint]:
         """Where each compensated step started, latest first. They are given only once."""
@@ -80,7 +110,7 @@ class Compensations:
             command = self._command(debt)
         except Failed as failed:
             return failed.failure
-        for _ in range(_MOST_LOSSES):
+        for _ in range(_MOST_TIMES_LOST):
             outcome = yield from visit.perform(
                 visit.command(
                     "compensate",
@@ -108,27 +138,5 @@ class Compensations:
         return structs.replace(command, env=own.env | command.env, pass_env=pass_env)
 
 
-def is_still_done(rewind_point: RewindPoint) -> bool:
-    """Whether the step at a mark is still done, after the rewinds."""
-    path: list[RewindPoint] = [rewind_point]
-    while group := path[-1].lane.group:
-        path.append(group.rewind_point)
-    for each in reversed(path):
-        then: LaneState = each.at
-        now: LaneState = each.lane.at
-        if then.position != now.position or then.kept is not now.kept:
-            return then.position < now.position
-    return False
-
-
-def rewind(run: Run, rewind_point: RewindPoint) -> None:
-    """Put a lane back at a mark, and the lanes above it back at the fan-outs that hold it."""
-    lane = rewind_point.lane
-    for step in lane.steps:
-        if lane.at.results[step.id] is not rewind_point.at.results[step.id]:
-            run.emit(events.StepFinished("pending"), lane.prefix + step.id)
-    lane.at, lane.status = replace(rewind_point.at), "pending"
-    if lane.group:
-        rewind(run, lane.group.rewind_point)
-    else:
-        run.set_state(rewind_point.state)
+def _dead_letter(visit: Visit) -> str:
+    return str(Address.parse(visit.address).beside("compensate"))

@@ -1,35 +1,25 @@
-"""A lane from start to end: each step as a transaction, and the route out of it."""
+"""A lane from start to end: each step as a transaction, and then what the lane still owes."""
 
-import json
-from dataclasses import replace
-from typing import Any, Literal
-
-from msgspec import structs
-
-from handrail.contract.model import (
-    AgentWork,
-    CommandWork,
-    Gate,
-    Lanes,
-    Question,
-    Route,
-    RunGate,
-    writes,
-)
-from handrail.core.agent_step import agent_step, judge
+from handrail.contract.model import AgentWork, CommandWork, Lanes, Question, Step, UsesWork, walk
+from handrail.core import delivery, routes
+from handrail.core.agent_step import agent_step
 from handrail.core.command_step import command_step
+from handrail.core.committing import commit, for_the_merge, note_in_ledger
 from handrail.core.compensation import Compensations
-from handrail.core.fan_out import MergeRejected, lanes_step, write_gates
-from handrail.core.gates import task_eval
+from handrail.core.fan_out import fan_out_step
+from handrail.core.judging import judge
 from handrail.core.kernel import Task
-from handrail.core.lane_state import NOT_RUN, Lane, RenderedGates, RewindPoint, Unproven
+from handrail.core.lane_results import lane_as_result
+from handrail.core.lane_state import NOT_RUN, Lane, RewindPoint, UngatedMerge
+from handrail.core.merging import MergeRejected
 from handrail.core.questions import question_step
 from handrail.core.retries import feedback_for
 from handrail.core.run import Cancelled, Run
+from handrail.core.uses_step import uses_step
 from handrail.core.visit import Candidate, Visit, error_view
 from handrail.records import events
 from handrail.records.envelope import Feedback
-from handrail.records.failures import Failed, Failure, failure
+from handrail.records.failures import Failed, Failure
 
 _SKIPPED = {**NOT_RUN, "status": "skipped"}
 
@@ -38,39 +28,80 @@ class Flow:
     def __init__(self, run: Run) -> None:
         self._run = run
         self.compensations = Compensations(run)
-        self.left_with_dead_lanes: dict[str, RewindPoint] = {}  # fan-outs, oldest first
+        # Fan-outs that succeeded with dead lanes, oldest first. A `retry` reopens them.
+        self.left_with_dead_lanes: dict[str, RewindPoint] = {}
 
     def run_lane(self, lane: Lane) -> Task[None]:
         """Goes on from where the lane stands, and leaves its end in `status` and `error`."""
         run = self._run
         run.close_dead_letter(lane.dead_letter)
         lane.status, lane.error, lane.dead_letter = "running", None, None
+        visit = None
         try:
             while lane.at.position < len(lane.steps):
                 visit = Visit(run, lane, lane.steps[lane.at.position])
                 yield from self._step(visit)
-            for unproven in lane.at.unproven:
-                visit = Visit(run, lane, replace(unproven.step, set={}))
-                yield from self._prove(visit, unproven)
+            yield from self._finish(lane)
+        except delivery.FailedLate as failed:
+            self._fail(failed.visit, failed.failure)
         except Failed as failed:
-            lane.status, lane.error, lane.dead_letter = "failed", failed.failure, visit.address
-            lane.at.loops = {}  # a person's `retry` gives the loops anew
-            run.add_dead_letter(visit.address, failed.failure, lane.at.tree)
+            self._fail(visit or Visit(run, lane, lane.steps[-1]), failed.failure)
         except Cancelled:
             lane.status = "cancelled"
         else:
-            lane.status, lane.at.unproven = "succeeded", ()
+            lane.status = "succeeded"
+
+    def _fail(self, visit: Visit, cause: Failure) -> None:
+        lane, kept = visit.lane, visit.lane.at.kept
+        lane.status, lane.error = "failed", cause
+        lane.at.loops = {}  # a person's `retry` gives the loops anew
+        if kept and kept.is_used_contract and kept.lanes[0].dead_letter:
+            lane.dead_letter = kept.lanes[0].dead_letter  # one failure is one letter
+        else:
+            lane.dead_letter = visit.address
+            self._run.add_dead_letter(visit.address, cause, lane.at.tree)
+
+    def _finish(self, lane: Lane) -> Task[None]:
+        """A lane whose work is merged hands its lasting gates and doubts up, and owes none."""
+        run, at = self._run, lane.at
+        for owed in at.ungated:
+            visit, candidate = yield from delivery.gate_mended_merge(run, lane, owed)
+            note_in_ledger(visit, candidate, routes.position_of(lane, owed.step.id))
+            if lane.group:
+                at.write_gates += for_the_merge(visit, candidate, owed.gates)
+            else:
+                visit.emit(events.Committed(at.tree))
+        at.ungated = ()
+        fan_out = _fan_out_of(lane)
+        if not lane.group or (fan_out and (fan_out.separate or fan_out.pick)):
+            yield from delivery.gate_last_tree(run, lane)
+        if fan_out and fan_out.detailed:
+            lane.diff = run.diffs.get((at.base, at.tree)) or (
+                yield from Visit(run, lane, lane.steps[-1]).describe(at.base, at.tree)
+            )
+        if not lane.group:
+            yield from delivery.settle_doubts(run, lane)
+        elif fan_out and fan_out.separate:
+            if at.ledger.open_doubts():  # the person must be able to read its change first
+                run.emit(
+                    lane_as_result(lane, "running"),
+                    lane.group.address,
+                    run.attempts[lane.group.address],
+                )
+            yield from delivery.settle_doubts(run, lane)
+            self.compensations.forgive(lane)
 
     def _step(self, visit: Visit) -> Task[None]:
         run, step, at = self._run, visit.step, visit.lane.at
         yield from run.wait_until_unblocked()
         try:
-            if run.uses_diff:
-                yield from visit.learn_run_diff(at.tree)
+            yield from visit.learn_run_diff(at.tree)
             if step.when and not step.when.is_true(visit.scope()):
                 at.results, at.position = at.results | {step.id: _SKIPPED}, at.position + 1
                 visit.emit(events.StepFinished("skipped"))
                 return
+            if at.ledger.proofs and _needs_sure_ground(step):
+                yield from delivery.settle_doubts(run, visit.lane)
             visit.emit(events.StepStarted())
             if step.compensate:
                 self.compensations.owe(visit)
@@ -78,153 +109,82 @@ class Flow:
         except Cancelled:
             visit.emit(events.StepFinished("cancelled"))
             raise
+        except delivery.FailedLate:
+            raise  # it is an earlier step that has failed
         except Failed as failed:
             self._roll_back(visit, failed)
         else:
-            self._commit(visit, candidate)
-            self._go_on(visit, candidate)
+            commit(visit, candidate)
+            self._leave(visit)
+            routes.go_on(visit, candidate)
 
     def _work(self, visit: Visit) -> Task[Candidate]:
         match work := visit.step.work:
             case AgentWork():
-                return agent_step(visit, work)
+                return agent_step(visit, work, judge)
             case CommandWork():
                 return command_step(visit, work, judge)
             case Question():
                 return question_step(visit, work, judge)
             case Lanes():
-                return lanes_step(visit, work, self.run_lane)
-
-    def _commit(self, visit: Visit, candidate: Candidate) -> None:
-        run, lane, step, at = self._run, visit.lane, visit.step, visit.lane.at
-        changed = candidate.tree != at.tree
-        if lane.group and writes(step):  # even if it changed nothing: another lane may break it
-            passed = _run_gates(visit, candidate, step.gates)
-            if at.kept and not step.gates:
-                passed = write_gates(at.kept.lanes)
-            at.write_gates = passed if changed else at.write_gates + passed
-        if not lane.group:
-            run.state_version += 1
-            if candidate.state is not None:
-                run.set_state(candidate.state)
-            if changed or at.unproven or candidate.state is not None:
-                visit.emit(events.Committed(candidate.tree, candidate.state))
-        result = visit.result_of(candidate)
-        at.results, at.output = at.results | {step.id: result}, result["output"]
-        at.tree = visit.committed = candidate.tree
-        at.last_agent = candidate.agent or at.last_agent
-        if isinstance(step.work, AgentWork | Lanes):
-            at.feedback = ()
-        diff = candidate.diff.facts if changed else None
-        visit.emit(
-            events.StepFinished("succeeded", candidate.output, None, diff, candidate.partial)
-        )
-        self._leave(visit)
-
-    def _go_on(self, visit: Visit, candidate: Candidate) -> None:
-        at, step = visit.lane.at, visit.step
-        scope = visit.scope(candidate) if step.next else {}
-        taken = self._match(visit, "next", scope)
-        if not taken:
-            at.position += 1
-            return
-        route, reason = taken[0], taken[0].reason and taken[0].reason.text(scope)
-        if route.to == "fail":
-            why: dict[str, Any] = {"reason": reason} if reason else {}
-            raise Failed(failure("contract_error", "routed_to_fail", step=visit.address, **why))
-        if _position(visit.lane, route.to) <= at.position:
-            message = f"{step.id} sent the work back" + (f": {reason}" if reason else "")
-            said = candidate.output if candidate.lanes is None else candidate.lanes
-            detail = None if said is None else json.dumps(said, ensure_ascii=False)
-            at.feedback = (Feedback(message, None, detail),)
-        self._follow(visit, *taken)
+                return fan_out_step(visit, work, self.run_lane, self.compensations)
+            case UsesWork():
+                return uses_step(visit, work, self.run_lane)
 
     def _roll_back(self, visit: Visit, failed: Failed) -> None:
         """The lane's checkpoint never moved, so there is nothing to undo, only to route."""
         at, step, cause = visit.lane.at, visit.step, failed.failure
-        rejected = visit.candidate or Candidate(at.tree)
-        result = {
-            **NOT_RUN,
-            "status": "failed",
-            "error": error_view(cause),
-            "lanes": rejected.lanes,
-        }
+        rejected, error = visit.candidate or Candidate(at.tree), error_view(cause)
+        result = {**NOT_RUN, "status": "failed", "error": error, "lanes": rejected.lanes}
         at.results = at.results | {step.id: result}
-        visit.emit(events.StepFinished("failed", error=cause))
-        scope = visit.scope() | {"error": result["error"]}
-        taken = self._match(visit, "on_failure", scope)
-        reason = taken and taken[0].reason and taken[0].reason.text(scope)
+        visit.emit(events.StepFinished("failed", error=cause, proof=rejected.proof))
+        taken = routes.match(visit, "on_failure", visit.scope() | {"error": error})
         told = visit.told if visit.told and visit.told.message == cause.message else None
         told = told or feedback_for(cause, None if isinstance(failed, MergeRejected) else visit)
-        if not taken or taken[0].to == "fail":
+        if not taken or taken.route.to == "fail":
             if not at.kept:  # for the attempt that a `retry` brings
                 at.feedback = (*(f for f in at.feedback if f.message != told.message), told)
-            raise Failed(_with_reason(cause, reason or None))
+            raise Failed(routes.with_reason(cause, taken))
         at.error, at.feedback, at.output = cause, (told,), None
-        if reason:
-            at.feedback += (Feedback(reason),)
-        target = _position(visit.lane, taken[0].to)
-        mended = at.position < target < len(visit.lane.steps)
-        if isinstance(failed, MergeRejected) and mended and at.tree and rejected.tree != at.tree:
-            at.unproven += (Unproven(step, failed.gates, at.tree, target),)
-            at.tree, at.write_gates = rejected.tree, ()
+        if taken.reason:
+            at.feedback += (Feedback(taken.reason),)
+        if isinstance(failed, MergeRejected):
+            _hand_on(visit, failed, routes.position_of(visit.lane, taken.route.to))
         self._leave(visit)
-        self._follow(visit, *taken)
-
-    def _prove(self, visit: Visit, unproven: Unproven) -> Task[None]:
-        at = visit.lane.at
-        visit.begin_attempt()
-        lanes = at.results[visit.step.id]["lanes"]
-        try:
-            diff = yield from visit.describe(unproven.base, at.tree)
-            visit.candidate = Candidate(at.tree, diff=diff, lanes=lanes)
-            yield from task_eval(visit, visit.candidate, unproven.gates, judge)
-        except Failed as failed:
-            visit.end_attempt(failed.failure)
-            at.position, at.feedback = unproven.mender, (feedback_for(failed.failure),)
-            raise
-        visit.end_attempt()
-        if visit.lane.group:
-            at.write_gates += _run_gates(visit, visit.candidate, unproven.gates)
-        else:
-            visit.emit(events.Committed(at.tree))
+        routes.follow(visit, taken)
 
     def _leave(self, visit: Visit) -> None:
         at, name = visit.lane.at, visit.step.id
-        if at.kept:
+        if at.kept and at.kept.is_used_contract:
+            self._run.close_dead_letter(at.kept.lanes[0].dead_letter)  # a route has taken it
+        elif at.kept:
             self.left_with_dead_lanes.pop(visit.address, None)
             if at.kept.failed:
-                self.left_with_dead_lanes[visit.address] = at.kept.rewind_point
+                self.left_with_dead_lanes[visit.address] = at.kept.start
         at.visits, at.kept = at.visits | {name: at.visits.get(name, 0) + 1}, None
 
-    def _match(
-        self, visit: Visit, by: Literal["next", "on_failure"], scope: dict[str, Any]
-    ) -> tuple[Route, tuple[str, str, int]] | None:
-        for index, route in enumerate(getattr(visit.step, by)):
-            if route.when is None or route.when.is_true(scope):
-                visit.emit(events.Routed(by, index, route.to))
-                return route, (visit.step.id, by, index)
+
+def _hand_on(visit: Visit, failed: MergeRejected, target: int) -> None:
+    """A later step that is to mend a rejected merge needs the merged files, not the checkpoint.
+
+    This is the one way in which a checkpoint moves without its gates, so the lane now owes them.
+    """
+    at, merged = visit.lane.at, visit.candidate
+    assert merged
+    if at.position < target < len(visit.lane.steps) and at.tree and merged.tree != at.tree:
+        note_in_ledger(visit, Candidate(merged.tree, taken=merged.taken), at.position)
+        at.ungated += (UngatedMerge(visit.step, failed.gates, at.tree, target),)
+        at.tree, at.write_gates = merged.tree, ()
+
+
+def _fan_out_of(lane: Lane) -> Lanes | None:
+    if not lane.group:
         return None
-
-    def _follow(self, visit: Visit, route: Route, name: tuple[str, str, int]) -> None:
-        at = visit.lane.at
-        at.position = _position(visit.lane, route.to)
-        if route.max is not None:
-            at.loops = at.loops | {name: at.loops.get(name, 0) + 1}
-            if at.loops[name] > route.max:
-                detail = "\n".join(f.detail or f.message for f in at.feedback) or None
-                where = {"step": visit.address, "to": route.to, "max": route.max}
-                raise Failed(failure("contract_error", "loop_exhausted", detail=detail, **where))  # type: ignore[arg-type]
+    work = lane.group.parent.steps[lane.group.start.at.position].work
+    return work if isinstance(work, Lanes) else None
 
 
-def _run_gates(visit: Visit, candidate: Candidate, gates: tuple[Gate, ...]) -> RenderedGates:
-    scope = visit.scope(candidate)
-    return tuple((g, g.command.render(scope)) for g in gates if isinstance(g, RunGate))
-
-
-def _position(lane: Lane, target: str) -> int:
-    return next((i for i, step in enumerate(lane.steps) if step.id == target), len(lane.steps))
-
-
-def _with_reason(cause: Failure, reason: str | None) -> Failure:
-    return structs.replace(cause, hint=reason) if reason else cause
+def _needs_sure_ground(step: Step) -> bool:
+    """An unmerged lane is delivered with the work before it, so that work must be settled too."""
+    makes_results = any(isinstance(s.work, Lanes) and s.work.separate for s in walk((step,)))
+    return makes_results or delivery.runs_a_command(step)

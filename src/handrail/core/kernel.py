@@ -2,7 +2,7 @@
 
 import heapq
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from itertools import count
 from typing import Any, TypeVar
 
@@ -31,18 +31,44 @@ class Wait:
 Task = Generator[Effect | Wait, Any, T]
 
 
+class Thread:
+    """A task that the kernel runs. To stop one is to stop those that it started, too."""
+
+    __slots__ = ("parent", "stopped", "task")
+
+    def __init__(self, task: Task[None], parent: "Thread | None") -> None:
+        self.task, self.parent = task, parent
+        self.stopped = False
+
+    @property
+    def must_stop(self) -> bool:
+        return self.stopped or (self.parent is not None and self.parent.must_stop)
+
+
 class Kernel:
     def __init__(self) -> None:
         self.now = 0.0
-        self.pending: dict[str, tuple[Effect, Task[None]]] = {}
+        self.current: Thread | None = None  # the one that is running
+        self.pending: dict[str, tuple[Effect, Thread]] = {}
+        self.abandoned: list[str] = []  # effects in flight that the engine is to end
         self.sleepers = 0  # tasks that wait for nothing but time
-        self._ready: deque[tuple[Task[None], Outcome | None]] = deque()
-        self._parked: dict[Wait, Task[None]] = {}
+        self._ready: deque[tuple[Thread, Outcome | None]] = deque()
+        self._parked: dict[Wait, Thread] = {}
         self._timers: list[tuple[float, int, Wait]] = []
         self._order = count()
 
-    def spawn(self, task: Task[None]) -> None:
-        self._ready.append((task, None))
+    def spawn(self, task: Task[None]) -> Thread:
+        thread = Thread(task, self.current)
+        self._ready.append((thread, None))
+        return thread
+
+    def stop(self, threads: Iterable[Thread]) -> None:
+        """Each unwinds by itself, once it wakes or its effect has an outcome."""
+        for thread in threads:
+            thread.stopped = True
+        self.abandoned += [id for id, (_, thread) in self.pending.items() if thread.must_stop]
+        for wait in [wait for wait, thread in self._parked.items() if thread.must_stop]:
+            self._wake(wait)
 
     def deliver(self, outcome: Outcome) -> None:
         self._ready.append((self.pending.pop(outcome.effect)[1], outcome))
@@ -50,10 +76,6 @@ class Kernel:
     def fire(self, signal: Signal) -> None:
         waiting, signal.waiting = signal.waiting, []
         for wait in waiting:
-            self._wake(wait)
-
-    def wake_all(self) -> None:
-        for wait in list(self._parked):
             self._wake(wait)
 
     def advance(self, now: float) -> None:
@@ -71,20 +93,22 @@ class Kernel:
         """Run every task that can go on, and give the effects that they now wait for."""
         effects = []
         while self._ready:
-            task, outcome = self._ready.popleft()
+            thread, outcome = self._ready.popleft()
+            self.current = thread
             try:
-                wanted = task.send(outcome)
+                wanted = thread.task.send(outcome)
             except StopIteration:
                 continue
             if isinstance(wanted, Wait):
-                self._park(task, wanted)
+                self._park(thread, wanted)
             else:
-                self.pending[wanted.id] = (wanted, task)
+                self.pending[wanted.id] = (wanted, thread)
                 effects.append(wanted)
+        self.current = None
         return effects
 
-    def _park(self, task: Task[None], wait: Wait) -> None:
-        self._parked[wait] = task
+    def _park(self, thread: Thread, wait: Wait) -> None:
+        self._parked[wait] = thread
         if wait.signal:
             wait.signal.waiting.append(wait)
         else:
@@ -93,6 +117,6 @@ class Kernel:
             heapq.heappush(self._timers, (wait.until, next(self._order), wait))
 
     def _wake(self, wait: Wait) -> None:
-        if task := self._parked.pop(wait, None):
+        if thread := self._parked.pop(wait, None):
             self.sleepers -= wait.signal is None
-            self._ready.append((task, None))
+            self._ready.append((thread, None))

@@ -3,15 +3,16 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from handrail.contract.model import Gate, RunGate, Step
-from handrail.core.kernel import Signal
-from handrail.core.run import NO_DIFF
+from handrail.contract.datatypes.types import defaults
+from handrail.contract.model import CommandGate, Gate, Step, Workflow
+from handrail.core.kernel import Signal, Thread
+from handrail.core.ledger import Ledger
+from handrail.core.run import NO_DIFF, DiffView
+from handrail.records.address import Address
 from handrail.records.envelope import Feedback
 from handrail.records.events import StepStatus
 from handrail.records.failures import Failure
-from handrail.records.specs import Command
 
-RenderedGates = tuple[tuple[RunGate, Command], ...]
 StepResult = dict[str, Any]  # what `steps.ID` gives
 NOT_RUN: StepResult = {
     "status": "pending",
@@ -20,16 +21,40 @@ NOT_RUN: StepResult = {
     "lanes": None,
     "error": None,
     "agent": None,
+    "proof": None,
 }
+_EMPTY_LEDGER = Ledger()
 
 
-class Unproven(NamedTuple):
+def not_run(steps: tuple[Step, ...]) -> dict[str, StepResult]:
+    return dict.fromkeys((step.id for step in steps), NOT_RUN)
+
+
+class Frame:
+    """One contract at work, with its inputs and state: the run's own, or one that a step uses."""
+
+    def __init__(
+        self, workflow: Workflow, inputs: dict[str, Any], folder: str, tree: str | None
+    ) -> None:
+        self.workflow = workflow
+        self.inputs = workflow.inputs.with_nulls(inputs)
+        self.folder = folder
+        self.first_tree = tree  # where `run.diff` starts
+        self.reads_run = any(each.uses("run") for each in workflow.expressions)
+        self.set_state(defaults(workflow.state))
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self.state = state
+        self.state_view = self.workflow.state.with_nulls(state)
+
+
+class UngatedMerge(NamedTuple):
     """A merge that failed its gates and was handed on to be mended. They must pass in the end."""
 
     step: Step
     gates: tuple[Gate, ...]
     base: str
-    mender: int
+    mender: int  # the position of the step that it was handed to
 
 
 @dataclass(slots=True)
@@ -37,33 +62,48 @@ class LaneState:
     """All that a lane must go back to, to be where it once was. Its mappings are never mutated."""
 
     base: str | None  # the tree that the lane started from
-    tree: str | None
+    tree: str | None  # its checkpoint
     results: dict[str, StepResult]
     feedback: tuple[Feedback, ...] = ()  # for the next agent
     last_agent: str | None = None
+    error: Failure | None = None  # the last one that was routed
     position: int = 0
     visits: dict[str, int] = field(default_factory=dict)  # that are over, by step
     loops: dict[tuple[str, str, int], int] = field(default_factory=dict)  # routes taken
-    error: Failure | None = None  # the last one that was routed
     output: Any = None
-    write_gates: RenderedGates = ()  # that its writing steps passed on `tree`
-    unproven: tuple[Unproven, ...] = ()
-    kept: "Group | None" = None  # the lanes of the step at `position`, from an earlier try
+    last_writer: int = 0  # the position of the step that last moved the checkpoint
+    write_gates: tuple[CommandGate, ...] = ()  # that its writing steps passed on `tree`
+    ungated: tuple[UngatedMerge, ...] = ()
+    ledger: Ledger = _EMPTY_LEDGER
+    kept: "LaneGroup | None" = None  # the lanes of the step at `position`, from an earlier try
 
 
 @dataclass(slots=True, eq=False)
 class Lane:
     steps: tuple[Step, ...]
     at: LaneState
-    prefix: str = ""  # of its steps' addresses
+    frame: Frame
+    address: Address = field(default_factory=Address)
     lineage: str = ""  # tells the lanes of two visits to one fan-out apart
     key: str = ""
     item: Any = None
-    group: "Group | None" = None
+    group: "LaneGroup | None" = None  # None for the root
     status: StepStatus = "pending"
     error: Failure | None = None
     dead_letter: str | None = None
     holds_slot: bool = False
+    thread: Thread | None = None  # while it runs beside others
+    diff: DiffView | None = None  # of the whole lane, where that is wanted
+    commit: str | None = None  # the message that a contract which it used has worded
+    dropped: bool = False  # it lost a `pick`, and is never run again
+
+    @property
+    def owns_state(self) -> bool:
+        """Whether it runs a contract's top steps. The lanes of a fan-out only read the state."""
+        return self.group is None or self.group.is_used_contract
+
+    def address_of(self, step: Step) -> str:
+        return str(self.address.step(step.id))
 
 
 class RewindPoint(NamedTuple):
@@ -74,21 +114,33 @@ class RewindPoint(NamedTuple):
     state: dict[str, Any]
 
     @classmethod
-    def of(cls, lane: Lane, state: dict[str, Any]) -> "RewindPoint":
-        return cls(lane, replace(lane.at, kept=None), state)
+    def of(cls, lane: Lane) -> "RewindPoint":
+        return cls(lane, replace(lane.at, kept=None), lane.frame.state)
 
 
 @dataclass(slots=True, eq=False)
-class Group:
-    """The lanes of one visit to a fan-out."""
+class LaneGroup:
+    """The lanes of one visit to a fan-out, or the one lane of a used contract."""
 
     address: str
-    rewind_point: RewindPoint
-    concurrency: int
+    start: RewindPoint  # of the parent lane, and holding this group
+    concurrency: int = 1
+    is_used_contract: bool = False
     lanes: list[Lane] = field(default_factory=list)
     deadline: float | None = None  # on the clock of the run's active time
     running: int = 0
     slots_taken: int = 0
     returning: int = 0  # lanes that have their reply and wait for a slot
+    admitting: bool = False  # whether lanes have yet to start
     failed: int = 0
     changed: Signal = field(default_factory=Signal)
+
+    @classmethod
+    def under(cls, parent: Lane, address: str) -> "LaneGroup":
+        group = cls(address, RewindPoint.of(parent))
+        group.start.at.kept = group  # so a rewind to here keeps the work of the other lanes
+        return group
+
+    @property
+    def parent(self) -> Lane:
+        return self.start.lane

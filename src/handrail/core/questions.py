@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from msgspec import structs
+
 from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.model import Question
+from handrail.core import slots
 from handrail.core.gates import Judge, task_eval
 from handrail.core.kernel import Signal, Task, Wait
 from handrail.core.retries import Tries
@@ -11,6 +14,7 @@ from handrail.core.run import OpenQuestion
 from handrail.core.visit import Candidate, Visit
 from handrail.records import events
 from handrail.records.failures import Failed, failure
+from handrail.records.inputs import Answered
 
 ANY_TEXT = Schema({"type": "string", "minLength": 1})
 
@@ -24,7 +28,7 @@ def question_step(visit: Visit, work: Question, judge: Judge) -> Task[Candidate]
     again = ""
     while True:
         visit.begin_attempt()
-        reply = yield from ask(visit, text + again, options, schema, visit.step.timeout)
+        reply = yield from ask(visit, text + again, options, schema, timeout=visit.step.timeout)
         candidate = visit.candidate = Candidate(visit.tree, reply)
         try:
             yield from task_eval(visit, candidate, visit.step.gates, judge)
@@ -43,29 +47,30 @@ def _choices(node: dict[str, Any]) -> list[str]:
 
 
 def ask(
-    visit: Visit, text: str, options: list[str], schema: Schema, timeout: float | None
+    visit: Visit, text: str, options: list[str], schema: Schema, *, timeout: float | None = None
 ) -> Task[Any]:
-    run, lane, group = visit.run, visit.lane, visit.lane.group
-    id, expires = run.next_id(visit.address), timeout and run.kernel.now + timeout
-    question = OpenQuestion(visit.address, visit.attempt, schema, expires, Signal())
+    asked = events.QuestionAsked("", text, options, schema.document)
+    return (yield from wait_for_reply(visit, asked, timeout)).value
+
+
+def wait_for_reply(
+    visit: Visit, asked: events.QuestionAsked, timeout: float | None
+) -> Task[Answered]:
+    """Gives the question its id and its deadline."""
+    run, id = visit.run, visit.run.next_id(visit.address)
+    expires = timeout and run.kernel.now + timeout
+    question = OpenQuestion(visit.address, visit.attempt, Schema(asked.schema), expires, Signal())
     run.questions[id] = question
     run.questions_asked += 1
-    visit.emit(events.QuestionAsked(id, text, options, schema.document, expires))
-    if group:
-        lane.holds_slot, group.slots_taken = False, group.slots_taken - 1
-        run.kernel.fire(group.changed)
+    visit.emit(structs.replace(asked, id=id, expires=expires))
+    slots.give_up(run, visit.lane)
     while not (question.reply or run.cancelling or (expires and run.kernel.now >= expires)):
         yield Wait(question.replied, expires)
     del run.questions[id]
     visit.emit(events.QuestionClosed(id, question.reply is not None))
     run.stop_if_cancelled()
-    if group:
-        group.returning += 1
-        while group.slots_taken >= group.concurrency and not run.cancelling:
-            yield Wait(group.changed)
-        group.returning -= 1
-        lane.holds_slot, group.slots_taken = True, group.slots_taken + 1
-        run.stop_if_cancelled()
+    yield from slots.take_back(run, visit.lane)
+    run.stop_if_cancelled()
     if question.reply is None:
         raise Failed(failure("contract_error", "question_expired", step=visit.address))
-    return question.reply.value
+    return question.reply

@@ -32,6 +32,7 @@ def choose_repair(
     visit: Visit,
     work: AgentWork,
     agent: AgentSpec,
+    *,
     original: CallFinished,
     cause: Failure,
     tried: list[str],
@@ -47,7 +48,7 @@ def choose_repair(
         allowed = ["reask"]
     options = tuple([strategy for strategy in allowed if strategy not in tried] or allowed)
     if len(options) > 1:
-        options = yield from relay_order(visit, work, (agent,), options, cause.code)
+        options = yield from relay_order(visit, work, (agent,), strategies=options, code=cause.code)
     strategy = options[0] if options else "redo"
     tried.append(strategy)
     if strategy == "redo":

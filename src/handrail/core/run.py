@@ -1,12 +1,11 @@
-"""What the lanes of a run share: the log, the state, the budget and any block."""
+"""What the lanes of a run share: the log, the budget and any block."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from handrail.contract.datatypes.schemas import Schema
-from handrail.contract.datatypes.types import defaults
 from handrail.contract.model import Workflow
 from handrail.core.budget import Budget
 from handrail.core.kernel import Kernel, Signal, Task, Wait
@@ -14,7 +13,7 @@ from handrail.records import events
 from handrail.records.events import AnyEvent, Entry
 from handrail.records.facts import Diff
 from handrail.records.failures import Failure
-from handrail.records.inputs import Answered, RunStarted
+from handrail.records.inputs import Answered, PersonsPatch, RunStarted
 from handrail.records.rules import Rules
 
 # An effect's evidence by name, or "". Evidence never changes, so reading it keeps the core pure.
@@ -22,7 +21,7 @@ Fetch = Callable[[str, str], str]
 
 
 class Cancelled(Exception):
-    """Unwinds a lane once the run is cancelled."""
+    """Unwinds a lane once the run is cancelled, or a `pick` has no more use for it."""
 
 
 class DiffView(Mapping[str, Any]):
@@ -35,6 +34,10 @@ class DiffView(Mapping[str, Any]):
         self.facts, self.effect, self._fetch = facts, effect, fetch
 
     def __getitem__(self, key: str) -> Any:
+        if key == "review":
+            from handrail.proof.review import for_review
+
+            return for_review(self["patch"])
         if key not in self._KEYS:
             raise KeyError(key)
         if key == "patch":
@@ -42,7 +45,7 @@ class DiffView(Mapping[str, Any]):
         return self.facts.lines if key == "lines" else list(getattr(self.facts, key))
 
     def __contains__(self, key: object) -> bool:
-        return key in self._KEYS
+        return key in self._KEYS or key == "review"  # which is too costly to list with the rest
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._KEYS)
@@ -70,12 +73,10 @@ class Run:
         self.rules = Rules.of(start.rules)
         self.kernel = Kernel()
         self.entries: list[Entry] = []
-        self.inputs = workflow.inputs.with_nulls(start.inputs)
         self.state_version = 0
-        self.set_state(defaults(workflow.state))
         self.budget = Budget(id, workflow.budget)
         self.block: Failure | None = None
-        self.suspended = self.cancelling = False
+        self.suspended = False
         self.resumed = Signal()
         self.outages: dict[str, Failure] = {}  # agents that are blocked until the next resume
         self.cooldowns: dict[str, float] = {}  # agents that met a rate limit, and until when
@@ -87,8 +88,11 @@ class Run:
         self.epochs: Counter[str] = Counter()  # how often a step was compensated
         self._ids: Counter[str] = Counter()
         self.first_tree = start.snapshot.tree if start.snapshot else None
-        self.diffs = {self.first_tree: NO_DIFF}  # from the first tree, for `run.diff`
-        self.uses_diff = any(each.uses("run") for each in workflow.expressions)
+        self.diffs: dict[tuple[str | None, str | None], DiffView] = {}  # for `run.diff`
+        self.test_memory: dict[Hashable, Any] = {}  # what the tests gate has learned of each tree
+        self.patches: dict[str, PersonsPatch] = {}  # by step: its next attempt
+        self.last_outputs: dict[str, Any] = {}  # by step: the answer that went with rejected work
+        self.times_answered: Counter[Hashable] = Counter()  # by step and request: see `call_key`
 
     def emit(self, event: AnyEvent, step: str | None = None, attempt: int | None = None) -> None:
         self.entries.append(Entry(0, self.kernel.now, step, attempt, self.state_version, event))
@@ -98,10 +102,6 @@ class Run:
         self._ids[address] += 1
         return f"{address}#{self._ids[address]}"
 
-    def set_state(self, state: dict[str, Any]) -> None:
-        self.state = state
-        self.state_view = self.workflow.state.with_nulls(state)
-
     def add_dead_letter(self, address: str, cause: Failure, checkpoint: str | None) -> None:
         self.dead_letters[address] = None
         self.emit(events.DeadLetter(cause, checkpoint), address, self.attempts[address] or None)
@@ -110,6 +110,12 @@ class Run:
         if address and address in self.dead_letters:
             del self.dead_letters[address]
             self.emit(events.DeadLetterClosed(), address)
+
+    @property
+    def cancelling(self) -> bool:
+        """Whether the lane that is asking must unwind."""
+        thread = self.kernel.current
+        return thread is not None and thread.must_stop
 
     def stop_if_cancelled(self) -> None:
         if self.cancelling:

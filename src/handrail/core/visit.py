@@ -1,25 +1,28 @@
 """One pass of a lane through a step: its attempts, its scope, and its dealings with effects."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec import to_builtins
 
-from handrail.contract.model import DEFAULT_TIMEOUT, Step
+from handrail.contract.model import DEFAULT_TIMEOUT, CommandGate, Step
 from handrail.core.kernel import Task
 from handrail.core.lane_state import Lane, StepResult
+from handrail.core.ledger import Ledger, proof_view
 from handrail.core.run import NO_DIFF, DiffView, Run
 from handrail.records import events, limits
 from handrail.records.effects import Describe, Effect, Purpose, RunCommand
 from handrail.records.envelope import Feedback
 from handrail.records.events import AnyEvent, Eval
+from handrail.records.facts import ToolUse
 from handrail.records.failures import Failed, Failure, failure
 from handrail.records.inputs import Broke, Change, CommandFinished, Lost
+from handrail.records.proof import Proof
 from handrail.records.specs import Command
 
-_MOST_LOSSES = 5
+_MOST_TIMES_LOST = 5
 
 
 @dataclass(slots=True)
@@ -33,17 +36,35 @@ class Candidate:
     agent: str | None = None
     partial: bool = False
     state: dict[str, Any] | None = None
+    status: str | None = None  # of an agent's answer
+    summary: str | None = None
+    tools: Sequence[ToolUse] = ()
+    proof: Proof | None = None  # by the step's own gates
+    lasting: tuple[CommandGate, ...] = ()  # the gates with `always` that it passed
+    taken: Sequence[Lane] = ()  # the lanes whose work it holds
+    doubted: str = ""  # what the `tests` gate would tell an agent about its doubts
+
+    @property
+    def whole_proof(self) -> Proof | None:
+        """With those of its lanes."""
+        if not self.taken:
+            return self.proof
+        ledger = Ledger().with_lanes([lane.at.ledger for lane in self.taken], 0)
+        return (ledger.with_proof("", self.proof, 0) if self.proof else ledger).proof
 
 
 def lane_scope(run: Run, lane: Lane) -> dict[str, Any]:
+    frame, at = lane.frame, lane.at
+    diff = run.diffs.get((frame.first_tree, at.tree), NO_DIFF)
+    proof = proof_view(at.ledger.proof) if frame.reads_run else None
     return {
-        "inputs": run.inputs,
-        "state": run.state_view,
-        "steps": lane.at.results,
+        "inputs": frame.inputs,
+        "state": frame.state_view,
+        "steps": at.results,
         "item": lane.item,
-        "error": error_view(lane.at.error),
-        "run": {"id": run.id, "diff": run.diffs.get(lane.at.tree, NO_DIFF)},
-        "workflow_dir": run.start.workflow_dir,
+        "error": error_view(at.error),
+        "run": {"id": run.id, "diff": diff, "proof": proof},
+        "workflow_dir": frame.folder,
     }
 
 
@@ -54,18 +75,23 @@ def error_view(error: Failure | None) -> dict[str, Any] | None:
 class Visit:
     def __init__(self, run: Run, lane: Lane, step: Step) -> None:
         self.run, self.lane, self.step = run, lane, step
-        self.address = lane.prefix + step.id
+        self.address = lane.address_of(step)
         self.tree = lane.at.tree
+        # Work that is sent back is proved as a whole, against where its step first started.
+        first = lane.at.ledger.starts.get(lane.at.position)
+        self.proof_base = first.at.tree if first else self.tree
         self.lineage = f"{lane.lineage}/{lane.at.visits.get(step.id, 0)}"
         self._epoch = run.epochs[self.address]
         self.attempt: int | None = None
         self.evals: list[Eval] = []
         self.repairs: tuple[str, ...] = ()
+        self.warnings: tuple[str, ...] = ()
         self.candidate: Candidate | None = None  # of the current attempt
         self.committed: str | None = None  # the tree that the step left, if it succeeded
         self.brief: dict[str, Any] = {}  # what an agent was asked, for its judge
         self.told: Feedback | None = None  # why the last attempt failed, for the next agent
-        self._losses = 0
+        self.tests_found: dict[Hashable, Any] = {}  # by gate and tree, so neither is tried twice
+        self._times_lost = 0
 
     @property
     def idempotency_key(self) -> str:
@@ -85,7 +111,10 @@ class Visit:
             result = self.result_of(candidate)
             scope["steps"] = {**scope["steps"], self.step.id: result}
             scope["output"], scope["diff"] = result["output"], candidate.diff
-            scope["run"]["diff"] = self.run.diffs.get(candidate.tree, NO_DIFF)
+            scope["run"]["diff"] = self.run.diffs.get(
+                (self.lane.frame.first_tree, candidate.tree), NO_DIFF
+            )
+            scope["status"], scope["tools"] = candidate.status, _counted(candidate.tools)
         return scope
 
     def result_of(self, candidate: Candidate) -> StepResult:
@@ -97,19 +126,32 @@ class Visit:
             "lanes": candidate.lanes,
             "error": None,
             "agent": candidate.agent,
+            "proof": proof_view(candidate.whole_proof),
         }
 
     def begin_attempt(self) -> None:
         self.run.attempts[self.address] += 1
         self.attempt = self.run.attempts[self.address]
-        self.evals, self.repairs, self.candidate = [], (), None
+        self.evals = []
+        self.repairs = self.warnings = ()
+        self.candidate = None
 
     def end_attempt(
         self, cause: Failure | None = None, *, asked: bool = False, unchecked: tuple[str, ...] = ()
     ) -> None:
-        patch = self.candidate.diff.effect if self.candidate else None
-        evals = tuple(self.evals)
-        self.emit(events.AttemptFinished(evals, cause, asked, self.repairs, unchecked, patch))
+        candidate = self.candidate
+        self.emit(
+            events.AttemptFinished(
+                evals=tuple(self.evals),
+                failure=cause,
+                asked=asked,
+                repairs=self.repairs,
+                unchecked=unchecked,
+                patch=candidate.diff.effect if candidate else None,
+                warnings=self.warnings,
+                proof=candidate.proof if candidate else None,
+            )
+        )
 
     def candidate_of(self, change: Change | None, effect: str) -> Candidate:
         if change is None:
@@ -124,7 +166,7 @@ class Visit:
                 timeout = min(timeout, group.deadline - self.run.budget.used["time"])
                 if timeout <= 0:
                     raise Failed(failure("tool_error", "step_timeout", step=group.address))
-            group = group.rewind_point.lane.group
+            group = group.parent.group
         return timeout
 
     def wait_for_budget(self, *, for_call: bool) -> Task[None]:
@@ -135,15 +177,16 @@ class Visit:
 
     def note_loss(self) -> Task[None]:
         """Work that keeps killing whoever does it must not be redone for ever."""
-        self._losses += 1
-        if self._losses % _MOST_LOSSES == 0:
+        self._times_lost += 1
+        if self._times_lost % _MOST_TIMES_LOST == 0:
             hint = "it was lost each time before it ended; look at memory and at the workers' logs"
-            cause = failure("environment_error", "keeps_dying", hint=hint, times=self._losses)
+            cause = failure("environment_error", "keeps_dying", hint=hint, times=self._times_lost)
             yield from self.run.pause(cause, self.address)
 
     def perform(self, effect: Effect) -> Task[Any]:
         if isinstance(effect, RunCommand):
-            self.emit(events.CommandStarted(effect.id, effect.purpose, effect.name))
+            visit = effect.once.visit if effect.once else None
+            self.emit(events.CommandStarted(effect.id, effect.purpose, effect.name, visit))
         else:
             self.emit(events.EffectStarted(effect.id, type(effect).__name__.lower()))
         return (yield effect)
@@ -183,8 +226,19 @@ class Visit:
         return DiffView(outcome.diff, outcome.effect, self.run.fetch)
 
     def learn_run_diff(self, tree: str | None) -> Task[None]:
-        if tree not in self.run.diffs:
-            self.run.diffs[tree] = yield from self.describe(self.run.first_tree, tree)
+        """Only for a contract that reads `run`, since a diff is an effect."""
+        frame = self.lane.frame
+        if frame.reads_run and (frame.first_tree, tree) not in self.run.diffs:
+            self.run.diffs[frame.first_tree, tree] = yield from self.describe(
+                frame.first_tree, tree
+            )
+
+
+def _counted(tools: Sequence[ToolUse]) -> dict[str, int]:
+    """An attempt's tool calls, as expressions see them. A shell may be how an agent reads."""
+    worked = [use for use in tools if not (use.denied or use.failed)]
+    reads = sum(use.kind in ("read", "shell") for use in worked)
+    return {"used": len(tools), "failed": len(tools) - len(worked), "read": reads}
 
 
 def command_failure(run: Run, outcome: CommandFinished | Broke, **fields: Any) -> Failure | None:

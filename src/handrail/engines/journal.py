@@ -2,12 +2,13 @@
 
 import msgspec
 
-from handrail.contract.building.build import rebuild
+from handrail.contract.building.build import workflow_of
 from handrail.core.machine import Machine, Transition
 from handrail.effects.context import Done, RunContext, redacted_texts
+from handrail.engines.comparing import feed_and_compare
 from handrail.records.effects import Call, Effect
 from handrail.records.events import Entry, RunChanged
-from handrail.records.inputs import INPUT_TYPES, AnyInput
+from handrail.records.inputs import AnyInput
 from handrail.records.settings import Settings
 from handrail.store.base import Evidence, Store, StoreError
 
@@ -23,27 +24,39 @@ class Journal:
         self._evidence: Evidence = {}
         self._taken: list[int] = []
         self._effects: list[Effect] = []
-        self._seq = 1
+        self._abandoned: list[str] = []
         start, started = store.start(run)
-        workflow = rebuild(start.document, start.agent)
+        workflow = workflow_of(start)
         self.context = RunContext(settings, store, run, start, workflow)
         self.machine = Machine(run, start, workflow, self._fetch)
-        opening = self.machine.feed(start, started)
-        self.catch_up()
-        self.is_new = self._seq == 1  # a run is created with its start alone
+        self.is_new = store.last_seq(run) == 1  # a run is created with its start alone
         if self.is_new:
+            self._seq = 1
+            opening = self.machine.feed(start, started)
             self._hold_back(opening._replace(entries=opening.entries[1:]))
+        else:
+            self._seq = 0
+            self.catch_up()
 
     def catch_up(self) -> None:
-        """Feed the machine the inputs that were logged by others."""
+        """Take in what others have logged. Raises StoreError if the core now decides otherwise."""
         last = self._store.last_seq(self._run)
-        for entry in self._store.entries(self._run, self._seq, types=INPUT_TYPES):
-            if entry.seq > last:
-                break
-            if not self.machine.feed(entry.event, entry.time).entries:  # type: ignore[arg-type]
-                message = f"the log of run {self._run} does not fit its contract at seq {entry.seq}"
-                raise StoreError(f"{message}; see: handrail replay {self._run}")
+        if last <= self._seq:
+            return
+        log = self._store.entries(self._run, self._seq, until=last)
+        if difference := feed_and_compare(self.machine, log):
+            raise StoreError(
+                f"run {self._run} cannot go on: at entry {difference.seq} this Handrail would "
+                "decide otherwise than its log did. Nothing was changed. Use the version that "
+                f"started it ({self.context.start.handrail or '0.1.0'}), or see: "
+                f"handrail replay {self._run}"
+            )
         self._seq = last
+
+    def take_abandoned(self) -> list[str]:
+        """The effects to end, because of what was fed since the last time."""
+        abandoned, self._abandoned = self._abandoned, []
+        return abandoned
 
     def feed(self, message: AnyInput, time: float) -> Transition:
         transition = self.machine.feed(message, time)
@@ -80,6 +93,7 @@ class Journal:
             entry.seq = self._seq = self._seq + 1
         self._entries += transition.entries
         self._effects += transition.effects
+        self._abandoned += transition.abandoned
         for effect in transition.effects:
             if isinstance(effect, Call):
                 envelope = msgspec.json.encode(effect.envelope).decode()

@@ -10,13 +10,16 @@ from queue import Empty, SimpleQueue
 from msgspec import structs
 
 from handrail.effects.context import Done
+from handrail.effects.kept_answers import forget_logged, rescue_files
 from handrail.effects.perform import perform
 from handrail.engines.journal import Journal
 from handrail.engines.options import Options
 from handrail.records import inputs
 from handrail.records.effects import Effect
+from handrail.records.events import ENDED
 from handrail.records.settings import Settings
 from handrail.store.base import Store
+from handrail.system.open_files import room_for_effects
 from handrail.system.process import end_orphans
 
 _POLL_SECONDS = 0.1
@@ -33,7 +36,12 @@ def drive(settings: Settings, store: Store, run: str, options: Options) -> None:
             if held:
                 settings.scratch(run).mkdir(mode=0o700, parents=True, exist_ok=True)
                 end_orphans(settings.scratch(run))
-                _Loop(Journal(settings, store, run), options).run()
+                rescue_files(settings.folder(run))
+                journal = options.journal or Journal(settings, store, run)
+                journal.catch_up()
+                _Loop(journal, options).run()
+                if store.find(run).status in ENDED:
+                    forget_logged(settings.folder(run))
                 return
         options.watch()
         time.sleep(_POLL_SECONDS)
@@ -50,9 +58,12 @@ class _Loop:
 
     def run(self) -> None:
         self._take_over()
-        with ThreadPoolExecutor(self._options.threads, "effect") as threads:
+        with ThreadPoolExecutor(
+            min(self._options.threads, room_for_effects()), "effect"
+        ) as threads:
             try:
                 while not self._options.interrupt.is_set():
+                    self._stop(self._journal.take_abandoned())  # some have yet to start
                     for effect in self._journal.flush()[1]:
                         self._in_flight += 1
                         threads.submit(self._perform, effect, self._stops[effect.id])
@@ -73,12 +84,6 @@ class _Loop:
         for effect in effects:
             self._stops[effect].set()
 
-    def _hear(self, message: inputs.AnyInput) -> None:
-        """A `cancel` also stops the effects that were decided before it, and have yet to start."""
-        transition = self._journal.feed(message, self._clock.now())
-        if transition.stop:
-            self._stop(self._machine.pending.keys() - {effect.id for effect in transition.effects})
-
     def _take_over(self) -> None:
         """What was in flight is lost. A waiting `cancel` is heard before anything is redone."""
         journal, machine = self._journal, self._machine
@@ -89,7 +94,7 @@ class _Loop:
         for message in journal.take_inbox():
             if isinstance(message, inputs.Resumed):
                 message, cut_off = structs.replace(message, lost=lost), False
-            self._hear(message)
+            journal.feed(message, self._clock.now())
         if cut_off:
             journal.feed(inputs.Resumed(lost), self._clock.now())
 
@@ -116,7 +121,7 @@ class _Loop:
         if time.monotonic() >= self._next_inbox:
             self._next_inbox = time.monotonic() + _POLL_SECONDS
             for message in self._journal.take_inbox():
-                self._hear(message)
+                self._journal.feed(message, now)
 
     def _suspend(self) -> None:
         """Keep every answer that still arrives. What is stopped is lost to the next holder."""

@@ -4,8 +4,12 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from handrail.effects.executor import Executor
+
+if TYPE_CHECKING:
+    from handrail.engines.journal import Journal
 
 
 class Clock:
@@ -25,3 +29,4 @@ class Options:
     executor: Executor = field(default_factory=Executor)
     clock: Clock = field(default_factory=Clock)
     threads: int = 4096  # the core is what limits concurrency; with 1, effects keep their order
+    journal: "Journal | None" = None  # of a caller that has read the log already

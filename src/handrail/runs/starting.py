@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from handrail.contract.building.values import digest
-from handrail.contract.model import AgentWork, Workflow, walk
+from handrail.contract.model import Workflow, without_agent
 from handrail.contract.reading.run_inputs import checked_inputs
-from handrail.records import limits
+from handrail.records import limits, rules
 from handrail.records.checkouts import Snapshot
 from handrail.records.events import Entry
 from handrail.records.failures import HandrailError
-from handrail.records.inputs import RunStarted
+from handrail.records.inputs import Reuse, RunStarted
 from handrail.records.settings import Settings
+from handrail.records.version import VERSION
 from handrail.store.base import RunRow, Store
 from handrail.system.redaction import Redactor
 from handrail.system.text import is_utf8, say
@@ -33,10 +34,11 @@ def create_run(
     *,
     key: str | None = None,
     audit: dict[str, Any] | None = None,
+    reuse: Reuse | None = None,
     start_from: "Callable[[Workspace], Snapshot] | None" = None,
 ) -> str:
     """Nothing is carried out until the run is driven."""
-    inputs, repo = checked_inputs(workflow, given), repo.resolve()
+    inputs, repo = checked_inputs(workflow, with_test(workflow, given)), repo.resolve()
     _refuse_early(settings, workflow, repo, key)
     # One repository has many paths on the machines that share a store.
     place = None if settings.store else str(repo)
@@ -58,9 +60,22 @@ def create_run(
         workspace = Workspace(settings.home, repo, id, workflow.workspace, settings.remote)
         snapshot = (start_from or Workspace.snapshot)(workspace)
     contract, now = workflow.id, time.time()
-    where = (workflow.folder, str(repo), workflow.source)
     start = RunStarted(
-        contract, workflow.document, inputs, *where, workflow.agent, snapshot, key, audit
+        contract=contract,
+        document=workflow.document,
+        inputs=inputs,
+        workflow_dir=workflow.folder,
+        repo=str(repo),
+        source=workflow.source,
+        agent=workflow.agent,
+        snapshot=snapshot,
+        key=key,
+        audit=audit,
+        rules=rules.CURRENT,
+        handrail=VERSION,
+        pass_env=workflow.pass_env,
+        flags=workflow.flags,
+        reuse=reuse,
     )
     named = (contract.name, str(contract.version), contract.hash)
     engine = "temporal" if settings.engine else "local"
@@ -72,13 +87,27 @@ def create_run(
     return _join(store, key or "", fingerprint, workflow) or id
 
 
+def with_test(workflow: Workflow, given: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The repository's test command fills an input named `test` that has no other value."""
+    declared = workflow.inputs.document.get("properties", {}).get("test")
+    if declared is None or "default" in declared or given.get("test") is not None:
+        return given
+    if workflow.test:
+        return {**given, "test": workflow.test}
+    if "test" in workflow.inputs.document.get("required", ()):
+        raise HandrailError(
+            "input test is missing; give it with -i test=VALUE, or put the project's test "
+            "command in .handrail/settings.yaml, as `handrail init` does"
+        )
+    return given
+
+
 def _refuse_early(settings: Settings, workflow: Workflow, repo: Path, key: str | None) -> None:
-    for step in walk(workflow.steps):
-        if isinstance(step.work, AgentWork) and not step.work.role.agents:
-            raise HandrailError(
-                f'step "{step.id}" has no agent, and none is picked unasked; '
-                "name one, as with --agent codex (`handrail doctor` lists them)"
-            )
+    for step in without_agent(workflow.steps):
+        raise HandrailError(
+            f'step "{step.id}" has no agent, and none is picked unasked; '
+            "name one, as with --agent codex (`handrail doctor` lists them)"
+        )
     if not repo.is_dir():
         raise HandrailError(f"{repo} is not a folder")
     if workflow.workspace and repo == settings.home.resolve():

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from handrail.contract.building.build import rebuild
+from handrail.contract.building.build import workflow_of
 from handrail.contract.model import CommandWork, Workflow
 from handrail.contract.problems import Source
 from handrail.records import events
@@ -45,7 +45,7 @@ def against(recording: Recording, workflow: Workflow) -> Comparison:
         else:
             patch = recording.workspace.binary_patch(change.base, change.tree)
             script["patch"] = patch.decode(errors="surrogateescape")
-    before, after = Addresses(rebuild(start.document, start.agent)), Addresses(workflow)
+    before, after = Addresses(workflow_of(start)), Addresses(workflow)
     script = {k: v for k, v in recording.script.items() if _work(before, k) == _work(after, k)}
     given = {"inputs": start.inputs, "script": script, "then": recording.then}
     doc = msgspec.convert(given | {"expect": {"status": old.status}}, ScenarioDoc)

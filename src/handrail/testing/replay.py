@@ -1,43 +1,25 @@
 """Feeding a run's logged inputs to the core, to confirm the transitions that the log holds."""
 
-from collections import deque
-from typing import NamedTuple
-
-import msgspec
-
-from handrail.contract.building.build import rebuild
+from handrail.contract.building.build import workflow_of
 from handrail.core.machine import Machine
-from handrail.records.events import Entry
-from handrail.records.inputs import Input
+from handrail.engines.comparing import Difference, feed_and_compare
 from handrail.store.base import Store
-
-_ENTRY = msgspec.json.Decoder(Entry | None)
-
-
-class Difference(NamedTuple):
-    seq: int
-    logged: Entry | None
-    replayed: Entry | None
 
 
 def replay(store: Store, run: str) -> Difference | None:
-    """The first entry that differs. It starts no process."""
+    """The first entry that differs, or is missing. It starts no process."""
+    row, last = store.find(run), store.last_seq(run)  # in this order, since the run may be live
     start, _ = store.start(run)
-    workflow = rebuild(start.document, start.agent)
-    machine = Machine(run, start, workflow, lambda e, name: store.evidence(run, e).get(name, ""))
-    expected: deque[Entry] = deque()
-    seq = 0
-    for seq, logged in enumerate(store.entries(run), 1):
-        if isinstance(logged.event, Input) and not expected:
-            expected += machine.feed(logged.event, logged.time).entries
-        replayed = expected.popleft() if expected else None
-        if replayed:
-            replayed.seq = seq
-        if _as_stored(replayed) != msgspec.json.encode(logged):
-            return Difference(seq, logged, replayed)
-    return Difference(seq + 1, None, expected[0]) if expected and seq > 1 else None
-
-
-def _as_stored(entry: Entry | None) -> bytes:
-    """Reading the log turns a whole number into a float where the record says float."""
-    return msgspec.json.encode(_ENTRY.decode(msgspec.json.encode(entry)))
+    if last == 1 and row.updated == row.created:
+        return None  # it has yet to be driven
+    machine = Machine(
+        run, start, workflow_of(start), lambda e, n: store.evidence(run, e).get(n, "")
+    )
+    if difference := feed_and_compare(machine, store.entries(run, until=last)):
+        return difference
+    # The run's row is written with its last entry, so it knows of a tail that the log has lost.
+    (final,) = store.entries(run, last - 1, until=last)
+    is_cut = final.time < row.updated or (
+        final.time == row.updated and machine.announced.status != row.status
+    )
+    return Difference(last + 1, None, None) if is_cut else None
