@@ -34,7 +34,9 @@ class Bench:
         self.sh(f"git init -q --template= -b main; {script}\n git add -A; git commit -qm start")
 
     def workspace(self, run="r1", repo=None, home=None, remote=None, **spec):
-        return Workspace(home or self.home, repo or self.repo, run, WorkspaceSpec(**spec), remote)
+        more = {name: spec.pop(name) for name in ("head", "pass_env") if name in spec}
+        where = (home or self.home, repo or self.repo)
+        return Workspace(*where, run, WorkspaceSpec(**spec), remote, **more)
 
     def attempt(self, workspace, tree, script, **options):
         with workspace.checkout(tree, self.launcher, **options) as checkout:

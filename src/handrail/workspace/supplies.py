@@ -34,6 +34,7 @@ class _Record(msgspec.Struct):
     recipe: str = ""
     only_for: str = ""  # a run or a snapshot, where `setup` may depend on more than the recipe
     made: Inventory = msgspec.field(default_factory=Inventory)
+    in_the_way: set[bytes] = set()  # files of the tree that stood where a copy needs a folder
 
 
 class Supplies:
@@ -69,10 +70,11 @@ class Supplies:
         if record.recipe != recipe or record.only_for not in ("", self._run, self._snapshot()):
             return None
         files = slot.reset(view, set(record.made.roots))
-        if not (found := inventory.restored(slot.work, record.made)):
+        found = inventory.restored(slot.work, record.made)
+        if not found or not record.in_the_way <= files:
             return None
         if found != record.made:  # more folders are now old enough to be remembered
-            _save(slot.folder / "supplies", _Record(recipe, record.only_for, found))
+            _save(slot.folder / "supplies", msgspec.structs.replace(record, made=found))
         return files, set(found.roots)
 
     def make(
@@ -89,7 +91,7 @@ class Supplies:
             slot.reset(tree, roots & set(last.copy.roots))
         copied = copies.update(repo, slot.work, roots, last)
         _save(slot.folder / "copied", copied)
-        record = _Record(recipe, made=copied.copy)
+        record = _Record(recipe, made=copied.copy, in_the_way=parents(self.copied) & tracked)
         if self._spec.setup:
             lend_git()  # a version may come from the tags
             environments.shield(slot.work, repo)
