@@ -1,1 +1,14 @@
-"""Reading each test's result from a runner, and what the results prove."""
+"""What the `tests` gate knows: how to read a test run and a change, and what they prove.
+
+A change has a test side (tests, helpers, data and runner settings) and a source side. Crossing
+the old and the new version of each gives four trees:
+
+                     old source      new source
+    original tests   checkpoint      originals
+    new tests        new_tests       candidate
+
+Along a row only the source differs, so a test that goes from failing to passing there is proof.
+Down a column only the tests differ, so a test that does the same there was merely edited.
+
+`runners` reads a run, `change` builds the trees, and `verdict` compares the runs.
+"""

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from handrail.records.failures import Failure
+
 Verdict = Literal["proved", "passed", "doubtful", "refused"]
 DoubtKind = Literal[
     "unproved", "changed_tests", "still_failing", "suppression", "flaky", "dependencies"
@@ -28,10 +30,32 @@ class Proof(Struct, frozen=True):
 
 
 class TestRun(Struct, frozen=True, omit_defaults=True):
-    """One run of a test command on one tree."""
+    """One run of a test command on one tree. A test's name is `UNIT::TEST`.
+
+    The unit is the test's file, or else its module, package or target.
+    """
 
     exit_code: int | None = None
+    passed: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()
+    failed: dict[str, str] = {}  # with what each one printed
+    unloaded: dict[str, str] = {}  # units that could not be imported or compiled, likewise
+    cut_short: str | None = None  # why these results are not all that there should be
+    can_narrow: bool = False  # whether its runners can be told to run only some tests
+    low_coverage: bool = False  # it said that coverage is below a threshold
+    machine_lacks: Failure | None = None  # no test ran, for want of a program or a package
+    project_lacks: Failure | None = None  # no test ran, for want of a script or a target
+    disturbed: bool = False  # it was killed, or its port was taken
 
 
 class ChangeReading(Struct, frozen=True, omit_defaults=True):
     """What a change does to tests, source and manifests."""
+
+    originals: str  # the tree of the original tests over the new source
+    new_tests: str  # the tree of the new tests over the old source
+    test_files: tuple[str, ...] = ()  # changed tests, helpers, data and runner settings
+    settings: tuple[str, ...] = ()  # those of them that are the runner's settings
+    only_adds_tests: bool = False  # all of them are new, and none is a setting
+    doubts: tuple[Doubt, ...] = ()  # that the text of the change raises
+    notes: tuple[str, ...] = ()
+    hides_tests: bool = False  # the role may not read some test file

@@ -1,0 +1,46 @@
+"""What the runners share that report through a hook of ours, inside their own process.
+
+A hook finds its folder in $HANDRAIL_TESTS, and takes that variable away from the tests: a runner
+that a test starts is that test's business. Each session of a runner writes a file of its own,
+RUNNER.TIME.jsonl, with a line for each test and a last line of `null`.
+"""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import msgspec
+
+from handrail.proof.runners.base import CaseResult, RunnerReport, Watch
+
+_HOOKS = Path(__file__).with_name("hooks")
+
+
+def install(watch: Watch, hook: str, name: str | None = None) -> dict[str, str]:
+    shutil.copyfile(_HOOKS / hook, watch.folder / (name or hook))
+    names = [re.sub(r" #\d+$", "", name) for name in watch.only]
+    (watch.folder / "only.json").write_text(json.dumps(names))
+    return {"HANDRAIL_TESTS": str(watch.folder)}
+
+
+def python_path(watch: Watch) -> dict[str, str]:
+    paths = [str(watch.folder), watch.env.get("PYTHONPATH", "")]
+    return {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
+
+
+def sessions(watch: Watch, *runners: str) -> RunnerReport:
+    report = RunnerReport(can_narrow=True)
+    for runner in runners:
+        for path in sorted(watch.folder.glob(f"{runner}.*.jsonl")):
+            lines = path.read_text("utf-8", "replace").split("\n")[:-1]
+            if lines[-1:] != ["null"]:
+                report.cut_short = f"{runner} stopped before it had run every test"
+            try:
+                # Not msgspec's own parser, which refuses the lone surrogates of a test's name.
+                cases = [json.loads(line) for line in lines if line != "null"]
+                report.cases += msgspec.convert(cases, list[CaseResult])
+            except ValueError:
+                report.cut_short = f"the results of {runner} cannot be read"
+    return report

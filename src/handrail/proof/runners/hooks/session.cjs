@@ -1,0 +1,22 @@
+// What the JavaScript hooks share. runners/hooked.py gives the format.
+const { appendFileSync, readFileSync } = require("fs"); // taken now, since tests may mock them
+const { join, relative } = require("path");
+
+const checkout = join(__dirname, "..", "..");
+
+exports.only = JSON.parse(readFileSync(join(__dirname, "only.json"), "utf8"));
+
+exports.nameOf = (file, titles = []) =>
+  relative(checkout, file) + (titles.length ? `::${titles.join(" > ")}` : "");
+
+// Starts a session's file, and gives its path.
+exports.begin = (runner) => {
+  const path = join(__dirname, `${runner}.${Date.now()}-${process.pid}.jsonl`);
+  appendFileSync(path, "");
+  delete process.env.HANDRAIL_TESTS;
+  return path;
+};
+
+exports.finish = (path, cases) => {
+  appendFileSync(path, [...cases, null].map((line) => `${JSON.stringify(line)}\n`).join(""));
+};

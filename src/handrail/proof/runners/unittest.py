@@ -1,0 +1,13 @@
+"""unittest, and what builds on its text runner, through a `sitecustomize`."""
+
+from handrail.proof.runners import hooked
+from handrail.proof.runners.base import Printed, RunnerReport, Watch
+
+
+def prepare(watch: Watch) -> dict[str, str]:
+    hook = hooked.install(watch, "handrail_unittest.py", "sitecustomize.py")
+    return hook | hooked.python_path(watch)
+
+
+def read(watch: Watch, printed: Printed) -> RunnerReport:
+    return hooked.sessions(watch, "unittest")

@@ -1,0 +1,51 @@
+"""Telling tests that cannot start from tests that fail."""
+
+import re
+from collections.abc import Callable
+
+from handrail.records import limits
+from handrail.records.failures import Failure, failure
+
+_NO_RUNNER = re.compile(
+    r"""(?mx) ^\S*python[\d.]*:\ No\ module\ named\ (?:pytest|nose2?|tox|nox|mypy|ruff|coverage)$
+    | ^(?:make(?:\[\d+\])?:|[\w/]*sh:(?:\ line)?(?:\ \d+:)?)\ [\w.+-]+:\ (?:command\ )?not\ found$
+    | ^make(?:\[\d+\])?:\ [\w.+-]+:\ No\ such\ file\ or\ directory\nmake.*Error\ 127$
+    | \bpytest.*error:\ unrecognized\ arguments:.*
+    """
+)
+_NO_PACKAGE = re.compile(r"(?:No module named|Cannot find (?:module|package)) '(@?\w[\w-]*(?:/[\w-]+)?)")
+_NO_SCRIPT = re.compile(
+    r"""(?mx) Missing\ script:.* | No\ rule\ to\ make\ target\ [`'][\w-]+'\.  | no\ makefile\ found
+    | Could\ not\ read\ package\.json | could\ not\ find\ `Cargo\.toml` | does\ not\ contain\ main\ module
+    | ^[\w/]*sh:\ (?:\d+:\ )?(?:cannot\ open|Can't\ open)\ .*
+    | ^[\w/]*sh:\ (?:(?:line\ )?\d+:\ )?\S+:\ (?:not\ found|No\ such\ file.*|Permission\ denied)$
+    """
+)
+
+
+def machine_lacks(output: str, declared: Callable[[], set[str]]) -> Failure | None:
+    """Of a run in which no test ran. `declared` gives the names of the project's dependencies.
+
+    A module that no manifest names may be the very one that the task is to write.
+    """
+    hint = "install it where Handrail runs, or give the checkouts it with --copy or --setup"
+    if found := _NO_RUNNER.search(output):
+        return _cannot_start(found[0].partition("\n")[0], hint, output)
+    missing = list(_NO_PACKAGE.finditer(output))
+    names = declared() if missing else set()
+    for found in missing:
+        name = found[1].lower().replace("_", "-")
+        if {name, name.partition("/")[0], f"py{name}", f"python-{name}"} & names:
+            return _cannot_start(f"{found[1]} is not installed", hint, output)
+    return None
+
+
+def project_lacks(output: str) -> Failure | None:
+    if found := _NO_SCRIPT.search(output):
+        return _cannot_start(found[0], "check the test command, and start a new run", output)
+    return None
+
+
+def _cannot_start(cause: str, hint: str, output: str) -> Failure:
+    detail = limits.trim(output, limits.FEEDBACK_CHARS)
+    return failure("environment_error", "tests_cannot_start", hint=hint, detail=detail, cause=cause)
