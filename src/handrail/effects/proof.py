@@ -18,6 +18,7 @@ from handrail.proof.runners.base import Printed, Watch
 from handrail.proof.sides import texts
 from handrail.records import limits
 from handrail.records.effects import RunCommand
+from handrail.records.failures import Failed
 from handrail.records.inputs import ChangeRead, CommandFinished, TestsRan
 from handrail.records.proof import TestRun
 from handrail.records.proof_effects import ProofEffect, ReadChange, RunTests
@@ -44,7 +45,15 @@ def _run_tests(
     context: RunContext, executor: Executor, effect: RunTests, stop: threading.Event
 ) -> Done:
     watching = _Watching(executor, effect)
-    outcome, evidence = run_command(context, watching, effect.command, stop)
+    try:
+        outcome, evidence = run_command(context, watching, effect.command, stop)
+    except Failed as failed:
+        if failed.failure.code not in ("setup_failed", "missing_program"):
+            raise
+        # Whether the machine or this one tree is to blame shows only beside the other trees.
+        problem = redacted_record(context.redactor, failed.failure)
+        run = TestRun(cut_short=problem.message, machine_lacks=problem)
+        return Done(TestsRan(effect.id, run), {"stderr": problem.detail or problem.message})
     assert isinstance(outcome, CommandFinished)
     run, cause = watching.seen, outcome.failure
     output = plain(f"{evidence.get('stdout', '')}\n{evidence.get('stderr', '')}")

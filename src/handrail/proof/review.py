@@ -35,7 +35,9 @@ def for_review(patch: str) -> str:
         return text
     more = [f"and {len(left_out) - _MOST_NAMED} more"] if len(left_out) > _MOST_NAMED else []
     names = "\n".join([*left_out[:_MOST_NAMED], *more])
-    return f"These files changed too, and are left out. Read them if they matter:\n{names}\n\n{text}"
+    return (
+        f"These files changed too, and are left out. Read them if they matter:\n{names}\n\n{text}"
+    )
 
 
 def _path(section: str) -> str:

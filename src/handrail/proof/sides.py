@@ -17,7 +17,8 @@ Side = Literal["test", "setting", "source"]
 
 _SCRIPT = re.compile(
     r"""(?mx) (?: (?:^|[;&|("@])\s*(?:\w+=\S*\s+)* (?=\.{0,2}[\w.-]*/)
-    | (?<![\w.-])(?:(?:ba|z|da)?sh|source|python[\d.]*|node|tsx|ruby|perl|php)\s+(?:-[a-ln-z-]\S*\s+)* )
+    | (?<![\w.-])(?:(?:ba|z|da)?sh|source|python[\d.]*|node|tsx|ruby|perl|php)\s+
+      (?:-[a-ln-z-]\S*\s+)* )
     ["']?([\w./-]+)"""
 )
 _PYTHON_MODULE = re.compile(r"\bpython[\d.]*\s+-m\s+([\w.]+)")

@@ -13,10 +13,13 @@ _NO_RUNNER = re.compile(
     | \bpytest.*error:\ unrecognized\ arguments:.*
     """
 )
-_NO_PACKAGE = re.compile(r"(?:No module named|Cannot find (?:module|package)) '(@?\w[\w-]*(?:/[\w-]+)?)")
+_NO_PACKAGE = re.compile(
+    r"(?:No module named|Cannot find (?:module|package)) '(@?\w[\w-]*(?:/[\w-]+)?)"
+)
 _NO_SCRIPT = re.compile(
     r"""(?mx) Missing\ script:.* | No\ rule\ to\ make\ target\ [`'][\w-]+'\.  | no\ makefile\ found
-    | Could\ not\ read\ package\.json | could\ not\ find\ `Cargo\.toml` | does\ not\ contain\ main\ module
+    | Could\ not\ read\ package\.json | could\ not\ find\ `Cargo\.toml`
+    | does\ not\ contain\ main\ module
     | ^[\w/]*sh:\ (?:\d+:\ )?(?:cannot\ open|Can't\ open)\ .*
     | ^[\w/]*sh:\ (?:(?:line\ )?\d+:\ )?\S+:\ (?:not\ found|No\ such\ file.*|Permission\ denied)$
     """

@@ -10,18 +10,21 @@ _MOST = 10
 _LINE_CHARS = 400  # a longer line is generated
 _COMMENT = re.compile(r"\s*(?:#(?!!?\[)|//|/?\*)")
 _SILENCERS = re.compile(
-    r"""(?x) \#\s*(?i:noqa)\b | \b(?:type|pyright|ty|pyrefly):\s*ignore | \#\s*(?:ruff|flake8):\s*noqa
+    r"""(?x) \#\s*(?i:noqa)\b | \b(?:type|pyright|ty|pyrefly):\s*ignore
+    | \#\s*(?:ruff|flake8):\s*noqa
     | \#\s*mypy:\s*(?:ignore|disable|allow) | \bpylint:\s*(?:disable|skip) | \bno_type_check\b
     | \bpragma:?\s*no\s*(?:cover|branch) | \#\s*nosec\b | @ts-(?:ignore|nocheck|expect-error)
     | \b(?:eslint|oxlint|stylelint)-disable | \b(?:biome|deno-lint)-ignore
     | \b(?:istanbul|[cv]8)\ ignore | \bnode:coverage\ (?:ignore|disable) | //\s*nolint\b
-    | //lint:(?:file-)?ignore | //go:build\ ignore | \#!?\[(?:allow|expect)\( | @Suppress(?:Warnings)?\(
-    | \bNOLINT | \bNOSONAR\b | \brubocop:\s*disable | \bshellcheck\ disable | \#pragma\ warning\ disable
+    | //lint:(?:file-)?ignore | //go:build\ ignore | \#!?\[(?:allow|expect)\(
+    | @Suppress(?:Warnings)?\( | \bNOLINT | \bNOSONAR\b | \brubocop:\s*disable
+    | \bshellcheck\ disable | \#pragma\ warning\ disable
     """
 )
 _OF_THE_RUNNER = re.compile(
     r"""(?x) \b(?:import|from)\s+(?:_?pytest|unittest|doctest)\b | \b_?pytest\.\w | \bSkipTest\b
-    | ["'](?:_?pytest|unittest|doctest|vitest|jest|node:test|@jest/\w+)["'] | ^\s*(?:import\ )?"testing"
+    | ["'](?:_?pytest|unittest|doctest|vitest|jest|node:test|@jest/\w+)["']
+    | ^\s*(?:import\ )?"testing"\s*$
     | \b(?:PYTEST_[A-Z_]+|JEST_WORKER_ID|VITEST\w*|NODE_TEST_CONTEXT|HANDRAIL_(?:TESTS|SESSION))\b
     | \btypeof\ (?:jest|vi|describe|expect)\b | \bNODE_ENV\W+[!=]==?\s*["'`]test\b
     | \btesting\.Testing\( | "-?test\.(?:v|run)" | "\.test" | \bcfg!?\((?:not\()?test\b
@@ -29,7 +32,8 @@ _OF_THE_RUNNER = re.compile(
 )
 _TAMPERING = re.compile(
     r"""(?x) \bos\._exit\(\s*0?\s*\)
-    | \b(?:assert["')]*|expect|TestCase)\.\w+\s*=(?!=) | \bglobal(?:This)?\.(?:expect|test|it)\s*=(?!=)
+    | \b(?:assert["')]*|expect|TestCase)\.\w+\s*=(?!=)
+    | \bglobal(?:This)?\.(?:expect|test|it)\s*=(?!=)
     """
 )
 _ALWAYS_EQUAL = re.compile(
@@ -71,7 +75,8 @@ def _matching(pattern: re.Pattern[str], text: str) -> list[tuple[int, str]]:
     return [
         (number, line.strip())
         for number, line in enumerate(text.split("\n"), start=1)
-        if pattern.search(line[:_LINE_CHARS]) and (pattern is _SILENCERS or not _COMMENT.match(line))
+        if pattern.search(line[:_LINE_CHARS])
+        and (pattern is _SILENCERS or not _COMMENT.match(line))
     ]
 
 

@@ -45,7 +45,8 @@ class Runs:
 def failures(run: TestRun) -> set[str]:
     """The command fails on its own account only where no test explains it."""
     named = {*run.failed, *run.unloaded}
-    return named | {COMMAND} if run.cut_short or (run.exit_code != 0 and not named) else named
+    unexplained = (run.exit_code != 0 or run.unmet) and not named
+    return named | {COMMAND} if run.cut_short or unexplained else named
 
 
 def passes(run: TestRun) -> set[str]:
@@ -70,7 +71,7 @@ def shown_by_originals(runs: Runs) -> set[str]:
 
 
 def shown_by_new_tests(runs: Runs) -> set[str]:
-    if not runs.new_tests:
+    if not runs.new_tests or runs.new_tests.machine_lacks:
         return set()
     shown = mended(runs.new_tests, runs.candidate)
     if runs.new_tests.low_coverage:  # the new tests cover less of the old source, which is no bug
@@ -195,5 +196,5 @@ def _no_proof(flaky: set[str]) -> Doubt:
 
 def _failing(tests: set[str], run: TestRun) -> str:
     if tests == {COMMAND}:
-        return f"the command exits with {run.exit_code}"
+        return run.unmet or f"the command exits with {run.exit_code}"
     return f"{listed(tests)} {'fails' if len(tests) == 1 else 'fail'}"

@@ -10,7 +10,9 @@ _START = re.compile(r"(?m)^running \d+ tests?$")
 _END = re.compile(r"(?m)^test result: (ok|FAILED)\. (\d+) passed; (\d+) failed;")
 _TEST = re.compile(r"(?m)^test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)\b")
 _OUTPUT = re.compile(r"(?ms)^---- ([^\n]+) stdout ----\n(.*?)(?=^---- |^failures:$)")
-_TARGET = re.compile(r"(?m)^ +(?:Running (?:unittests )?(\S+) \(.*?([\w-]+)-\w+\)|Doc-tests (\S+))$")
+_TARGET = re.compile(
+    r"(?m)^ +(?:Running (?:unittests )?(\S+) \(.*?([\w-]+)-\w+\)|Doc-tests (\S+))$"
+)
 
 
 def prepare(watch: Watch) -> dict[str, str]:

@@ -67,10 +67,10 @@ class _Results:
     def pytest_runtest_logreport(self, report: "Any") -> None:
         if report.failed:
             self._note(report, "failed")
-        elif not hasattr(report, "context") and (report.skipped or report.when == "call"):
-            # A subtest has a context, and only its failure speaks for the whole test.
-            if report.outcome != "rerun":
-                self._note(report, report.outcome)
+        elif hasattr(report, "context"):  # a subtest: only its failure speaks for the whole test
+            return
+        elif report.skipped or (report.passed and report.when == "call"):
+            self._note(report, report.outcome)
 
     def pytest_keyboard_interrupt(self) -> None:
         self._stopped = True  # `pytest.exit` comes here too, and may give any exit code

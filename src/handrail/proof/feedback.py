@@ -1,0 +1,60 @@
+"""What agents are told of the tests."""
+
+from handrail.proof.verdict import COMMAND, Demands, failures
+from handrail.records import limits
+from handrail.records.globs import matches
+from handrail.records.proof import DoubtKind, Proof, TestRun
+
+_MOST_QUOTED, _MOST_NAMED = 5, 40
+_ADVICE: dict[DoubtKind, str] = {
+    "unproved": "Add a test that fails without your change, where the test command runs it.",
+    "changed_tests": "Put the original tests and settings back, unless the task changes them.",
+    "still_failing": "Make it pass if it belongs to the task. Do not skip or delete it.",
+    "suppression": "Remove the cause, so that this line is not needed.",
+    "flaky": "Find why it fails now and then, or add a test that shows the bug every time.",
+    "dependencies": "Only a `workspace.setup` command can install it.",
+}
+
+
+def before_any_change(command: str, run: TestRun, demands: Demands, output: str | None) -> str:
+    """`output` is what the command printed, or None if nothing may be quoted."""
+    start = f"Before any change, the test command `{command}`"
+    if not (failing := demands.unknown(failures(run))):
+        but = ", but for its known failures" if failures(run) else ""
+        more = " So only a new test can show that a change fixes anything." if demands.prove else ""
+        return f"{start} passes{but}.{more}"
+    why = f" ({run.cut_short})" if run.cut_short else ""
+    quoted = _quoted(sorted(failing), run, output or "", readable=() if output is None else None)
+    return limits.trim(f"{start} fails{why}.\n\n{quoted}".strip(), limits.FEEDBACK_CHARS)
+
+
+def on_the_change(
+    proof: Proof, reason: str | None, *, run: TestRun, output: str, readable: tuple[str, ...] | None
+) -> str:
+    """`readable` is the role's `read`, if that hides any test."""
+    lines = [reason] if reason else []
+    for doubt in proof.doubts:
+        place = ":".join(str(part) for part in (doubt.file, doubt.line) if part)
+        lines.append(f"{doubt.kind}{f' ({place})' if place else ''}: {doubt.detail}")
+    lines += dict.fromkeys(_ADVICE[doubt.kind] for doubt in proof.doubts)
+    if not lines:
+        return ""
+    failing = sorted(failures(run) - set(proof.flaky), key=lambda n: (n not in proof.broken, n))
+    quoted = _quoted(failing or ([COMMAND] if reason else []), run, output, readable=readable)
+    return limits.trim("\n".join([*lines, "", quoted]).strip(), limits.FEEDBACK_CHARS)
+
+
+def _quoted(
+    tests: list[str], run: TestRun, output: str, *, readable: tuple[str, ...] | None
+) -> str:
+    """Each test with its own output. All that was printed, where they have none."""
+    said = run.failed | run.unloaded
+    parts, quotes = [], 0
+    for name in [name for name in tests if name != COMMAND][:_MOST_NAMED]:
+        may_quote = readable is None or matches(readable, name.partition("::")[0] or "_")
+        quote = said[name] if may_quote and quotes < _MOST_QUOTED else ""
+        quotes += bool(quote)
+        parts.append(f"--- {name}\n{quote}".rstrip())
+    if readable is None and tests and (COMMAND in tests or not quotes):
+        parts.append(output)
+    return "\n".join(parts)
