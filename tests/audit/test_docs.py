@@ -30,6 +30,6 @@ def test_the_ci_job_writes_what_it_uploads(project):
 
 
 def test_the_static_agents_limits_are_as_stated():
-    file = f"{host.FILE_BYTES >> 10} KiB, and {static_host.FILE_CPU_SECONDS} seconds"
-    scope = f"{host.SCOPE_BYTES >> 20} MiB, and {static_host.SCOPE_FILES:,} files"
+    file = f"{host.FILE_BYTES >> 10} KiB, and {host.FILE_CPU_SECONDS} seconds"
+    scope = f"{host.SCOPE_BYTES >> 20} MiB, and {host.SCOPE_FILES:,} files"
     assert file in PAGE and scope in PAGE
