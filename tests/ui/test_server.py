@@ -117,10 +117,13 @@ def test_the_list_of_runs_has_pages_and_a_filter(project, site, monkeypatch):
     bad, good = (project.run(contract % word).json["run"] for word in ("false", "true"))
 
     def listed(query):
-        return re.findall(r"run\?run=(\w+)", fetch(site + query).html)
+        return re.findall(r"run\?run=(\w+)", fetch(site + query).html.partition('id="runs"')[2])
 
     assert [listed(""), listed("?page=1"), listed("?dead=1")] == [[good], [bad], [bad]]
     assert "./?page=1" in fetch(site).links
+    assert [listed("?status=failed"), listed("?status=succeeded")] == [[bad], [good]]
+    assert "There is no page 10" in fetch(f"{site}?page=9").text
+    assert "No run matches" in fetch(f"{site}?status=paused").text
 
 
 def test_a_page_that_was_seen_follows_its_run_until_it_is_removed(project, site):

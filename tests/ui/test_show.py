@@ -79,7 +79,7 @@ def test_of_many_lanes_the_failed_one_is_shown_and_its_name_finds_its_step(proje
     gave_up = AgentResult('{"status": "failed", "summary": "no such table"}')
     many_lanes(project, 60, lambda item: gave_up if item == 55 else answer())
     text = show()
-    assert "1 failed, 59 succeeded" in text and "... and 40 more steps in lanes" in text
+    assert "1 failed, 59 succeeded" in text and "each[54]" not in text
     assert re.search(r"each\[55\].work +failed", text) and "| no such table" in text
     assert show("each[55]") == show("each[55].work") == handrail(*next_commands()[0]).out
     assert re.search(r"LANE +STATUS\n  55 +failed", show("each"))
@@ -101,7 +101,9 @@ def test_the_step_that_ended_the_run_is_named_beside_a_tolerated_lane(project):
 
 def test_a_question_says_what_to_reply_and_keeps_the_reply(project):
     run = project.run("steps:\n  who: {ask: Who pays, output: {name: string, share: integer}}").json
-    assert "who asks:\n  | Who pays\n  Reply in JSON, with: name, share" in show()
+    assert (
+        "who asks:\n  | Who pays\n  Reply in JSON, with: name (string), share (integer)" in show()
+    )
     assert next_commands() == [["answer", run["run"], "VALUE"]]
     assert handrail("answer", "last", '{"name": "ops", "share": 3}').code == 0
     assert re.search(r'Reply from .+:\n +\| {"name": "ops", "share": 3}', show("who"))
@@ -146,7 +148,8 @@ def test_a_page_of_few_lanes_has_the_diffs_that_passed(project):
     contract = "steps:\n  each: {for_each: [a], steps: {work: {run: echo $((6 * 7)) > made}}}"
     project.run(contract)
     show("--html", project.folder / "run.html")
-    assert Page((project.folder / "run.html").read_text()).text.count("+42") == 2  # and merged
+    # As the lane's step left it, as the fan-out merged it, and in the run's whole change.
+    assert Page((project.folder / "run.html").read_text()).text.count("+42") == 3
 
 
 def test_a_live_run_is_followed_to_its_end_and_its_clock_goes_on(project, monkeypatch):
@@ -207,4 +210,4 @@ def test_a_lanes_question_is_offered_while_another_lane_runs(project):
         assert ": running" in show() and next_commands()[0][0] == "answer"
     finally:
         (project.folder / "go").touch()
-    assert project.finish(running).code == 3 and "1 succeeded, 1 unfinished" in show()
+    assert project.finish(running).code == 3 and "1 needs_input, 1 succeeded" in show()

@@ -1,43 +1,91 @@
 """The commands that list: runs and events."""
 
 import json
+import sys
 import time
 from argparse import Namespace
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import msgspec
 
 from handrail.cli.common import opened
+from handrail.records.failures import HandrailError
+from handrail.report.attention import concerns_of, needing_attention, when
+from handrail.report.colour import painted
+from handrail.report.listing import STATUSES, runs_with
 from handrail.report.view import RunView
 from handrail.report.words import table
-from handrail.system.text import safe_json, say
+from handrail.store.base import RunRow
+from handrail.system.text import one_line, safe_json, say
 
+_MOST_CONCERNS = 10  # of each run
 _POLL_SECONDS = 0.2
 _START_SECONDS = 10
 
 
 def runs(args: Namespace) -> int:
+    statuses, limit = _statuses(args.status), max(0, args.limit) or None
     with opened(args) as (_, store):
-        listed = [
-            {
-                "run": row.id,
-                "status": store.status(row),
-                "contract": {"name": row.contract, "version": row.version, "hash": row.hash},
-                "key": row.key,
-                "repo": row.repo,
-                "created": row.created,
-                "updated": row.updated,
-                "dead_letters": row.dead,
-            }
-            for row in store.runs(limit=max(0, args.limit), dead=args.dead)
-        ]
+        if args.attention:
+            status_of = dict(runs_with(store, statuses=statuses, dead=args.dead, limit=None))
+            troubled = islice(needing_attention(status_of, partial(concerns_of, store)), limit)
+            listed = [_run(row, status_of[row]) | {"attention": found} for row, found in troubled]
+        else:
+            chosen = runs_with(store, statuses=statuses, dead=args.dead, limit=limit)
+            listed = [_run(row, status) for row, status in chosen]
     if args.json:
-        print(json.dumps(listed))
-    elif listed:
-        print(table([["RUN", "STATUS", "CONTRACT", "STARTED", "DEAD", "REPO"], *map(_row, listed)]))
+        print(json.dumps(msgspec.to_builtins(listed)))
+    elif not listed:
+        print(_none_found(args))
+    elif args.attention:
+        print(painted("\n\n".join(map(_with_concerns, listed)), sys.stdout))
     else:
-        print("No run has a dead letter." if args.dead else "No runs yet.")
+        columns = ["RUN", "STATUS", "CONTRACT", "STARTED", "DEAD", "REPO"]
+        print(painted(table([columns, *map(_row, listed)]), sys.stdout))
     return 0
+
+
+def _statuses(given: list[str]) -> list[str]:
+    statuses = [status for each in given for status in each.split(",")]
+    for status in statuses:
+        if status not in STATUSES:
+            raise HandrailError(f'--status "{status}": it takes {", ".join(STATUSES)}')
+    return statuses
+
+
+def _run(row: RunRow, status: str) -> dict[str, Any]:
+    return {
+        "run": row.id,
+        "status": status,
+        "contract": {"name": row.contract, "version": row.version, "hash": row.hash},
+        "key": row.key,
+        "repo": row.repo,
+        "created": row.created,
+        "updated": row.updated,
+        "dead_letters": row.dead,
+    }
+
+
+def _none_found(args: Namespace) -> str:
+    if args.attention:
+        return "No run needs attention."
+    if args.status:
+        return "No run has that status."
+    return "No run has a dead letter." if args.dead else "No runs yet."
+
+
+def _with_concerns(run: dict[str, Any]) -> str:
+    id, status, contract, started, _, repo = _row(run)
+    lines = [f"{id}  {status}  {contract}  {started}  {repo}"]
+    for concern in run["attention"][:_MOST_CONCERNS]:
+        facts = (concern.kind, concern.step, when(concern))
+        lines += ["  " + "  ".join(filter(None, facts)), f"    | {concern.cause}"]
+        lines += [f"    {command}" for command in concern.commands]
+    if (more := len(run["attention"]) - _MOST_CONCERNS) > 0:
+        lines.append(f"  ... and {more:,} more: handrail show {id}")
+    return "\n".join(map(one_line, lines))
 
 
 def _row(run: dict[str, Any]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from argparse import Namespace
 from functools import partial
 from pathlib import Path
@@ -10,27 +11,42 @@ import msgspec
 
 from handrail.cli.common import opened
 from handrail.records.failures import HandrailError
+from handrail.records.settings import Settings
 from handrail.report.attempts import attempts_at
+from handrail.report.colour import painted
 from handrail.report.result import result_json
+from handrail.report.review import review_of
 from handrail.report.step import find_step, step_report
 from handrail.report.step_text import StepText
-from handrail.report.summary import summary
-from handrail.report.view import RunView
+from handrail.report.summary import lane_summary, summary
+from handrail.report.view import LaneView, RunView
 from handrail.system.text import safe_json, say
 
 
 def show(args: Namespace) -> int:
     if args.html and args.step:
         raise HandrailError("--html writes the whole run; leave out the step")
-    with opened(args) as (_, store):
+    if args.markdown and args.json:
+        raise HandrailError("--markdown cannot stand beside --json")
+    with opened(args) as (settings, store):
         view = RunView.of(store, args.run)
         if args.html:
-            _write_page(view, args.html)
-        if args.step:
+            _write_page(settings, view, args.html)
+        if args.markdown:
+            print(_markdown(settings, view, args.step))
+        elif args.step:
             print(_step(view, args.step, as_json=args.json))
         elif args.json or not args.html:
-            print(result_json(view) if args.json else summary(view))
+            print(result_json(view) if args.json else painted(summary(view), sys.stdout))
     return 0
+
+
+def _markdown(settings: Settings, view: RunView, lane: str | None) -> str:
+    from handrail.report.pull_request import pull_request
+    from handrail.runs.reviewed import changed_files
+
+    review = review_of(view, view.find_lane(lane) if lane else None)
+    return pull_request(review, changed_files(settings, review))
 
 
 def _step(view: RunView, address: str, *, as_json: bool) -> str:
@@ -40,13 +56,23 @@ def _step(view: RunView, address: str, *, as_json: bool) -> str:
         # A tool's input may hold a lone surrogate, which msgspec cannot encode.
         text = json.dumps(msgspec.to_builtins(report), ensure_ascii=False, separators=(",", ":"))
         return safe_json(view.redactor.redact(text))
-    return str(StepText(report, view.redactor)).rstrip("\n")
+    text = str(StepText(report, view.redactor)).rstrip("\n")
+    if lane := _result_lane(view, address):
+        text = f"{lane_summary(review_of(view, lane))}\n\n{text}"
+    return painted(text, sys.stdout)
 
 
-def _write_page(view: RunView, path: Path) -> None:
-    from handrail.ui.page import static_page
+def _result_lane(view: RunView, name: str) -> LaneView | None:
+    """The ticket or rival with that name, if there is one."""
+    named = (lane for lane in view.lanes() if name in (lane.key, str(lane.address)))
+    lane = None if name in view.steps else next(named, None)
+    return lane if lane and view.steps[lane.step].has_results else None
 
-    page = static_page(view)
+
+def _write_page(settings: Settings, view: RunView, path: Path) -> None:
+    from handrail.ui.saved import saved_page
+
+    page = saved_page(settings, view)
     path.parent.mkdir(parents=True, exist_ok=True)
     with open(path, "w", encoding="utf-8", opener=partial(os.open, mode=0o600)) as file:
         if path.is_file():  # one that was there already keeps its mode otherwise

@@ -9,9 +9,9 @@ from handrail.ui.server import Server
 
 
 def ui(args: Namespace) -> int:
-    with opened(args) as (_, store):
+    with opened(args) as (settings, store):
         try:
-            server = Server(store, args.port)
+            server = Server(settings, store, args.port)
         except (OSError, OverflowError) as error:
             raise HandrailError(f"cannot listen on port {args.port}: {error}") from None
         with server:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from handrail.records import events, inputs
 from handrail.records.events import Entry
+from handrail.records.failures import Failure
 from handrail.store.base import Store
 
 _GAVE_UP = events.Eval("task", False, "status")
@@ -25,6 +26,7 @@ class Attempt:
     verdict: events.AttemptFinished | None = None
     questions: list[events.QuestionAsked] = field(default_factory=list)
     replies: list[inputs.Answered] = field(default_factory=list)
+    conflict: Failure | None = None  # it passed, but its lane could not be merged
 
     def status(self, run_status: str) -> str:
         if not self.verdict:
@@ -34,7 +36,7 @@ class Attempt:
         if self.verdict.asked:
             return "asked"
         if not (cause := self.verdict.failure):
-            return "accepted"
+            return "conflicted" if self.conflict else "accepted"
         # Neither a crash nor a block is a verdict on the work.
         stopped = cause.class_ == "blocked" or cause.code == "interrupted"
         return "unfinished" if stopped else "rejected"
@@ -58,6 +60,8 @@ def attempts(
     """By step address, in order. They are added to `earlier`, if it is given."""
     steps = {} if earlier is None else earlier
     for entry in entries:
+        if (conflict := _conflict_in(entry)) and (tried := steps.get(entry.step or "")):
+            tried[-1].conflict = conflict
         if entry.step is None or entry.attempt is None:
             continue
         listed = steps.setdefault(entry.step, [])
@@ -78,3 +82,10 @@ def attempts(
             case inputs.Answered():
                 attempt.replies.append(event)
     return steps
+
+
+def _conflict_in(entry: Entry) -> Failure | None:
+    event = entry.event
+    if isinstance(event, events.StepFinished) and event.status == "pending" and event.error:
+        return event.error if event.error.code == "merge_conflict" else None
+    return None

@@ -8,6 +8,7 @@ import time
 from handrail.records import events
 from handrail.records.address import Address
 from handrail.records.events import Entry
+from handrail.report.colour import painted
 from handrail.report.view import RunView
 from handrail.report.words import cost, duration
 from handrail.system.text import one_line
@@ -27,6 +28,7 @@ class Progress:
             return
         lines = [line for entry in self._view.follow() if (line := self._line(entry))]
         text = self._view.redactor.redact("".join(f"{one_line(line)}\n" for line in lines))
+        text = painted(text, sys.stderr)
         if self._live:
             width = shutil.get_terminal_size().columns - 1
             text = _CLEAR + text + ("" if last else self._counts()[:width])

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from handrail.records.proof import Doubt, Proof
 from handrail.report.markup import code, literal
+from handrail.report.words import some
 from handrail.system.text import one_line
 
 _MEANINGS = {
@@ -45,7 +46,7 @@ def doubt_line(doubt: Doubt) -> str:
 def proof_lines(proof: Proof) -> list[str]:
     """At most five: the verdict, the tests that changed, the other tests, and two of doubts."""
     lines = [f"Proof: {proof.verdict} ({meaning(proof)})"]
-    groups = {label: f"{label}: {_some(names)}" for label, names in named_tests(proof)}
+    groups = {label: f"{label}: {some(names, _LINE_NAMES)}" for label, names in named_tests(proof)}
     for labels in (("Fixed", "Broken"), ("Still failing", "Flaky")):
         if said := [groups[label] for label in labels if label in groups]:
             lines.append("  " + ". ".join(said))
@@ -71,11 +72,6 @@ def proof_markdown(proof: Proof) -> str:
             lines.append(f"- {code(doubt.kind)}{where}: {literal(doubt.detail)}")
         lines += _more(proof.doubts, _MARKDOWN_DOUBTS)
     return "\n".join(lines)
-
-
-def _some(names: Sequence[str]) -> str:
-    more = len(names) - _LINE_NAMES
-    return ", ".join(names[:_LINE_NAMES]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _more(items: Sequence[object], shown: int) -> list[str]:

@@ -10,6 +10,7 @@ from handrail.records.events import QuestionAsked
 from handrail.records.facts import Diff
 from handrail.records.failures import Failure
 from handrail.records.proof import Doubt, Proof
+from handrail.report.running import RunningWork, running_work
 from handrail.report.view import LaneView, RunView, StepView
 from handrail.system.text import safe_json
 
@@ -93,6 +94,7 @@ class Result(Struct, frozen=True):
     dead_letters: list[DeadStep]
     finally_errors: list[Failure]
     proof: Proof | None = None
+    running: list[RunningWork] = []
 
     @property
     def ok(self) -> bool:
@@ -131,6 +133,7 @@ def result_of(view: RunView) -> Result:
         dead_letters=[DeadStep(s, d.failure, d.checkpoint) for s, d in view.dead_letters.items()],
         finally_errors=view.failed_alerts,
         proof=view.announced.proof,
+        running=running_work(view),
     )
 
 

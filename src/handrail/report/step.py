@@ -47,7 +47,7 @@ class Exchange(Struct, frozen=True):
 
 class AttemptReport(Struct, frozen=True, kw_only=True):
     attempt: int
-    status: str  # accepted, rejected, asked, running or unfinished
+    status: str  # accepted, rejected, conflicted, asked, running or unfinished
     started: float
     ended: float | None
     error: Failure | None
@@ -89,11 +89,12 @@ def step_of(dead_letter: str) -> str:
 
 
 def find_step(view: RunView, name: str) -> StepView:
-    """A lane stands for its step that failed, or else for its first."""
+    """A lane, by its address or its key, stands for its step that failed, or else for its first."""
     steps = {step.id: step for step in view.ordered_steps()}
     if step := steps.get(step_of(name)) or view.steps.get(step_of(name)):
         return step
-    address = Address.parse(name)
+    keyed = [lane.address for lane in view.lanes() if lane.key == name]
+    address = keyed[0] if len(keyed) == 1 else Address.parse(name)
     failed_first = sorted(steps.values(), key=lambda step: step.status != "failed")
     if address.parts and address == address.lane:
         held = [step for step in failed_first if address.holds(step.address)]
@@ -140,7 +141,7 @@ def _attempt(view: RunView, attempt: Attempt) -> AttemptReport:
         status=attempt.status(view.status),
         started=attempt.started,
         ended=attempt.ended,
-        error=verdict.failure,
+        error=verdict.failure or attempt.conflict,
         agent=_agent(attempt),
         envelope=json.loads(texts.get("envelope", "null")),
         prompt=texts.get("prompt"),

@@ -7,6 +7,8 @@ from typing import Any
 
 from handrail.records import limits
 from handrail.records.failures import Failure
+from handrail.report.patches import files_of, fitting
+from handrail.report.proof_text import proof_lines
 from handrail.report.step import AttemptReport, StepReport
 from handrail.report.words import counted, duration, identity, table
 from handrail.system.redaction import Redactor
@@ -76,8 +78,10 @@ class StepText:
         for asked in each.questions:
             yield from self._quoted("Asked", asked.question)
             yield from self._quoted(f"Reply from {asked.who}", asked.reply)
-        yield from self._quoted(f"Diff, {each.status}", each.patch, size=_DIFF_CHARS)
+        yield from (one_line(f"  Warning: {warning}") for warning in each.warnings)
+        yield from self._diff(each)
         shown = yield from self._evals(each)
+        yield from (f"  {line}" for line in (proof_lines(each.proof) if each.proof else ()))
         yield from self._failure("Cause", each.error, 2, detail=not shown)
 
     def _received(self, envelope: dict[str, Any]) -> Iterator[str]:
@@ -90,6 +94,21 @@ class StepText:
                     yield from self._quoted(name, text, 4, inline=True)
             elif value != before.get(name) and (before or value not in ([], {})):
                 yield from self._quoted(name, value, 4, inline=True)
+
+    def _diff(self, each: AttemptReport) -> Iterator[str]:
+        files = files_of(self._redactor.redact(each.patch or ""))
+        shown = fitting(files, _DIFF_CHARS)
+        if files:
+            yield f"  Diff, {each.status}:"
+        for position in sorted(shown):
+            file = files[position]
+            yield from (
+                f"    | {line}" for line in f"{file.header}\n{file.hunks}".strip("\n").split("\n")
+            )
+        for position, file in enumerate(files):
+            if position not in shown:
+                self._cut = True
+                yield one_line(f"    Left out: {file.path} (+{file.added:,} -{file.removed:,})")
 
     def _evals(self, each: AttemptReport) -> Generator[str, None, bool]:
         """Gives whether the failing gate's output was shown."""

@@ -8,13 +8,18 @@ from textwrap import indent
 from handrail.records import limits
 from handrail.records.failures import Failure
 from handrail.report.attempts import attempts_at
+from handrail.report.attention import when
+from handrail.report.next_steps import has_expired, next_commands
+from handrail.report.proof_text import proof_lines
+from handrail.report.review import Review, review_of, reviews_in
+from handrail.report.running_text import running_text
 from handrail.report.view import RunView, StepView
 from handrail.report.words import (
     cost,
     counted,
     duration,
     expected,
-    next_commands,
+    moment,
     now,
     spent,
     table,
@@ -22,6 +27,7 @@ from handrail.report.words import (
 from handrail.system.text import one_line, printable
 
 _MOST_LANE_STEPS = 20
+_MOST_RESULTS = 100
 _MOST_DEAD_LETTERS = 5
 _MOST_QUESTIONS = 10
 _MOST_ATTEMPTS = 10
@@ -30,52 +36,106 @@ _BRIEF_CHARS = 300
 _QUESTION_CHARS = 6_000
 
 
-def summary(view: RunView, *, applied: bool = False) -> str:
+def heading(view: RunView) -> str:
     contract = view.start.contract
     name = one_line(f"{contract.name} v{contract.version}")
-    parts = [f"Run {view.id} of {name}: {view.status} ({spent(view)})", _steps(view)]
+    return f"Run {view.id} of {name}: {view.status} ({spent(view)})"
+
+
+def summary(view: RunView, *, applied: bool = False) -> str:
+    review = review_of(view)
+    parts = [heading(view), _steps(view, review.steps)]
+    parts += [_results(view, step) for step in review.steps if step.has_results]
+    parts += running_text(view)
+    if review.proof:
+        parts.append("\n".join(proof_lines(review.proof)))
     if view.announced.outputs:
         outputs = json.dumps(view.redactor.redact_data(view.announced.outputs), ensure_ascii=False)
         parts.append(f"Outputs: {limits.trim(outputs, _DETAIL_CHARS)}")
     if error := view.announced.error:
         parts.append(f"Cause: {_explained(view, error)}")
-        if view.status == "paused" and error.kind == "environment_error" and view.blocked_at:
-            failures = _failed_attempts(view, view.blocked_at)
-            parts.append("\n".join([f"Paused at {view.blocked_at}", *failures]))
-    parts += [*_dead_letters(view), *_questions(view)]
+    parts += [*_where_it_stopped(view, review), *_dead_letters(view), *_questions(view)]
     parts += [f"A `finally` command failed: {_explained(view, e)}" for e in view.failed_alerts]
     if view.status in ("failed", "cancelled"):
         parts.append(_what_stands(view))
+    if review.applied:
+        parts.append(one_line(f"Applied to {review.applied}."))
     commands = [c for c in next_commands(view) if not (applied and c.split()[1] == "apply")]
     if commands:
         parts.append("Next:\n" + indent("\n".join(commands), "  "))
     return printable(view.redactor.redact("\n\n".join(parts)))
 
 
-def _steps(view: RunView) -> str:
-    steps = list(view.ordered_steps())
-    inner = [step for step in steps if step.in_lane]
-    # Of many lanes, those that need a look come first.
-    inner.sort(key=lambda step: step.status in ("succeeded", "skipped", "pending"))
-    hidden = {step.id for step in inner[_MOST_LANE_STEPS:]}
-    rows = [_row(view, step) for step in steps if step.id not in hidden]
-    more = f"\n... and {counted(len(hidden), 'more step')} in lanes" if hidden else ""
+def lane_summary(review: Review) -> str:
+    """Of one ticket or rival."""
+    view, reason = review.view, f" ({review.reason})" if review.reason else ""
+    lines = [one_line(f"Lane {review.address} of run {view.id}: {review.verdict}{reason}")]
+    lines += proof_lines(review.proof) if review.proof else ()
+    if commands := review.commands:
+        lines += ["Next:", *(f"  {each}" for each in commands)]
+    return printable(view.redactor.redact("\n".join(lines)))
+
+
+def _steps(view: RunView, steps: list[StepView]) -> str:
+    """Of the steps in lanes, only those that need a look: the fan-out's row counts the rest."""
+    statuses = {step.id: view.lane_statuses(step) for step in steps if step.lanes is not None}
+    apart = [step.address for step in steps if step.has_results]  # these get a line for each lane
+    troubled = [
+        step.id
+        for step in steps
+        if step.status not in ("succeeded", "skipped", "pending", "cancelled")
+        and step.in_lane
+        and not any(fan_out.holds(step.address) for fan_out in apart)
+    ]
+    # A lane that failed matters more than one that is still at work.
+    troubled.sort(key=lambda id: view.steps[id].status == "running")
+    shown = set(troubled[:_MOST_LANE_STEPS])
+    rows = [_row(view, s, statuses.get(s.id)) for s in steps if s.id in shown or not s.in_lane]
+    hidden = len(troubled) - len(shown)
+    more = f"\n... and {counted(hidden, 'more step')} in lanes" if hidden else ""
     return indent(table([["STEP", "STATUS", "ATTEMPTS", "TIME", ""], *rows]) + more, "  ")
 
 
-def _row(view: RunView, step: StepView) -> list[str]:
+def _row(view: RunView, step: StepView, lanes: dict[str, str] | None) -> list[str]:
     notes = cost(step.tokens, step.usd)
     if step.diff:
         notes.append(f"{counted(len(step.diff.paths), 'file')} changed")
-    if step.lanes is not None:
-        stopped = {} if view.status == "running" else {"running": "unfinished"}
-        states = Counter(stopped.get(lane.status, lane.status) for lane in step.lanes.values())
-        notes += [f"{number:,} {status}" for status, number in sorted(states.items())] or [
-            "no lanes"
-        ]
+    if lanes is not None:
+        states = sorted(Counter(lanes.values()).items())
+        notes += [f"{number:,} {status}" for status, number in states] or ["no lanes"]
     notes += [word for word in ("partial", "compensated") if getattr(step, word)]
+    if step.reused_from:
+        notes.append(f"reused from {step.reused_from}")
+    if step.warnings:
+        notes.append(counted(len(step.warnings), "warning"))
     took = duration((step.ended or now(view)) - step.started) if step.started else ""
     return [step.id, view.status_of(step), str(step.attempts), took, ", ".join(notes)]
+
+
+def _results(view: RunView, fan_out: StepView) -> str:
+    """One line for each ticket or rival. Of very many, those that did not succeed."""
+    reviews = reviews_in(view, fan_out)
+    shown = reviews
+    if len(reviews) > _MOST_RESULTS:
+        shown = sorted(reviews, key=lambda each: each.status == "succeeded")[:_MOST_RESULTS]
+    rows = [[each.address, each.verdict, "picked; " * each.picked + each.reason] for each in shown]
+    lines = [table([["LANE", "VERDICT", ""], *rows])]
+    if more := len(reviews) - len(shown):
+        lines.append(f"... and {counted(more, 'more lane')}")
+    if fan_out.picked:
+        lines.append(one_line(f"Picked {fan_out.picked.key}: {fan_out.picked.reason}"))
+    return indent("\n".join(lines), "  ")
+
+
+def _where_it_stopped(view: RunView, review: Review) -> list[str]:
+    for concern in review.concerns:
+        at = f" at {one_line(concern.step)}" if concern.step else ""
+        if concern.kind == "died":
+            return [f"Died{at}: {one_line(concern.cause)}"]
+        if concern.kind == "paused":
+            failures = _failed_attempts(view, view.blocked_at) if view.blocked_at else ()
+            return ["\n".join([f"Paused{at} {when(concern)}".rstrip(), *failures])]
+    return []
 
 
 def _quoted(view: RunView, text: str | None, size: int) -> str:
@@ -93,7 +153,12 @@ def _questions(view: RunView) -> list[str]:
     shown = []
     for step, asked in list(view.questions.values())[:_MOST_QUESTIONS]:
         text = f"{step} asks:{_quoted(view, asked.question, _QUESTION_CHARS)}"
-        shown.append(f"{text}\n  {one_line(expected(asked))}".rstrip())
+        notes = [expected(asked)]
+        if has_expired(asked) and asked.expires:
+            notes = [f"It expired at {moment(asked.expires)}, so no reply would be used."]
+        elif asked.expires:
+            notes.append(f"Reply by {moment(asked.expires)}")
+        shown.append("\n  ".join([text, *map(one_line, filter(None, notes))]))
     more = len(view.questions) - len(shown)
     return [*shown, f"... and {counted(more, 'more question')}"] if more else shown
 

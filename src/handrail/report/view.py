@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from msgspec import structs
+
 from handrail.records import events, inputs
-from handrail.records.address import Address
+from handrail.records.address import Address, Part
 from handrail.records.events import Entry
 from handrail.records.facts import Diff
 from handrail.records.failures import Failure, HandrailError
@@ -52,19 +54,33 @@ class StepView:
     usd: float | None = None
     proof: Proof | None = None
     summary: str | None = None  # the agent's own
-    warnings: tuple[str, ...] = ()  # of its last attempt
+    evals: tuple[events.Eval, ...] = ()  # of its last attempt
+    warnings: tuple[str, ...] = ()  # likewise
     reused_from: str | None = None  # the run that paid for its last call
     lanes: dict[str, LaneView] | None = None
     separate: bool = False  # each of its lanes is a result of its own
     picked: events.LanePicked | None = None
+    address: Address = field(init=False)
 
-    @property
-    def address(self) -> Address:
-        return Address.parse(self.id)
+    def __post_init__(self) -> None:
+        self.address = Address.parse(self.id)
 
     @property
     def in_lane(self) -> bool:
-        return bool(self.address.lane.parts)
+        return any(part.key is not None for part in self.address.parts)
+
+    @property
+    def node(self) -> str:
+        """Its address without lane keys, which is the same in every lane: `each.fix`."""
+        return str(
+            Address(tuple(Part(part.step) for part in self.address.parts), self.address.aside)
+        )
+
+    @property
+    def has_results(self) -> bool:
+        """Whether its lanes are results to look at one by one, as tickets and rivals are."""
+        ended = (lane.tree for lane in (self.lanes or {}).values())
+        return self.separate or bool(self.picked) or any(ended)
 
 
 @dataclass(slots=True)
@@ -95,14 +111,18 @@ class RunView:
         self.dead_letters: dict[str, events.DeadLetter] = {}
         self.failed_alerts: list[Failure] = []
         self.blocked_at: str | None = None  # the step that last paused the run
+        self.in_flight: dict[str, Entry] = {}  # by effect, the entry that started it
         self._judges: dict[str, list[str]] = {}  # by the step that they judge
 
     @classmethod
     def of(cls, store: Store, name: str) -> "RunView":
         view = cls(store, store.find(name).id)
-        for _ in view.follow():
-            pass
+        view.catch_up()
         return view
+
+    def catch_up(self) -> None:
+        for _ in self.follow():
+            pass
 
     @cached_property
     def redactor(self) -> Redactor:
@@ -145,9 +165,22 @@ class RunView:
 
     def status_of(self, step: StepView) -> str:
         if step.status == "running" and self.status != "running":
-            asking = step.lanes is not None and self.status == "needs_input"
+            waiting = (self.steps[id].address for id, _ in self.questions.values())
+            asking = self.status == "needs_input" and any(map(step.address.holds, waiting))
             return "needs_input" if asking else "pending"
         return "skipped" if (step.status, self.status) == ("pending", "succeeded") else step.status
+
+    def lane_statuses(self, step: StepView) -> dict[str, str]:
+        """By key. To the log a lane is running until it ends, also while it waits for a person."""
+        depth, asking = len(step.address.parts), set()
+        for id, _ in self.questions.values():
+            if step.address.holds(address := self.steps[id].address):
+                asking.add(address.parts[depth - 1].key)
+        stopped = {} if self.status == "running" else {"running": "unfinished"}
+        return {
+            key: "needs_input" if key in asking else stopped.get(lane.status, lane.status)
+            for key, lane in (step.lanes or {}).items()
+        }
 
     def _below(self, steps: dict[str, Any], parent: Address) -> Iterator[StepView]:
         for name, written in steps.items():
@@ -171,9 +204,16 @@ class RunView:
     def _take(self, entry: Entry) -> None:
         self.seq, self.updated, self.state_version = entry.seq, entry.time, entry.state_version
         event, address = entry.event, entry.step
+        if isinstance(event, events.CallStarted | events.CommandStarted | events.EffectStarted):
+            self.in_flight[event.effect] = entry
+        elif isinstance(event, inputs.Outcome):
+            self.in_flight.pop(event.effect, None)
+        elif isinstance(event, inputs.Resumed):
+            for effect in event.lost:
+                self.in_flight.pop(effect, None)
         if isinstance(event, events.Committed):
             self.tree = event.tree or self.tree
-            self.state = self.state if event.state is None else event.state
+            self.state = event.state_after(self.state)
         elif address is None:
             if isinstance(event, events.RunChanged):
                 self.announced = event
@@ -210,9 +250,7 @@ class RunView:
             case inputs.CallFinished():
                 self._charge(step, event)
             case events.AttemptFinished():
-                step.proof, step.warnings = event.proof, event.warnings
-                if event.failure and step.status == "succeeded":  # a mended merge, gated again
-                    step.status, step.error = "failed", event.failure
+                _judged(step, event)
             case events.CommandStarted() if event.purpose == "step":
                 step.status = "running"
             case events.RetryScheduled() if event.failure_class == "tool":
@@ -220,10 +258,13 @@ class RunView:
             case events.LanesPlanned():
                 self._plan(step, event)
             case events.QuestionAsked():
-                step.status, self.questions[event.id] = "needs_input", (step.id, event)
+                step.status = "needs_input"
+                self.questions[event.id] = step.id, event
+            case inputs.Answered() if event.value == "accept":
+                self._accept_doubts(event)
             case events.QuestionClosed():
-                step.status = "running"
-                del self.questions[event.id]
+                _, asked = self.questions.pop(event.id)
+                step.status = "succeeded" if asked.doubts else "running"  # doubts follow the work
             case events.Blocked():
                 self.blocked_at = step.id
             case events.DeadLetter():
@@ -232,6 +273,15 @@ class RunView:
                 del self.dead_letters[step.id]
             case events.Compensated() if not event.failure:
                 step.status, step.compensated = "pending", True
+
+    def _accept_doubts(self, reply: inputs.Answered) -> None:
+        if reply.question not in self.questions:
+            return
+        id, asked = self.questions[reply.question]
+        lane, accepted = self.steps[id].address.lane, set(asked.doubts)
+        for step in self.steps.values() if accepted else ():
+            if step.proof and accepted & set(step.proof.doubts) and lane.holds(step.address):
+                step.proof = structs.replace(step.proof, accepted_by=reply.who)
 
     def _plan(self, step: StepView, plan: events.LanesPlanned) -> None:
         self.lane_counts.subtract(lane.status for lane in (step.lanes or {}).values())
@@ -257,3 +307,15 @@ class RunView:
                 setattr(step, name, (getattr(step, name) or 0) + amount)
             elif call.text is not None:
                 totals.unknown.add(name)
+
+
+def _judged(step: StepView, verdict: events.AttemptFinished) -> None:
+    if step.status != "succeeded":
+        step.proof, step.evals, step.warnings = verdict.proof, verdict.evals, verdict.warnings
+        return
+    # Some of its gates ran again, on a later tree: after a mended merge, or under `always`.
+    again = {each.name for each in verdict.evals}
+    step.evals = (*(each for each in step.evals if each.name not in again), *verdict.evals)
+    step.proof = verdict.proof or step.proof
+    if verdict.failure:
+        step.status, step.error = "failed", verdict.failure

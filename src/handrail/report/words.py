@@ -1,11 +1,12 @@
-"""Amounts and next steps, as every report words them."""
+"""Amounts, times and lists, as every report words them."""
 
-import shlex
 import time
+from collections.abc import Sequence
+from typing import Any
 
 from handrail.records.events import QuestionAsked
 from handrail.report.result import usage_of
-from handrail.report.step import AgentReport, step_of
+from handrail.report.step import AgentReport
 from handrail.report.view import RunView
 from handrail.system.text import one_line
 
@@ -19,6 +20,16 @@ def duration(seconds: float) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(names: Sequence[str], most: int, *, of: int | None = None) -> str:
+    """The first few, and how many more there are `of` all."""
+    more = (of or len(names)) - len(names[:most])
+    return ", ".join(names[:most]) + (f" and {more:,} more" if more else "")
+
+
+def moment(at: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(at))
 
 
 def cost(tokens: int | None, usd: float | None) -> list[str]:
@@ -55,36 +66,25 @@ def expected(asked: QuestionAsked) -> str:
     """What a reply may be, where the question leaves that unsaid."""
     if asked.options:
         return f"Options: {', '.join(asked.options)}"
-    fields = asked.schema.get("properties", ())
-    return f"Reply in JSON, with: {', '.join(fields)}" if len(fields) > 1 else ""
+    types = {name: _type_of(field) for name, field in asked.schema.get("properties", {}).items()}
+    if len(types) > 1:
+        return "Reply in JSON, with: " + ", ".join(f"{name} ({types[name]})" for name in types)
+    return "".join(
+        f"Reply with: {name} ({types[name]})" for name in types if types[name] != "string"
+    )
 
 
-def has_changes(view: RunView) -> bool:
-    return view.start.snapshot is not None and view.tree not in (None, view.start.snapshot.tree)
-
-
-def next_commands(view: RunView) -> list[str]:
-    run, status = view.id, view.status
-    # The first to fail, and the one that ended the run: a lane's failure may have been tolerated.
-    causes = [id for id, dead in view.dead_letters.items() if dead.failure == view.announced.error]
-    steps = dict.fromkeys(map(step_of, [*view.dead_letters][:1] + causes[-1:]))
-    looks = [f"handrail show {run} {shlex.quote(step)}" for step in steps]
-    if status == "succeeded":
-        takes = [f"handrail diff {run}", f"handrail apply {run}"] if has_changes(view) else []
-        return takes + ([*looks, f"handrail retry {run}"] if looks else [])
-    if status in ("failed", "cancelled"):
-        partial = [f"handrail apply {run} --partial"] if has_changes(view) else []
-        return [*looks, f"handrail retry {run}", *partial]
-    if view.questions and status in ("needs_input", "running"):  # other lanes may go on
-        several = len(view.questions) > 1
-        step = next(iter(view.questions.values()))[0]
-        return [f"handrail answer {run} VALUE" + (f" --step {shlex.quote(step)}" * several)]
-    if status == "running":
-        return [f"handrail events {run} --follow"]
-    error = view.announced.error
-    if error and error.kind == "budget_error" and error.hint:
-        return [error.hint.partition(": ")[2]]
-    return [f"handrail resume {run}" + (" --wait" if error and error.retry_at else "")]
+def _type_of(schema: Any) -> str:
+    if not isinstance(schema, dict):  # `true` is a schema too
+        return "anything"
+    if "enum" in schema:
+        return " or ".join(map(str, schema["enum"]))
+    if "anyOf" in schema:
+        return " or ".join(map(_type_of, schema["anyOf"]))
+    kind = schema.get("type", "object" if "$ref" in schema else "anything")
+    if kind == "array":
+        return f"list of {_type_of(schema.get('items'))}"
+    return kind if isinstance(kind, str) else " or ".join(kind)
 
 
 def table(rows: list[list[str]]) -> str:

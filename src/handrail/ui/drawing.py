@@ -21,6 +21,7 @@ class Box:
     node: Node | None = None  # None for `end` and `fail`
     status: str = "pending"
     note: str = ""
+    step: str | None = None  # the one step that it stands for; in lanes there are many
 
 
 class Drawing:
@@ -29,15 +30,9 @@ class Drawing:
         self.arrows: list[tuple[Edge, str, int, int]] = []  # with a path, and its label's place
         self._view = view
         self._steps: defaultdict[str, list[StepView]] = defaultdict(list)  # by node
-        self._gather(graph, "")
+        for step in view.steps.values():
+            self._steps[step.node].append(step)
         self.width, self.height = self._line(graph, 2, 2, top=True)
-
-    def _gather(self, graph: Graph, prefix: str) -> None:
-        for node in graph.nodes:
-            if step := self._view.steps.get(prefix + node.name):
-                self._steps[node.id].append(step)
-                for index, key in enumerate(step.lanes or ()):
-                    self._gather(node.lanes[index % len(node.lanes)], f"{step.id}[{key}].")
 
     def _line(self, graph: Graph, x: int, y: int, *, top: bool = False) -> tuple[int, int]:
         """Gives its right and bottom edges. Routes back arch above it, and those ahead below."""
@@ -75,6 +70,7 @@ class Drawing:
         states = Counter(map(self._view.status_of, steps))
         box.status = next((s for s in (*_WORST_FIRST, "skipped") if states[s]), "pending")
         box.note = node.role or node.kind
+        box.step = next((step.id for step in steps[:1] if not step.in_lane), None)
         if len(steps) > 1:
             box.note = f"{states[box.status]:,} of {len(steps):,} {box.status}"
         elif steps and (lanes := steps[0].lanes) is not None:

@@ -4,7 +4,6 @@ import base64
 import hashlib
 import json
 import time
-from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -15,65 +14,26 @@ from jinja2.runtime import Context
 from markupsafe import Markup
 
 from handrail.records import limits
-from handrail.report import words
-from handrail.report.attempts import Attempt
-from handrail.report.result import usage_of
-from handrail.report.step import step_report
-from handrail.report.view import RunView, StepView
+from handrail.records.failures import Failure
+from handrail.report import attention, next_steps, proof_text, words
+from handrail.report.causes import in_words
+from handrail.report.listing import STATUSES
+from handrail.report.patches import files_of
+from handrail.report.review import reviews_in
+from handrail.report.step import step_of
+from handrail.report.view import RunView
 from handrail.system.text import printable
-from handrail.ui.drawing import Drawing
-from handrail.ui.watch import Watch, pass_rates, tally
+from handrail.ui.change import ShownChange, shown_change
+from handrail.ui.rates import pass_rates
 
-_STATIC_ROWS = 1_000
-_STATIC_FEW = 50
-_STATIC_BYTES = 4 * limits.MIB  # of the steps' details
-_STATIC_ATTEMPTS = 5
-_STATIC_CHARS = 20_000  # of each text
+_SAVED_CHARS = 20_000  # of each text
 _LIVE_CHARS = 200_000
-
-
-def static_page(view: RunView) -> str:
-    """The whole run on one page that needs nothing else: top steps, then lanes, failures first."""
-    watch = Watch(view)
-    top, in_lanes = watch.steps()
-    listed, room = in_lanes[:_STATIC_ROWS], _STATIC_BYTES
-    sections: dict[str, Markup] = {}
-    ran = [step for step in (*top, *listed) if step.attempts or step.error]
-    for step in sorted(ran, key=lambda step: ("[" in step.id, watch.urgency(step))):
-        # Of many lanes, one that passed at once is given by its output alone.
-        crowded = "[" in step.id and len(in_lanes) > _STATIC_FEW
-        plain = crowded and (step.status, step.attempts) == ("succeeded", 1)
-        tried = [] if plain else watch.attempts.get(step.id, [])[-_STATIC_ATTEMPTS:]
-        if tried or step.error or step.output:
-            section = render("step", view, live=False, **step_facts(view, step, tried))
-            if (room := room - len(section.encode())) < 0:
-                break
-            sections[step.id] = Markup(section)
-    facts = run_facts(watch, top, listed) | {"total": len(in_lanes), "full": room < 0}
-    return render("run", view, live=False, sections=sections, **facts)
-
-
-def run_facts(watch: Watch, top: list[StepView], lanes: list[StepView]) -> dict[str, Any]:
-    view = watch.view
-    return {
-        "top": top,
-        "lanes": lanes,
-        "attempts": watch.attempts,
-        "usage": usage_of(view),
-        "drawing": Drawing(view, watch.graph),
-        "counts": tally(view.start.contract.name, watch.attempts.values()),
-        "now": words.now(view),
-    }
-
-
-def step_facts(view: RunView, step: StepView, tried: list[Attempt]) -> dict[str, Any]:
-    return {"step": step_report(view, step, tried), "tries": step.attempts}
 
 
 def render(name: str, view: RunView | None, *, live: bool = True, **facts: Any) -> str:
     redactor = view.redactor if view else facts.pop("redactor")
     facts |= {"view": view, "live": live, "redactor": redactor}
-    facts["size"] = _LIVE_CHARS if live else _STATIC_CHARS
+    facts["size"] = _LIVE_CHARS if live else _SAVED_CHARS
     frame = "frame.html" if live or name == "run" else "bare.html"
     return _templates().get_template(f"{name}.html").render(facts, frame=frame)
 
@@ -125,13 +85,19 @@ def _columns(value: Any) -> list[str]:
     return names if len(names) <= 10 else []
 
 
-def _diff_lines(patch: str) -> Iterator[tuple[str, str]]:
-    """Each with its style. Only in a hunk does `+` or `-` mark a change."""
-    marks: dict[str, str] = {}
-    for line in patch.split("\n"):
-        if line.startswith(("diff --git", "@@")):
-            marks = {"+": "add", "-": "cut", " ": "", "@": "dim"} if line[0] == "@" else {}
-        yield "file" if line.startswith("diff --git") else marks.get(line[:1], "dim"), line
+@jinja2.pass_context
+def _as_change(context: Context, patch: str) -> ShownChange:
+    return shown_change(files_of(context["redactor"].redact(patch)), context["size"])
+
+
+@jinja2.pass_context
+def _in_words(context: Context, error: Failure) -> str:
+    return in_words(error, context["redactor"])
+
+
+def _anchor(*names: object) -> str:
+    """An id for whatever these name, with none of their text in it."""
+    return "s" + hashlib.sha256(ascii(tuple(map(str, names))).encode()).hexdigest()[:12]
 
 
 @cache
@@ -144,15 +110,34 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(words=words, url=_url, pass_rates=pass_rates, policy=content_policy())
+    templates.globals.update(
+        attention=attention,
+        next_steps=next_steps,
+        proof_text=proof_text,
+        words=words,
+        pass_rates=pass_rates,
+        reviews_in=reviews_in,
+        step_of=step_of,
+        url=_url,
+        policy=content_policy(),
+        STATUSES=STATUSES,
+    )
     templates.globals["asset"] = lambda name: Markup(_asset(name))
     templates.filters.update(
         clip=_clip,
         columns=_columns,
-        diff_lines=_diff_lines,
+        in_words=_in_words,
+        as_change=_as_change,
         number="{:,}".format,
         weight=lambda value: len(json.dumps(value)),
-        anchor=lambda id: "s" + hashlib.sha256(id.encode()).hexdigest()[:12],
+        anchor=_anchor,
         date=lambda at: time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(at)),
     )
     return templates
+
+
+def static_page(view: RunView) -> str:
+    from handrail.runs.settings import settings_from
+    from handrail.ui.saved import saved_page
+
+    return saved_page(settings_from(), view)

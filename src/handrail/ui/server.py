@@ -13,6 +13,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from handrail.records.failures import HandrailError
+from handrail.records.settings import Settings
 from handrail.store.base import Store, StoreError
 from handrail.system.redaction import Redactor
 from handrail.ui.live import LivePages
@@ -22,14 +23,18 @@ from handrail.ui.page import content_policy, render
 class Server(ThreadingTCPServer):
     daemon_threads = allow_reuse_address = True
 
-    def __init__(self, store: Store, port: int) -> None:
+    def __init__(self, settings: Settings, store: Store, port: int) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
-        pages, self._turn, self._token = (
-            LivePages(store),
-            threading.Lock(),
-            secrets.token_urlsafe(24),
-        )
-        self._pages = {"": pages.runs, "run": pages.run, "step": pages.step, "rates": pages.rates}
+        self._turn = threading.Lock()
+        self._token = secrets.token_urlsafe(24)
+        pages = LivePages(settings, store)
+        self._pages = {
+            "": pages.runs,
+            "run": pages.run,
+            "lane": pages.lane,
+            "step": pages.step,
+            "rates": pages.rates,
+        }
         self.url = f"http://127.0.0.1:{self.server_address[1]}/{self._token}/"
 
     def answer(self, host: str, target: str) -> tuple[int, str]:

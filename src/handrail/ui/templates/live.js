@@ -23,12 +23,15 @@ function morph(old, fresh) {
   next?.remove();
 }
 
+let shown;
 async function refresh() {
   if (!document.hidden) {
     const response = await fetch(location.href).catch(() => null);
-    const text = response?.ok && (await response.text().catch(() => null));
+    // A page that says what is wrong, such as that its run was removed, is an answer too.
+    const text = await response?.text().catch(() => null);
     document.getElementById("offline").hidden = Boolean(text);
-    if (text) {
+    if (text && text !== shown) {
+      shown = text;
       const fresh = new DOMParser().parseFromString(text, "text/html");
       document.title = fresh.title;
       morph(document.querySelector("main"), fresh.querySelector("main"));

@@ -1,0 +1,72 @@
+"""Why something failed, in a plain sentence. The exact message is always one `show` away."""
+
+from handrail.records.failures import Failure
+from handrail.system.redaction import Redactor
+
+_CHARS = 240
+# By code. A name in braces is one of the failure's fields.
+_SENTENCES = {
+    "agent_failed": "the agent gave up",
+    "agent_partial": "the agent did only part of the work",
+    "bad_expression": "an expression in the contract could not be worked out",
+    "command_failed": "the command exited with {exit}",
+    "command_timeout": "the command ran out of time",
+    "compensation_failed": "its compensation failed, so what it did may still stand",
+    "context_full": "the agent had more to read than its model can hold",
+    "crashed": "the agent's program crashed",
+    "doubts_rejected": "a person rejected its doubts",
+    "exhausted": "the budget's limit on {budget} ({limit}) was reached",
+    "files_modified_mismatch": "the agent misreported which files it changed",
+    "gate_failed": 'the gate "{gate}" failed',
+    "invalid_json": "the agent's answer was not JSON",
+    "judge_failed": 'the judge "{gate}" gave no verdict',
+    "loop_exhausted": "the work was sent back more often than the contract allows",
+    "merge_conflict": "another lane changed the same lines of {path}",
+    "missing_field": "the agent's answer lacked {missing_field}",
+    "no-depr-api": "the change calls a deprecated API at {file}:{line}",
+    "no-secret": "the agent's work held a secret",
+    "no_answer": "the agent gave no answer",
+    "no_login": "the agent is not logged in",
+    "outcome_unknown": "nobody knows whether the command took effect",
+    "provider_timeout": "the agent ran out of time",
+    "question_expired": "nobody answered in time",
+    "quota": "the provider's usage limit was reached",
+    "rate_limited": "the provider kept limiting the rate of calls",
+    "role_violation": "the agent went outside its role",
+    "routed_to_fail": "the contract sent it to `fail`",
+    "setup_failed": "the workspace's setup failed",
+    "step_timeout": "the step ran out of time",
+    "too_many_failures": "{failed} of {total} lanes failed",
+    "unavailable": "the provider could not be reached",
+}
+
+
+def in_words(error: Failure, redactor: Redactor) -> str:
+    """With the agent's own reason, or whatever else says most."""
+    try:
+        sentence = _SENTENCES[error.code].format_map(error.fields)
+    except KeyError:  # the message names every field, so nothing is lost
+        sentence = error.message.partition(": ")[2].replace(error.code, _spaced(error.code), 1)
+    reason = _reason(error)
+    return shortened(redactor.redact(f"{sentence}: {reason}" if reason else sentence))
+
+
+def shortened(text: str, size: int = _CHARS) -> str:
+    """On one line. Redact it first, since half a secret is no longer recognised."""
+    text = " ".join(text.split())
+    return text if len(text) <= size else text[:size].rstrip() + "..."
+
+
+def _reason(error: Failure) -> str | None:
+    if error.code in ("agent_failed", "agent_partial"):
+        return error.detail
+    if error.code == "role_violation" and (
+        what := error.fields.get("path") or error.fields.get("command")
+    ):
+        return f"{error.fields.get('tool')} {what}"
+    # A budget's hint is the command that is offered anyway.
+    return error.fields.get("reason") or (None if error.kind == "budget_error" else error.hint)
+
+
+def _spaced(code: str) -> str:
+    return code.replace("_", " ")

@@ -1,0 +1,38 @@
+"""Colour for a terminal. It is added last, to text that is already safe to print."""
+
+import os
+import re
+from typing import TextIO
+
+_GREEN, _RED, _YELLOW, _BLUE, _BOLD, _DIM = "32", "31", "33", "34", "1", "2"
+_TONES = {
+    **dict.fromkeys(("succeeded", "accepted", "proved", "passed", "pass"), _GREEN),
+    **dict.fromkeys(("failed", "rejected", "refused", "died", "expired", "FAIL"), _RED),
+    **dict.fromkeys(("needs_input", "needs_tool_retry", "waiting", "asks", "asked"), _YELLOW),
+    **dict.fromkeys(("doubts", "doubtful", "paused", "interrupted", "conflicted"), _YELLOW),
+    "running": _BLUE,
+}
+# A status is a cell of a table, or ends a heading such as `Attempt 2: rejected after 3s`.
+_STATUS = re.compile(rf"(?:(?<=  )|(?<=: ))({'|'.join(_TONES)})(?=$|  | \(|: | after )")
+_LABEL = re.compile(r"^(Cause|Next|Proof|Running|Outputs|Dead letter|Attempt \d+)\b")
+_QUOTED = re.compile(r"( *\|)(.*)")
+
+
+def painted(text: str, stream: TextIO) -> str:
+    """Unchanged unless `stream` is a terminal that wants colour: see no-color.org."""
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" or not stream.isatty():
+        return text
+    lines, in_diff = [], False
+    for line in text.split("\n"):
+        if quoted := _QUOTED.fullmatch(line):  # another program's words never get our colours
+            tone = {" +": _GREEN, " -": _RED}.get(quoted[2][:2]) if in_diff else None
+            lines.append(_in(_DIM, quoted[1]) + (_in(tone, quoted[2]) if tone else quoted[2]))
+            continue
+        in_diff = line.lstrip().startswith("Diff, ")
+        line = _STATUS.sub(lambda found: _in(_TONES[found[0]], found[0]), line)
+        lines.append(_LABEL.sub(lambda found: _in(_BOLD, found[0]), line))
+    return "\n".join(lines)
+
+
+def _in(tone: str, text: str) -> str:
+    return f"\x1b[{tone}m{text}\x1b[0m"

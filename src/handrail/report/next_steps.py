@@ -1,0 +1,64 @@
+"""The commands that a person would run next, ready to copy."""
+
+import shlex
+import time
+
+from handrail.records.events import QuestionAsked
+from handrail.report.step import step_of
+from handrail.report.view import LaneView, RunView
+
+
+def command(view: RunView, verb: str, *words: str) -> str:
+    return shlex.join(["handrail", verb, view.id, *words])
+
+
+def has_changes(view: RunView) -> bool:
+    return view.start.snapshot is not None and view.tree not in (None, view.start.snapshot.tree)
+
+
+def has_expired(asked: QuestionAsked) -> bool:
+    """The log says so only once the run is next driven."""
+    return asked.expires is not None and asked.expires <= time.time()
+
+
+def next_commands(view: RunView) -> list[str]:
+    status, applied = view.status, view.store.applied(view.id)
+    # The first to fail, and the one that ended the run: a lane's failure may have been tolerated.
+    causes = [id for id, dead in view.dead_letters.items() if dead.failure == view.announced.error]
+    steps = dict.fromkeys(map(step_of, [*view.dead_letters][:1] + causes[-1:]))
+    looks = [command(view, "show", step) for step in steps]
+    retry = command(view, "retry")
+    ready = any(_is_ready(view, lane) and str(lane.address) not in applied for lane in view.lanes())
+    branches = [command(view, "apply", "--branches", "handrail")] if ready else []
+    diff = [command(view, "diff")] if has_changes(view) else []
+    may_apply = has_changes(view) and "" not in applied
+    if status == "succeeded":
+        takes = [*diff, command(view, "apply")] if may_apply else diff
+        return takes + branches + ([*looks, retry] if looks else [])
+    if status in ("failed", "cancelled"):
+        partial = [command(view, "apply", "--partial")] if may_apply else []
+        return [*looks, retry, *partial, *branches]
+    if view.questions and status in ("needs_input", "running"):  # other lanes may go on
+        step, asked = next(iter(view.questions.values()))
+        read_first = diff if asked.doubts and not view.steps[step].in_lane else []
+        return [*read_first, *answers(view, step, asked), *branches]
+    return [command(view, "watch") if status == "running" else resumption(view), *branches]
+
+
+def answers(view: RunView, step: str, asked: QuestionAsked) -> list[str]:
+    if has_expired(asked):  # a reply would not be used; going on takes the contract's way out
+        return [command(view, "resume")]
+    which = ["--step", step] if len(view.questions) > 1 or view.steps[step].in_lane else []
+    replies = ("accept", "reject") if asked.doubts else ("VALUE",)
+    return [command(view, "answer", reply, *which) for reply in replies]
+
+
+def resumption(view: RunView) -> str:
+    error = view.announced.error
+    if error and error.kind == "budget_error" and error.hint:
+        return error.hint.partition(": ")[2]
+    return command(view, "resume", *(["--wait"] if error and error.retry_at else []))
+
+
+def _is_ready(view: RunView, lane: LaneView) -> bool:
+    return view.steps[lane.step].separate and lane.status == "succeeded" and lane.tree != lane.base

@@ -1,0 +1,94 @@
+"""A patch as its files, so that what is too large is left out whole and by name."""
+
+import codecs
+import re
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+_HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
+_STYLES: dict[str, "Style"] = {"+": "add", "-": "cut", " ": "same"}
+
+Style = Literal["add", "cut", "same", "hunk", "note"]
+
+
+class DiffLine(NamedTuple):
+    style: Style
+    text: str  # as the patch has it, sign and all
+    old: int | None = None  # its number in each file that has it
+    new: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class FilePatch:
+    path: str
+    header: str  # git's own lines above the first hunk
+    hunks: str  # empty for a binary file, an empty one, or a change of mode
+
+    @property
+    def size(self) -> int:
+        return len(self.header) + len(self.hunks)
+
+    @property
+    def added(self) -> int:
+        return self.hunks.count("\n+")
+
+    @property
+    def removed(self) -> int:
+        return self.hunks.count("\n-")
+
+    @property
+    def notes(self) -> list[str]:
+        """What the lines do not show."""
+        found = {
+            "added": re.search("(?m)^new file mode", self.header),
+            "deleted": re.search("(?m)^deleted file mode", self.header),
+            "binary": re.search("(?m)^(GIT binary patch|Binary files)", self.header),
+            "link": re.search("(?m)^(new|deleted|index) .* 120000$", self.header),
+        }
+        modes = re.findall(r"(?m)^(?:old|new) mode (\d+)", self.header)
+        return [note for note in found if found[note]] + [f"mode {' to '.join(modes)}"] * bool(
+            modes
+        )
+
+    def lines(self) -> Iterator[DiffLine]:
+        old = new = 0
+        for text in self.hunks.split("\n") if self.hunks else ():
+            if hunk := _HUNK.match(text):
+                old, new = int(hunk[1]), int(hunk[2])
+                yield DiffLine("hunk", text)
+                continue
+            style = _STYLES.get(text[:1], "note")
+            in_old, in_new = style in ("cut", "same"), style in ("add", "same")
+            yield DiffLine(style, text, old=old if in_old else None, new=new if in_new else None)
+            old, new = old + in_old, new + in_new
+
+
+def files_of(patch: str) -> list[FilePatch]:
+    """A line of a file always starts with a sign, so none can pass for a header."""
+    files = []
+    for section in re.split(r"(?m)^(?=diff --git )", patch)[1:]:
+        header, at, hunks = section.removesuffix("\n").partition("\n@@")
+        header = re.sub(r"(?s)(\nGIT binary patch)\n.*", r"\1", header)
+        files.append(FilePatch(_path(header), header, at[1:] + hunks))
+    return files
+
+
+def fitting(files: list[FilePatch], room: int, first: Container[str] = ()) -> set[int]:
+    """The positions of those to show: `first`, then the smallest, so a lockfile hides no source."""
+    shown = set()
+    order = sorted(enumerate(files), key=lambda each: (each[1].path not in first, each[1].size))
+    for position, file in order:
+        if file.size <= room:
+            room -= file.size
+            shown.add(position)
+    return shown
+
+
+def _path(header: str) -> str:
+    """The first line names it twice, as our diffs have no renames."""
+    names = header.partition("\n")[0].removeprefix("diff --git ")
+    name = names[len(names) // 2 + 1 :]
+    if name.startswith('"'):  # git quotes as C does
+        name = codecs.escape_decode(name[1:-1].encode())[0].decode(errors="backslashreplace")
+    return name.removeprefix("b/")

@@ -1,0 +1,200 @@
+"""What a person weighs before taking a result. That is a run, or one of its lanes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from handrail.records.address import Address
+from handrail.records.events import Eval
+from handrail.records.facts import Diff
+from handrail.records.proof import Doubt, Proof
+from handrail.report.attention import Concern, concerns
+from handrail.report.causes import in_words
+from handrail.report.next_steps import command, next_commands
+from handrail.report.view import LaneView, RunView, StepView
+from handrail.report.words import counted
+
+
+@dataclass(slots=True)
+class Review:
+    view: RunView
+    lane: LaneView | None  # None for the whole run
+    status: str
+    steps: list[StepView]  # all those within it, in order
+    concerns: list[Concern]
+    applied: str | None  # where it was taken to
+
+    @property
+    def address(self) -> str:
+        return str(self.lane.address) if self.lane else ""
+
+    @property
+    def trees(self) -> tuple[str, str] | None:
+        """Before and after, where it has a change of its own."""
+        start = self.view.start.snapshot
+        old, new = (
+            (self.lane.base, self.lane.tree)
+            if self.lane
+            else (start and start.tree, self.view.tree)
+        )
+        return (old, new) if isinstance(old, str) and new and old != new else None
+
+    @property
+    def diff(self) -> Diff | None:
+        return self.lane.diff if self.lane else None
+
+    @property
+    def proof(self) -> Proof | None:
+        """Until it has ended, the log has only its steps' proofs."""
+        own = self.lane.proof if self.lane else self.view.announced.proof
+        return own or next((step.proof for step in self._latest_first() if step.proof), None)
+
+    @property
+    def doubts(self) -> tuple[Doubt, ...]:
+        """Its proof's, and any others that it is being asked about."""
+        own = {step.id for step in self._own_steps()}
+        asked = (
+            d for step, asked in self.view.questions.values() if step in own for d in asked.doubts
+        )
+        return tuple(dict.fromkeys((*(self.proof.doubts if self.proof else ()), *asked)))
+
+    @property
+    def task(self) -> str | None:
+        """The `task` of the lane's item or of the run. An issue has a title and a body instead."""
+        item: Any = self.lane.item if self.lane else None
+        if isinstance(item, dict):
+            parts = [item["task"]] if item.get("task") else [item.get("title"), item.get("body")]
+            if text := "\n\n".join(part for part in parts if isinstance(part, str)):
+                return text
+        task = self.view.start.inputs.get("task", item)
+        return task if isinstance(task, str) else None
+
+    @property
+    def summary(self) -> str | None:
+        """What the last agent that changed files said, or else the last agent of all."""
+        said = [step for step in self._latest_first() if step.summary and not step.address.aside]
+        return next((step.summary for step in said if step.diff), said[0].summary if said else None)
+
+    @property
+    def gates(self) -> list[tuple[StepView, Eval]]:
+        """Of each step's last attempt."""
+        return [(step, each) for step in self._own_steps() for each in step.evals if each.name]
+
+    @property
+    def warnings(self) -> list[tuple[StepView, str]]:
+        return [(step, warning) for step in self._own_steps() for warning in step.warnings]
+
+    @property
+    def tokens(self) -> int:
+        return sum(step.tokens or 0 for step in self.steps)
+
+    @property
+    def usd(self) -> float:
+        return sum(step.usd or 0 for step in self.steps)
+
+    @property
+    def picked(self) -> bool:
+        pick = self.lane and self.view.steps[self.lane.step].picked
+        return bool(self.lane and pick and pick.key == self.lane.key)
+
+    @property
+    def verdict(self) -> str:
+        """One word: for work that succeeded, what the tests showed."""
+        if self.status == "needs_input":
+            return "waiting"
+        if self.status != "succeeded" or not self.proof:
+            return self.status
+        return "accepted" if self.proof.accepted_by else self.proof.verdict
+
+    @property
+    def reason(self) -> str:
+        """What a list says beside the verdict: why it stopped, or else what it changed."""
+        if self.concerns:
+            return self.concerns[0].cause
+        if self.lane and self.lane.error:
+            return in_words(self.lane.error, self.view.redactor)
+        facts = []
+        if self.proof and self.proof.fixed:
+            facts.append(f"{counted(len(self.proof.fixed), 'test')} fixed")
+        if diff := self.diff:
+            facts += [counted(len(diff.paths), "file"), counted(diff.lines, "line")]
+        if self.applied:
+            facts.append(f"applied to {self.applied}")
+        return ", ".join(facts)
+
+    @property
+    def commands(self) -> list[str]:
+        if not self.lane:
+            return next_commands(self.view)
+        commands = [self.diff_command] if self.trees else []
+        if self.trees and self.status == "succeeded" and not self.applied:
+            commands.append(command(self.view, "apply", "--lane", self.address))
+        return commands + (self.concerns[0].commands if self.concerns else [])
+
+    @property
+    def diff_command(self) -> str:
+        return command(self.view, "diff", *(["--lane", self.address] if self.lane else []))
+
+    @property
+    def waits_on_doubts(self) -> Concern | None:
+        own = {step.id for step in self._own_steps()}
+        return next((c for c in self.concerns if c.kind == "doubts" and c.step in own), None)
+
+    def _own_steps(self) -> list[StepView]:
+        """Without those of lanes that are results of their own, or that lost a pick."""
+        apart = [step for step in self.steps if step.has_results]
+        kept = [s.address.in_lane(s.picked.key) for s in apart if s.picked]
+        return [
+            step
+            for step in self.steps
+            if not any(fan_out.address.holds(step.address) for fan_out in apart)
+            or any(lane.holds(step.address) for lane in kept)
+        ]
+
+    def _latest_first(self) -> list[StepView]:
+        """A merged lane's proof and summary speak of that lane alone, so they are left out."""
+        here = Address.parse(self.address)
+        kept = {here, *(s.address.in_lane(s.picked.key) for s in self.steps if s.picked)}
+        steps = [step for step in self._own_steps() if step.address.lane in kept]
+        return sorted(steps, key=lambda step: step.ended or 0)[::-1]
+
+
+def review_of(view: RunView, lane: LaneView | None = None) -> Review:
+    if lane:
+        return next(each for each in reviews_in(view, view.steps[lane.step]) if each.lane is lane)
+    return Review(
+        view=view,
+        lane=None,
+        status=view.status,
+        steps=list(view.ordered_steps()),
+        concerns=concerns(view),
+        applied=view.store.applied(view.id).get(""),
+    )
+
+
+def reviews_in(view: RunView, fan_out: StepView) -> list[Review]:
+    """One for each of its lanes, from one pass over the run."""
+    statuses, applied = view.lane_statuses(fan_out), view.store.applied(view.id)
+    reviews = {
+        key: Review(
+            view=view,
+            lane=lane,
+            status=statuses[key],
+            steps=[],
+            concerns=[],
+            applied=applied.get(str(lane.address)),
+        )
+        for key, lane in (fan_out.lanes or {}).items()
+    }
+
+    def holding(address: Address) -> Review | None:
+        if not fan_out.address.holds(address):
+            return None
+        return reviews.get(address.parts[len(fan_out.address.parts) - 1].key or "")
+
+    for step in view.ordered_steps():
+        if review := holding(step.address):
+            review.steps.append(step)
+    for concern in concerns(view):
+        if review := holding(Address.parse(concern.step or "")):
+            review.concerns.append(concern)
+    return list(reviews.values())

@@ -1,0 +1,35 @@
+"""Running work on the terminal, for `watch` and `show`."""
+
+import time
+
+from handrail.report.running import RunningWork, running_work
+from handrail.report.view import RunView
+from handrail.report.words import counted, duration, some
+from handrail.system.text import one_line
+
+_MOST_SHOWN, _CALLS, _FILES = 10, 5, 5
+
+
+def running_text(view: RunView) -> list[str]:
+    """A paragraph for each piece of work."""
+    shown = ["\n".join(map(one_line, _lines(work))) for work in running_work(view)[:_MOST_SHOWN]]
+    more = len(view.in_flight) - len(shown)
+    return [*shown, f"... and {more:,} more running"] if shown and more else shown
+
+
+def _lines(work: RunningWork) -> list[str]:
+    now = time.time()
+    where = f"{work.step}, attempt {work.attempt}" if work.attempt else work.step or "the run"
+    lines = [f"Running: {where}: {work.what}, for {duration(now - work.started)}"]
+    if not (activity := work.activity):
+        return lines
+    if activity.checkout:
+        lines.append(f"  Checkout: {activity.checkout} on {activity.host}")
+        names = f": {some(activity.files, _FILES, of=activity.changed)}" if activity.files else ""
+        lines.append(f"  {counted(activity.changed, 'file')} changed so far{names}")
+    if activity.calls:
+        lines.append(f"  {counted(activity.calls, 'tool call')}, the latest last:")
+    for call in activity.latest[-_CALLS:]:
+        name = f"{call.name} (denied)" if call.denied else call.name
+        lines.append(f"  | {duration(max(0, now - call.time)):>6} ago  {name}  {call.target}")
+    return lines

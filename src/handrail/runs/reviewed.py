@@ -1,0 +1,16 @@
+"""The change that a review shows: what `handrail diff` prints, file by file."""
+
+from handrail.records.settings import Settings
+from handrail.report.patches import FilePatch, files_of
+from handrail.report.review import Review
+from handrail.runs import results
+
+
+def changed_files(settings: Settings, review: Review) -> list[FilePatch]:
+    """Redacted while it is whole, since a secret may span lines."""
+    if not review.trees:
+        return []
+    patch = results.changes(
+        settings, review.view, **({"lane": review.address} if review.lane else {})
+    )
+    return files_of(review.view.redactor.redact(patch.decode(errors="backslashreplace")))
