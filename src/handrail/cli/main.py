@@ -17,9 +17,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser.parse_args(argv)
     streams.prepare(endless=getattr(args, "follow", False))
     if args.version:
-        from importlib.metadata import version
+        from handrail.records.version import VERSION
 
-        print(f"handrail {version('handrail')}")
+        print(f"handrail {VERSION}")
         return 0
     if not args.command:
         parser.print_help(sys.stderr)

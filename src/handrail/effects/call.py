@@ -6,7 +6,6 @@ import shlex
 import threading
 import time
 from contextlib import AbstractContextManager, suppress
-from dataclasses import replace
 
 from msgspec import structs, to_builtins
 
@@ -81,9 +80,7 @@ class _Calling:
 
     def _ask(self, workdir: Workdir) -> Done:
         effect, start = self._effect, self._context.start
-        activity = ActivityRecorder(
-            self._context, effect.id, replace(workdir, checkout=None), self._redactor
-        )
+        activity = ActivityRecorder(self._context, effect.id, workdir, self._redactor)
         request = AgentRequest(
             effect.envelope,
             effect.agent,

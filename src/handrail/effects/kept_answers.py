@@ -77,8 +77,9 @@ class KeptAnswer:
     def keep(self, done: Done, checkout: Path | None = None) -> bool:
         assert isinstance(done.outcome, CallFinished)
         request, attempt = self._request(), self._effect.attempt or 0
+        place = str(checkout) if checkout else None
         for evidence in (done.evidence, {}):  # the answer alone may still fit
-            kept = _Kept(request, attempt, done.outcome, evidence, checkout and str(checkout))
+            kept = _Kept(request, attempt, done.outcome, evidence, place)
             with suppress(OSError, UnicodeError):
                 self._write(msgspec.json.encode(kept))
                 return True

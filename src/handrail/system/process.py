@@ -77,11 +77,13 @@ class Launcher:
         keep: int = limits.EVIDENCE_BYTES,
         on_line: Callable[[bytes], bool] | None = None,
         sandbox: Sandbox | None = None,
+        finished: Callable[[], bool] | None = None,
     ) -> Finished:
         """Run a program to its end, in `cwd` or else in an empty folder.
 
         `on_line` gets each line of stdout as it comes, without its newline, and ends the program
-        by returning False.
+        by returning False. `finished` is polled, and ends a program that has done its work but
+        stays alive.
         """
         with ExitStack() as stack:
             source: IO[bytes] | int = subprocess.DEVNULL
@@ -93,7 +95,9 @@ class Launcher:
             out, err = _Spool(self.folder, stack, on_line), _Spool(self.folder, stack)
             assert tree.process.stdout and tree.process.stderr
             spools = {tree.process.stdout.fileno(): out, tree.process.stderr.fileno(): err}
-            exit_code, ended_by = _watch(tree, spools, timeout, self.stop)
+            exit_code, ended_by = _watch(
+                tree, spools, timeout=timeout, stop=self.stop, finished=finished
+            )
             stdout, stderr = out.text(keep), err.text(limits.EVIDENCE_BYTES)
             return Finished(exit_code, stdout, stderr, out.size > keep, ended_by)
 
@@ -121,7 +125,9 @@ class Launcher:
             leaving = threading.Event()
 
             def watch() -> None:
-                child.exit_code, _ = _watch(tree, spools, float("inf"), self.stop, leaving)
+                child.exit_code, _ = _watch(
+                    tree, spools, timeout=float("inf"), stop=self.stop, finished=leaving.is_set
+                )
 
             watching = stack.enter_context(ThreadPoolExecutor(1)).submit(watch)
             try:
@@ -244,9 +250,10 @@ class _Spool:
 def _watch(
     tree: Tree,
     spools: dict[int, _Spool],
+    *,
     timeout: float,
     stop: threading.Event,
-    leaving: threading.Event | None = None,
+    finished: Callable[[], bool] | None,
 ) -> tuple[int, EndedBy]:
     """Collect output until the whole tree is dead, and end the tree when there is cause."""
     control, poll = tree.control.fileno(), select.poll()
@@ -261,8 +268,8 @@ def _watch(
     def cause_to_end(late: bool) -> str | None:
         if stop.is_set():
             return "stop"
-        if leaving and leaving.is_set():
-            return "left"
+        if finished and finished():
+            return "finished"
         return verdict() or ("timeout" if late else None)
 
     try:

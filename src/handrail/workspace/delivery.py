@@ -1,98 +1,138 @@
-"""Handing a result to the user: the only code that writes to their tree or their repository."""
+"""Bringing a result into the user's working tree: merge, check, and then swap."""
 
 import os
 import stat
+import threading
+from collections import Counter
 from collections.abc import Collection
-from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
-from handrail.records.checkouts import Snapshot
+from handrail.records.facts import Diff
 from handrail.records.failures import HandrailError
+from handrail.system.signals import signals_deferred
 from handrail.workspace import trees
-from handrail.workspace.files import at, is_file, locked, mode_of, parents, remove
-from handrail.workspace.git import Git, GitError, join, readable
-from handrail.workspace.trees import ABSENT, LINK, TreeChange
+from handrail.workspace.delivery_swap import FOLDER, Swap, stamp
+from handrail.workspace.files import at, is_file, locked, mode_of, parents
+from handrail.workspace.git import Git, GitError, readable, split
+from handrail.workspace.trees import ABSENT, TreeChange
 from handrail.workspace.user_repo import UserRepo
 
-_STAND_IN = ("user.name=Handrail", "user.email=handrail@localhost")
+STREAMING = "core.bigFileThreshold=16m"  # git holds no larger file in memory
+_TREE = "your working tree"
+_NAMED_PATHS = 20
+
+
+def changed(git: Git, old: str, new: str) -> Diff:
+    changes = trees.changes(git, old, new)
+    counts = split(git.using(STREAMING)("diff-tree", "-r", "-z", "--numstat", old, new))
+    return Diff(
+        added=tuple(readable(each.path) for each in changes if each.old_mode == ABSENT),
+        modified=tuple(readable(e.path) for e in changes if ABSENT not in (e.old_mode, e.mode)),
+        deleted=tuple(readable(each.path) for each in changes if each.mode == ABSENT),
+        lines=sum(int(n) for line in counts for n in line.split(b"\t")[:2] if n != b"-"),
+    )
 
 
 def apply(source: UserRepo, git: Git, old: str, new: str) -> None:
-    root, store = source.root, source.store
-    with locked(store.folder / "apply.lock"), store.scratch() as scratch:
-        git = store.quarantined(git, scratch / "objects")
+    store, swap = source.store, Swap(source.root)
+    with locked(store.folder / "apply.lock") as lock, store.scratch() as scratch:
+        git = store.quarantined(git.holding(lock), scratch / "objects").using(STREAMING)
+        swap.undo()
         paths = {change.path for change in trees.changes(git, old, new)}
-        current, merged = _merge_onto(git, scratch, root, paths, old, new, "your working tree")
-        forward = trees.changes(git, current, merged)
-        if obstacles := _obstacles(root, forward):
-            raise _conflict(sorted(map(readable, obstacles)), "your working tree")
-        try:
-            _write(git, root, forward)
-        except BaseException as error:
-            for change in sorted(trees.changes(git, merged, current), key=_deletions_first):
-                with suppress(OSError):  # the file that refused one change refuses this one too
-                    _write(git, root, [change])
-            if isinstance(error, OSError):
-                raise HandrailError(f"nothing was applied: {error}") from None
-            raise
+        stamps = {path: stamp(source.root, path) for path in paths}
+        if not (changes := _merged_changes(source, git, scratch, paths=paths, old=old, new=new)):
+            return
+        with signals_deferred(interrupt := threading.Event()):
+            try:
+                _stage(swap, git.using(index_file=scratch / "staged"), source.root, changes)
+                if edited := [p for p in paths if stamp(source.root, p) != stamps[p]]:
+                    raise conflict(edited, "edits made while it was being applied")
+                if not interrupt.is_set():
+                    swap.exchange(
+                        outgoing={each.path for each in changes if each.old_mode != ABSENT},
+                        incoming=[each.path for each in changes if each.mode != ABSENT],
+                    )
+                if not interrupt.is_set():
+                    swap.commit()
+                    return
+            except (OSError, GitError) as error:
+                said = error.said.strip().partition("\n")[0] if isinstance(error, GitError) else ""
+                _undo(swap)
+                raise HandrailError(f"nothing was applied: {said or error}") from None
+            except HandrailError:
+                _undo(swap)
+                raise
+            _undo(swap)
+        raise KeyboardInterrupt  # even if the signal's own handler raises nothing
 
 
-def apply_to_branch(
-    source: UserRepo, git: Git, start: Snapshot, new: str, branch: str, message: str
-) -> str:
-    if not source.repository:
-        raise HandrailError(f"{source.root} is not a git repository, so it can have no branch")
-    ref, prefix = f"refs/heads/{branch}", os.fsencode(source.repository.prefix)
-    valid = source.git("check-ref-format", "--normalize", ref, ok=(0, 1)) == os.fsencode(ref + "\n")
-    if not valid or branch.startswith("-") or branch == "HEAD":
-        raise HandrailError(f"{branch!r} is not a valid branch name")
-    if source.git("rev-parse", "-q", "--verify", ref, ok=(0, 1)):
-        raise HandrailError(f"branch {branch} already exists")
-    if source.git.line("symbolic-ref", "-q", "HEAD", ok=(0, 1)) == ref:
-        raise HandrailError(f"branch {branch} is checked out")
-    with source.store.scratch() as scratch:
-        git = source.store.quarantined(git, scratch / "objects")
-        paths = {change.path for change in trees.changes(git, start.tree, new)}
-        folder = scratch / "files" / source.repository.prefix
-        if start.head:
-            source.export(start.head, scratch, paths)
-        folder.mkdir(parents=True, exist_ok=True)
-        place = "the starting commit, which lacks your uncommitted changes"
-        committed, merged = _merge_onto(git, scratch, folder, paths, start.tree, new, place)
-        changes = trees.changes(git, committed, merged)
-        _write(git, folder, changes)
-        user = source.aside(scratch)
-        gone = {prefix + change.path for change in changes if change.mode == ABSENT}
-        user("update-index", "-z", "--force-remove", "--stdin", stdin=join(gone))
-        present = {prefix + change.path for change in changes} - gone
-        tree = trees.record(user, present, (), pack=False)
+def _stage(swap: Swap, git: Git, root: Path, changes: list[TreeChange]) -> None:
+    swap.begin()
+    written = [change.path for change in changes if change.mode != ABSENT]
+    if swap.ignores_case and (twins := _twins(written)):
+        raise conflict(twins, "this disk, which does not tell upper case from lower")
+    lay_out(git, changes, swap.new)
+    _keep_permissions(root, changes, swap.new)
+
+
+def _undo(swap: Swap) -> None:
     try:
-        user = source.git
-        user("var", "GIT_COMMITTER_IDENT")
-    except GitError:
-        user = user.using(*_STAND_IN)
-    parent = ("-p", start.head) if start.head else ()
-    commit = user.line("commit-tree", tree, *parent, stdin=message.rstrip().encode() + b"\n")
-    user("update-ref", "-m", "handrail apply", ref, commit, "")
-    return commit
+        swap.undo()
+    except OSError as error:
+        advice = "mend the cause and apply again, which first puts everything back"
+        raise HandrailError(f"the tree is only partly put back: {error}; {advice}") from None
 
 
-def _merge_onto(
-    git: Git, scratch: Path, root: Path, paths: set[bytes], old: str, new: str, place: str
-) -> tuple[str, str]:
-    """`old` with these paths as `root` has them; and that tree with the run's diff merged in."""
+def _merged_changes(
+    source: UserRepo, git: Git, scratch: Path, *, paths: set[bytes], old: str, new: str
+) -> list[TreeChange]:
+    """What must change in the user's files, for them to hold both their edits and the run's."""
+    root = source.root
+    present = _present(root, paths)
+    if hidden := outside_sparse_checkout(source, paths - present):
+        raise conflict(hidden, "files outside your sparse checkout")
     theirs = git.using(index_file=scratch / "ours", work_tree=root)
     theirs("read-tree", old)
-    present = {path for path in paths if is_file(mode_of(root, path))}
     current = trees.record(theirs, present, paths - present, pack=False)
     merged = trees.merge(git, scratch, old, current, new)
     if isinstance(merged, list):
-        raise _conflict(merged, place)
-    return current, merged
+        raise conflict(merged, _TREE)
+    changes = trees.changes(git, current, merged)
+    if obstacles := _obstacles(root, changes):
+        raise conflict(obstacles, _TREE)
+    return changes
 
 
-def _conflict(paths: Collection[str], place: str) -> HandrailError:
-    return HandrailError(f"nothing was applied: conflicts with {place}: {', '.join(paths)}")
+def _present(root: Path, paths: set[bytes]) -> set[bytes]:
+    """A disk that ignores case shows one file under both names of a rename, so ask its folder."""
+    twins = _twins(paths)
+    listed = cache(lambda folder: set(os.listdir(bytes(at(root, folder)))))
+
+    def is_spelt_so(path: bytes) -> bool:
+        parts = (each.rpartition(b"/") for each in sorted({path} | parents([path])))
+        return all(name in listed(folder) for folder, _, name in parts)
+
+    files = (path for path in paths if is_file(mode_of(root, path)))
+    return {path for path in files if path not in twins or is_spelt_so(path)}
+
+
+def _twins(paths: Collection[bytes]) -> set[bytes]:
+    """Those that differ from another only by case."""
+    spellings = Counter(map(_folded, paths))
+    return {path for path in paths if spellings[_folded(path)] > 1}
+
+
+def _folded(path: bytes) -> str:
+    return readable(path).casefold()
+
+
+def outside_sparse_checkout(source: UserRepo, paths: set[bytes]) -> set[bytes]:
+    """Of paths that are not on the disk, those that the repository has all the same."""
+    if not (paths and source.repository):
+        return set()
+    entries = split(source.git("ls-files", "-z", "-t"))
+    return paths & {entry[2:] for entry in entries if entry.startswith(b"S ")}
 
 
 def _obstacles(root: Path, changes: list[TreeChange]) -> set[bytes]:
@@ -104,37 +144,30 @@ def _obstacles(root: Path, changes: list[TreeChange]) -> set[bytes]:
         if stat.S_ISDIR(mode_of(root, path)):
             inside = (e for e in at(root, path).rglob("*") if e.is_symlink() or not e.is_dir())
             found |= {bytes(entry.relative_to(root)) for entry in inside}
-    return found - gone
+    found |= {path for path in written if _folded(path).partition("/")[0] == FOLDER}
+    leaving = set(map(_folded, gone))
+    return {path for path in found if _folded(path) not in leaving}
 
 
-def _deletions_first(change: TreeChange) -> bool:
-    return change.mode != ABSENT
+def lay_out(git: Git, changes: Collection[TreeChange], folder: Path) -> None:
+    """Write the new side of each change into an empty folder. The git's index must be new."""
+    git = git.using(STREAMING, work_tree=folder)
+    trees.stage(git, [change for change in changes if change.mode != ABSENT])
+    git("checkout-index", "--all")
 
 
-def _write(git: Git, root: Path, changes: list[TreeChange]) -> None:
-    """Each file is replaced in one step, so applying again finishes what a kill cut short."""
-    written = [change for change in changes if change.mode != ABSENT]
-    contents = trees.blobs(git, [change.oid for change in written])
+def _keep_permissions(root: Path, changes: list[TreeChange], staged: Path) -> None:
+    """Git records only whether a file can be run. Who may read and write it is the user's."""
     for change in changes:
-        if change.mode == ABSENT and is_file(mode_of(root, change.path)):
-            at(root, change.path).unlink()
-            with suppress(OSError):
-                for folder in sorted(parents([change.path]), reverse=True):
-                    at(root, folder).rmdir()
-    for change, content in zip(written, contents, strict=True):
-        path, before = at(root, change.path), mode_of(root, change.path)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".handrail-{change.oid.decode()}")  # no file of theirs is so named
-        remove(draft)
-        try:
-            if change.mode == LINK:
-                os.symlink(content, draft)
-            else:
-                draft.write_bytes(content)
-                bits = (before if stat.S_ISREG(before) else draft.stat().st_mode) & 0o666
-                draft.chmod(bits | (bits & 0o444) >> 2 if change.mode == b"100755" else bits)
-            if stat.S_ISDIR(before):
-                remove(path)
-            draft.replace(path)
-        finally:
-            remove(draft)
+        before, now = mode_of(root, change.path), mode_of(staged, change.path)
+        if change.mode != ABSENT and stat.S_ISREG(before) and stat.S_ISREG(now):
+            bits = before & 0o666
+            runnable = (bits & 0o444) >> 2 if change.mode == b"100755" else 0
+            at(staged, change.path).chmod(bits | runnable)
+
+
+def conflict(paths: Collection[bytes] | Collection[str], place: str) -> HandrailError:
+    names = sorted(readable(path) if isinstance(path, bytes) else path for path in paths)
+    more = f" and {len(names) - _NAMED_PATHS:,} more" if len(names) > _NAMED_PATHS else ""
+    listed = ", ".join(names[:_NAMED_PATHS]) + more
+    return HandrailError(f"nothing was applied: conflicts with {place}: {listed}")

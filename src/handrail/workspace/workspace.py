@@ -14,6 +14,7 @@ from handrail.records.failures import Failed, HandrailError, failure
 from handrail.system.passing import passed_variables
 from handrail.workspace import delivery, diffs, grafting, history, trees
 from handrail.workspace.checkout import Checkout
+from handrail.workspace.delivery_branch import Branches
 from handrail.workspace.files import remove
 from handrail.workspace.git import Git, disk_errors, readable
 from handrail.workspace.git_directory import GitDirectory, own_settings
@@ -159,16 +160,47 @@ class Workspace:
         with self._open(tree) as git:
             return grafting.mentioning(git, tree, words)
 
-    def apply(self, old: str, new: str) -> None:
+    def changed(self, old: str, new: str) -> Diff:
+        """As `diff`, but with no patch, so of any size."""
+        with self._open(old, new) as git:
+            return delivery.changed(git, old, new)
+
+    def stat(self, old: str, new: str) -> bytes:
+        with self._open(old, new) as git:
+            git = git.using(delivery.STREAMING, "core.quotePath=false")
+            return git("diff-tree", "-r", "--stat=200", "--stat-graph-width=30", old, new)
+
+    def apply(self, old: str, new: str, into: Path | None = None) -> None:
         """Bring this diff into the user's working tree, whole or not at all."""
         with self._open(old, new) as git:
-            delivery.apply(self._existing_source(), git, old, new)
+            delivery.apply(self._target(into), git, old, new)
 
-    def apply_to_branch(self, start: Snapshot, new: str, branch: str, message: str) -> str:
+    @contextmanager
+    def branches(
+        self, start: Snapshot, *needed: str, into: Path | None = None
+    ) -> Iterator[Branches]:
+        with self._open(start.tree, *needed) as git:
+            yield Branches(self._target(into), git, start)
+
+    def apply_to_branch(
+        self,
+        start: Snapshot,
+        new: str,
+        branch: str,
+        message: str,
+        *,
+        into: Path | None = None,
+        with_uncommitted: bool = False,
+    ) -> str:
         """Commit the run's own diff onto the commit that it started from."""
-        with self._open(start.tree, new) as git:
-            source = self._existing_source()
-            return delivery.apply_to_branch(source, git, start, new, branch, message)
+        with self.branches(start, new, into=into) as branches:
+            return branches.create(branch, new, message, with_uncommitted=with_uncommitted)
+
+    def _target(self, into: Path | None) -> UserRepo:
+        """The repository may have moved, or be another clone. The store stays where it was."""
+        if not (folder := into or self._repo).is_dir():
+            raise HandrailError(f"{folder} is not a folder; give the repository's path with --repo")
+        return UserRepo(folder.resolve(), self._store)
 
     def forget(self) -> None:
         with self._open():

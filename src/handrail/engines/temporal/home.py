@@ -1,22 +1,19 @@
 """A worker's own disk. All of it is a cache of what the store and the remote hold."""
 
-import os
 import shutil
 import time
-from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from threading import Event, Lock
 
 from msgspec import structs
 
-from handrail.agents.base import AgentRequest, AgentResult
-from handrail.contract.building.build import rebuild
+from handrail.contract.building.build import workflow_of
 from handrail.effects.context import Done, RunContext
 from handrail.effects.executor import Executor
 from handrail.effects.kept_answers import rescue_files
 from handrail.effects.perform import perform
-from handrail.records.effects import Call, Effect
+from handrail.records.effects import Effect
 from handrail.records.events import ENDED
 from handrail.records.failures import Failure, HandrailError, failure
 from handrail.records.inputs import Broke, Lost
@@ -48,7 +45,7 @@ class Home:
             return Done(Broke(effect.id, cause), {})
         if lack := self._lack(context):
             return Done(Broke(effect.id, lack), {})
-        return perform(context, _LastingExecutor(), effect, stop)
+        return perform(context, Executor(), effect, stop)
 
     def tidy(self, age: float) -> None:
         """Drop what is kept of the runs that ended more than `age` seconds ago."""
@@ -67,9 +64,7 @@ class Home:
     def _open(self, run: str) -> RunContext:
         start, _ = self._store.start(run)
         rescue_files(self._settings.folder(run))
-        return RunContext(
-            self._settings, self._store, run, start, rebuild(start.document, start.agent)
-        )
+        return RunContext(self._settings, self._store, run, start, workflow_of(start))
 
     def _lack(self, context: RunContext) -> Failure | None:
         """A gate that cannot find its files might pass, so it is not tried."""
@@ -82,22 +77,3 @@ class Home:
             hint = "put it at this path on every worker, or keep its files in the repository"
             return failure("environment_error", "no_workflow_dir", hint=hint, path=folder)
         return None
-
-
-class _LastingExecutor(Executor):
-    """A worker outlives its runs, so it imports only the Python agents that are installed.
-
-    One from a run's folders would go on answering after an edit, and for other runs too.
-    """
-
-    def call(self, effect: Call, request: AgentRequest) -> AgentResult:
-        agent = request.agent
-        if agent.call and not (request.checkout or request.permissions.sandbox or agent.env):
-            package = agent.call.partition(":")[0].partition(".")[0]
-            places = [Path(folder, package) for folder in request.import_paths]
-            if any(place.is_dir() or place.with_suffix(".py").exists() for place in places):
-                # This gives it a process of its own, with the variables that a thread would see.
-                request = replace(request, agent=structs.replace(agent, env=dict(os.environ)))
-            else:
-                request = replace(request, import_paths=())
-        return super().call(effect, request)

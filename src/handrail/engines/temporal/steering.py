@@ -51,15 +51,13 @@ class Steering:
         if not (messages or sweeps):
             return None
         journal.catch_up()  # after the inbox was read, or a sound outcome could be taken for late
-        stopped: set[str] = set()
         for message in messages:
             if isinstance(message, inputs.Resumed) and not self.settled:
                 journal.feed(inputs.Tick(), now)  # the time before a resume is otherwise free
                 self._delivered = 0  # in case a batch was terminated
-            if (transition := journal.feed(message, now)).stop:
-                stopped |= self._machine.pending.keys() - {e.id for e in transition.effects}
+            journal.feed(message, now)
         if messages:
-            self._write(stopped)
+            self._write(set(journal.take_abandoned()))
         jobs = store.unclaimed(self._run, self._delivered)
         if jobs and len(jobs) < store.backlog(self._run, self._delivered, BATCH):
             jobs = []  # the workers have enough to go on with, so let a fuller batch gather

@@ -1,0 +1,159 @@
+"""Committing a result to a new branch of the user's repository.
+
+Our trees hold files as they are on the disk. A commit holds them as the user's git would add them:
+through their filters and line-ending rules. So each tree is put in that form before it is compared
+or merged with the starting commit.
+"""
+
+import os
+from collections.abc import Collection
+
+from handrail.records.checkouts import Snapshot
+from handrail.records.failures import HandrailError
+from handrail.workspace import trees
+from handrail.workspace.delivery import STREAMING, conflict, lay_out, outside_sparse_checkout
+from handrail.workspace.files import parents
+from handrail.workspace.git import Git, GitError, readable, split
+from handrail.workspace.trees import ABSENT, TreeChange
+from handrail.workspace.user_repo import UserRepo
+
+_STAND_IN = ("user.name=Handrail", "user.email=handrail@localhost")
+_SUBMODULE = b"160000"
+
+
+class Branches:
+    """The branches of one run. `git` must be able to read each tree that is named."""
+
+    def __init__(self, source: UserRepo, git: Git, start: Snapshot) -> None:
+        if not source.repository:
+            raise HandrailError(f"{source.root} is not a git repository, so it can have no branch")
+        self._source, self._git, self._user, self._start = source, git, source.git, start
+        self._prefix = os.fsencode(source.repository.prefix)
+        if start.head and not self._resolved(f"{start.head}^{{commit}}"):
+            raise HandrailError(
+                f"{source.root} lacks {start.head[:12]}, the commit that the run started from; "
+                "fetch it, or apply to the working tree"
+            )
+
+    def check_name(self, branch: str) -> None:
+        ref = f"refs/heads/{branch}"
+        normal = "\0" not in ref and self._user.line(
+            "check-ref-format", "--normalize", ref, ok=(0, 1)
+        )
+        if normal != ref or branch.startswith("-") or branch == "HEAD":
+            raise HandrailError(f"{branch!r} is not a valid branch name")
+
+    def find(self, branch: str, lines: Collection[str]) -> str | None:
+        """The commit of that branch whose message has these lines, however it was added to."""
+        if not self._resolved(ref := f"refs/heads/{branch}"):
+            return None
+        since = [f"^{self._start.head}"] if self._start.head else []
+        wanted = ["--fixed-strings", "--all-match", *(f"--grep={line}" for line in lines)]
+        return self._user.line("rev-list", "-1", *wanted, ref, *since, "--") or None
+
+    def create(self, branch: str, new: str, message: str, *, with_uncommitted: bool) -> str:
+        """One commit on top of the one that the run started from."""
+        self.check_name(branch)
+        if self._resolved(ref := f"refs/heads/{branch}"):
+            raise HandrailError(f"branch {branch} already exists")
+        if self._user.line("symbolic-ref", "-q", "HEAD", ok=(0, 1)) == ref:
+            raise HandrailError(f"branch {branch} is checked out")
+        commit = self._commit(self._tree(new, with_uncommitted), message)
+        try:
+            self._user("update-ref", "-m", "handrail apply", ref, commit, "")
+        except GitError as error:
+            raise HandrailError(f"cannot make the branch {branch}: {error.said.strip()}") from None
+        return commit
+
+    def uncommitted(self) -> list[bytes]:
+        """The files in which the run's snapshot differs from the commit that it started from."""
+        start = self._start
+        if not start.dirty:
+            return []
+        ours = _entries(self._git, start.tree)
+        committed = _entries(self._user, start.head) if start.head else {}
+        submodules = {path for path, (mode, _) in committed.items() if mode == _SUBMODULE}
+        nested = set(start.submodules)
+        suspects = {
+            path
+            for path in ours.keys() | committed.keys()
+            if ours.get(path) != committed.get(path)
+            and path not in submodules
+            and nested.isdisjoint(map(readable, parents([path])))
+        }
+        suspects -= outside_sparse_checkout(self._source, suspects - ours.keys())
+        before, after = self._as_committed(start.tree, ()), self._as_committed(start.tree, suspects)
+        flags = ("-r", "-z", "--name-only", before, after)
+        return [path.removeprefix(self._prefix) for path in split(self._user("diff-tree", *flags))]
+
+    def _tree(self, new: str, with_uncommitted: bool) -> str:
+        start = self._start
+        changes = trees.changes(self._git, start.tree, new)
+        added = {change.path for change in changes if change.old_mode == ABSENT}
+        if hidden := outside_sparse_checkout(self._source, added):
+            raise conflict(hidden, "files outside your sparse checkout")
+        paths = {change.path for change in changes}
+        if with_uncommitted:
+            return self._as_committed(new, paths.union(self.uncommitted()))
+        result = self._as_committed(new, paths)
+        if not start.dirty:
+            return result
+        base, committed = self._as_committed(start.tree, paths), self._as_committed(new, ())
+        return result if base == committed else self._merged(base, committed, result)
+
+    def _as_committed(self, tree: str, paths: Collection[bytes]) -> str:
+        """The starting commit's tree, with these paths as our `tree` has them."""
+        entries = _entries(self._git, tree) if paths else {}
+        present = [TreeChange(p, ABSENT, *entries[p]) for p in paths if p in entries]
+        with self._source.store.scratch() as scratch:
+            (folder := scratch / "files" / os.fsdecode(self._prefix)).mkdir(parents=True)
+            if present:
+                lay_out(self._git.using(index_file=scratch / "ours"), present, folder)
+            user = self._source.aside(scratch).using(STREAMING, "core.safecrlf=false")
+            user("read-tree", self._start.head or "--empty")
+            added = [self._prefix + change.path for change in present]
+            gone = [self._prefix + path for path in paths if path not in entries]
+            return trees.record(user, added, gone, pack=False)
+
+    def _merged(self, base: str, committed: str, result: str) -> str:
+        """The run's own change, without the uncommitted edits that it was made on top of."""
+        user = self._user.using(*_STAND_IN)
+        root = user.line("commit-tree", base, "-m", "Base")
+        sides = [user.line("commit-tree", t, "-p", root, "-m", "Side") for t in (committed, result)]
+        flags = ("--write-tree", "-z", "--name-only", "--no-messages")
+        tree, *conflicts = split(user("merge-tree", *flags, *sides, ok=(0, 1)))
+        if conflicts:
+            refusal = conflict(
+                conflicts, "the starting commit, which lacks your uncommitted changes"
+            )
+            raise HandrailError(f"{refusal}; --include-uncommitted takes those along")
+        return tree.decode()
+
+    def _commit(self, tree: str, message: str) -> str:
+        try:
+            user = self._user
+            user("var", "GIT_COMMITTER_IDENT")
+        except GitError:
+            user = user.using(*_STAND_IN)
+        parent = ["-p", self._start.head] if self._start.head else []
+        # Unlike `git commit`, commit-tree does not read this setting.
+        signs = user.line("config", "--type=bool", "commit.gpgSign", ok=(0, 1)) == "true"
+        text = message.rstrip().encode(errors="replace") + b"\n"
+        try:
+            return user.line("commit-tree", tree, *parent, *["-S"] * signs, stdin=text)
+        except GitError as error:
+            if not signs:
+                raise
+            raise HandrailError(
+                "no branch was made: commit.gpgSign asks for a signature, and git says: "
+                f"{error.said.strip()}\nUnlock your key in its agent, and apply again."
+            ) from None
+
+    def _resolved(self, name: str) -> str:
+        return self._user.line("rev-parse", "-q", "--verify", name, ok=(0, 1))
+
+
+def _entries(git: Git, tree: str) -> dict[bytes, tuple[bytes, bytes]]:
+    """The mode and the id of each file, from the git's own folder down."""
+    records = (entry.split(b"\t", 1) for entry in split(git("ls-tree", "-r", "-z", tree)))
+    return {path: (facts.split()[0], facts.split()[2]) for facts, path in records}
