@@ -12,6 +12,7 @@ from handrail.contract.building.build import workflow_of
 from handrail.contract.model import CommandWork, Workflow
 from handrail.contract.problems import Source
 from handrail.records import events
+from handrail.records.address import Address
 from handrail.records.checkouts import Snapshot
 from handrail.records.events import Entry
 from handrail.records.failures import HandrailError
@@ -86,10 +87,11 @@ def _transitions(log: Iterable[Entry], run: str) -> Iterator[tuple[str, str]]:
             continue  # when a run waits depends on its lanes' pace
         if isinstance(event, events.RunChanged) and event.outputs:
             words = f"{words}, outputs {json.dumps(event.outputs, ensure_ascii=False)}"
-        elif isinstance(event, events.Committed) and event.state:
-            words = f"the state: {json.dumps(event.state, ensure_ascii=False)}"
+        elif isinstance(event, events.Committed) and (event.state or event.changes):
+            state = event.state or msgspec.to_builtins(event.changes)
+            words = f"the state: {json.dumps(state, ensure_ascii=False)}"
         if words:
-            lane = (entry.step or "").rpartition("].")[0]
+            lane = str(Address.parse(entry.step or "").lane)
             yield lane, words.replace(run, "RUN")
 
 

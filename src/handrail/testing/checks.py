@@ -11,7 +11,7 @@ from handrail.contract.problems import Source, Where, suggest
 from handrail.contract.reading.run_inputs import checked_inputs
 from handrail.records.failures import HandrailError
 from handrail.testing import document
-from handrail.testing.addresses import Addresses
+from handrail.testing.addresses import Addresses, undone_by
 from handrail.testing.document import AttemptDoc, Expectation, ResultDoc, ScenarioDoc, given
 
 _RESULT = ("exit", "stdout", "stderr", "fault")
@@ -21,6 +21,7 @@ _KINDS: dict[type, tuple[str, tuple[str, ...]]] = {
     model.CommandWork: ("a command step", (*_RESULT, *_WORK)),
     model.Question: ("a question", ("reply", "expires", "gates", "expect")),
     model.Lanes: ("a fan-out", ("gates", "expect")),
+    model.UsesWork: ("a step that uses a contract", ("gates", "expect")),
 }
 _CLEAN_UP = ("a compensation or a `finally` command", (*_RESULT, "expect"))
 
@@ -32,9 +33,15 @@ def each_of(value: Any, where: Where) -> Iterator[tuple[Any, Where]]:
     return iter([(value, where)])
 
 
+def tests_gates(workflow: Workflow) -> list[model.TestsGate]:
+    gates = (gate for step in model.walk(workflow.steps) for gate in step.gates)
+    return [gate for gate in gates if isinstance(gate, model.TestsGate)]
+
+
 class Checks:
     def __init__(self, workflow: Workflow, source: Source) -> None:
         self._workflow, self._error, self._addresses = workflow, source.error, Addresses(workflow)
+        self._takes_results = {gate.name for gate in tests_gates(workflow) if not gate.report}
 
     def scenario(self, doc: ScenarioDoc, where: Where) -> None:
         try:
@@ -43,6 +50,8 @@ class Checks:
             for line in str(error).splitlines():
                 self._error((*where, "inputs"), line.partition("; give it with -i")[0])
         self.files(doc.files, (*where, "files"))
+        if doc.tests and not self._takes_results:
+            self._error((*where, "tests"), 'the contract has no "tests" gate without a "report"')
         for address, entries in doc.script.items():
             self._script(address, entries, (*where, "script", address))
         for index, action in enumerate(doc.then):
@@ -68,7 +77,7 @@ class Checks:
         return None
 
     def _script(self, address: str, entries: Any, where: Where) -> None:
-        name, step = address.removesuffix(":compensate"), None
+        name, step = undone_by(address) or address, None
         if not (address == "finally" and self._workflow.finally_):
             if not (target := self._addresses.find(name)):
                 self._step(address, where)
@@ -97,11 +106,14 @@ class Checks:
         except ValueError as error:
             self._error((*at, "takes"), str(error))
         gates = [gate for each in model.walk((step,) if step else ()) for gate in each.gates]
-        names = [gate.name for gate in gates if isinstance(gate, model.RunGate | model.ScoreGate)]
-        self._known(entry.gates, names, "run or score gate", (*at, "gates"))
+        names = [gate.name for gate in gates if isinstance(gate, model.CommandGate)]
+        self._known(entry.gates, names, "run, tests or score gate", (*at, "gates"))
         for name, results in entry.gates.items():
             for result, where in each_of(results, (*at, "gates", name)):
                 self._fault(result, where, agent=False)
+                if result.tests and name not in self._takes_results:
+                    message = 'only a "tests" gate with no "report" takes scripted tests'
+                    self._error((*where, "tests"), message)
         if entry.expect:
             self._says_something(given(entry.expect), (*at, "expect"))
 

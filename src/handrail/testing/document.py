@@ -24,6 +24,7 @@ AgentFault = Literal[
 ]
 CommandFault = Literal["command_timeout", "missing_program"]
 EngineFault = Literal["interrupted", "cancel"]
+Verb = Literal["resume", "retry", "cancel", "accept", "reject"]
 SECRET = "[FAKE SECRET]"  # stands for a token, so that no scenario has to hold one
 
 
@@ -49,6 +50,14 @@ class UsageDoc(Doc, kw_only=True):
     usd: Amount | None = 0
 
 
+class TestsDoc(Doc, kw_only=True):
+    """Each test's result, by its name."""
+
+    passed: list[str] = []
+    failed: list[str] = []
+    skipped: list[str] = []
+
+
 class ResultDoc(Doc, kw_only=True):
     """How a command ends."""
 
@@ -56,6 +65,10 @@ class ResultDoc(Doc, kw_only=True):
     stdout: dict[str, Any] | str = ""
     stderr: str = ""
     fault: Literal[AgentFault, CommandFault, EngineFault] | FaultDoc | None = None
+
+
+class GateResultDoc(ResultDoc, kw_only=True):
+    tests: TestsDoc | None = None  # for a `tests` gate
 
 
 class AttemptExpectation(Doc, kw_only=True):
@@ -72,7 +85,7 @@ class AttemptDoc(ResultDoc, kw_only=True):
     tools: list[ToolDoc] = []
     usage: UsageDoc | None = None
     takes: Duration | None = None
-    gates: dict[str, ResultDoc | list[ResultDoc]] = {}
+    gates: dict[str, GateResultDoc | list[GateResultDoc]] = {}
     reply: Any = None
     expires: bool = False
     expect: AttemptExpectation | UnsetType = UNSET
@@ -83,6 +96,8 @@ class StepExpectation(Doc, kw_only=True):
     attempts: Count | UnsetType = UNSET
     output: Any = UNSET
     error: Any = UNSET
+    proof: Any = UNSET
+    picked: str | UnsetType = UNSET
 
 
 class Expectation(Doc, kw_only=True):
@@ -94,11 +109,13 @@ class Expectation(Doc, kw_only=True):
     steps: dict[str, StepStatus | StepExpectation] | UnsetType = UNSET
     changed: list[str] | UnsetType = UNSET
     files: dict[str, str | dict[str, str] | None] | UnsetType = UNSET
+    proof: Any = UNSET
     compensated: list[str] | UnsetType = UNSET
 
 
 class ActionDoc(Doc, kw_only=True):
-    do: Literal["resume", "retry", "cancel"]
+    do: Verb
+    step: str | None = None  # whose doubts, if several steps have some
     budget: dict[str, Amount | None] = {}
 
 
@@ -109,8 +126,9 @@ class StartDoc(Doc, kw_only=True):
 
 
 class ScenarioDoc(StartDoc, kw_only=True):
+    tests: TestsDoc | None = None  # what a `tests` gate finds on a checkpoint
     script: dict[str, AttemptDoc | list[AttemptDoc]] = {}
-    then: list[Literal["resume", "retry", "cancel"] | ActionDoc] = []
+    then: list[Verb | ActionDoc] = []
     expect: Expectation
 
 

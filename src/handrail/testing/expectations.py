@@ -8,8 +8,10 @@ from typing import Any, get_args
 from msgspec import to_builtins
 
 from handrail.contract.problems import Where, suggest
+from handrail.core.ledger import proof_view
 from handrail.records import events, limits
 from handrail.records.failures import Failure
+from handrail.records.proof import Proof
 from handrail.records.settings import Settings
 from handrail.report.attempts import attempts
 from handrail.report.view import RunView
@@ -71,6 +73,7 @@ def _ending(settings: Settings, view: RunView, executor: ScriptedExecutor) -> Un
         "outputs": view.announced.outputs,
         "compensated": [e.step for e in undone if e.event == events.Compensated()],
         "changed": [],
+        "proof": _proof(view.announced.proof),
     }
     if view.start.snapshot and view.tree and expected.keys() & {"changed", "files"}:
         workspace = workspace_of(settings, view.id, view.start.repo)
@@ -99,6 +102,7 @@ def _ending(settings: Settings, view: RunView, executor: ScriptedExecutor) -> Un
         for step in meant:
             actual = {"status": view.status_of(step), "attempts": step.attempts}
             actual |= {"output": step.output, "error": _message(step.error)}
+            actual |= {"proof": _proof(step.proof), "picked": step.picked and step.picked.key}
             fields = {"status": wanted} if isinstance(wanted, str) else wanted
             yield from _compare(fields, actual, where, f"{step.id}: ")
 
@@ -137,6 +141,12 @@ def _texts(value: Any) -> Iterator[str]:
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _texts(item)
+
+
+def _proof(proof: Proof | None) -> dict[str, Any] | None:
+    """A scenario names doubts by their kind."""
+    view = proof_view(proof)
+    return view and view | {"doubts": sorted({doubt["kind"] for doubt in view["doubts"]})}
 
 
 def _message(error: Failure | None) -> _Message | None:

@@ -47,7 +47,7 @@ def rows(passed: list[Verdict]) -> Iterator[list[str]]:
         for entry in verdict.log:
             if isinstance(entry.event, events.StepStarted) and entry.step:
                 reached.setdefault(addresses.general(entry.step), (verdict, entry.step))
-    for name, _, step in addresses.targets:
+    for name, step, _ in addresses.targets:
         if name not in reached:
             yield [name, "-", "no scenario reaches it", "-"]
             continue
@@ -71,7 +71,7 @@ def _faults(step: Step) -> dict[str, AttemptDoc]:
             return {k: doc for k, doc in _IN_A_COMMAND.items() if step.output or k != "format"}
         case Question():
             return {"no reply": AttemptDoc(expires=bool(step.timeout))}
-    return {}  # a fan-out fails through its lanes
+    return {}  # a fan-out, or a used contract, fails through its own steps
 
 
 def _ending(executor: "_Injecting") -> str:

@@ -101,7 +101,8 @@ def _reply(view: RunView, executor: ScriptedExecutor, replied: set[tuple[str, in
     for step, asked in view.questions.values():
         attempt = (step, view.steps[step].attempts)
         entry = executor.entry(*attempt)
-        if entry and attempt not in replied and (entry.doc.reply is not None or entry.doc.expires):
+        is_due = entry and not asked.doubts and attempt not in replied
+        if entry and is_due and (entry.doc.reply is not None or entry.doc.expires):
             waiting.append((entry, asked, attempt))
     for (doc, where), asked, attempt in sorted(waiting, key=lambda each: each[0].doc.expires):
         where = (*where, "expires" if doc.expires else "reply")
@@ -131,14 +132,22 @@ def _act(
     index, action = numbered
     verb, budget = (action, {}) if isinstance(action, str) else (action.do, action.budget)
     row = view.store.find(view.id)
+    whose = None if isinstance(action, str) else action.step
+    doubts = [
+        asked for step, asked in view.questions.values() if asked.doubts and whose in (None, step)
+    ]
     possible = {
         "resume": row.status == "paused",
         "retry": row.status in ("failed", "cancelled") or (row.status == "succeeded" and row.dead),
         "cancel": row.status in ("paused", "needs_input") or row.dead,
+        "accept": doubts,
+        "reject": doubts,
     }
     if not possible[verb]:
         message = f"there is nothing to {verb}: the run's status is {row.status}"
         executor.problems.append(executor.scenario.problem(("then", index), message))
+    elif verb in ("accept", "reject"):
+        view.store.send(view.id, inputs.Answered(doubts[0].id, verb, "scenario"))
     elif verb == "cancel":
         executor.cancel()
     else:

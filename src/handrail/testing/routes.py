@@ -26,7 +26,9 @@ def untaken(workflow: Workflow, logs: Iterable[list[Entry]]) -> tuple[int, list[
 
 
 def _routes(addresses: Addresses) -> Iterator[tuple[str, object, Where, str]]:
-    for name, _, step in addresses.targets:
+    for name, step, is_borrowed in addresses.targets:
+        if is_borrowed:
+            continue
         yield name, "started", step.where, "runs"
         if step.when:
             yield name, "skipped", (*step.where, "when"), "is skipped"

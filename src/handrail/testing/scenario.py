@@ -105,8 +105,9 @@ def _contract(file: FileDoc, path: Path, source: Source) -> Workflow:
     try:
         if isinstance(named, dict):
             return replace(load(named, file.agent), folder=str(path.resolve().parent))
-        if named in loading.built_in_names():
-            return load(loading.BUILT_IN_FOLDER / f"{named}.yaml", file.agent)
+        # With no version it is the first, which is what older scenarios were written against.
+        if built_in := loading.built_in(named if "@" in named else f"{named}@1"):
+            return load(built_in, file.agent)
         if named == path.name:
             raise HandrailError('missing key "contract"')
         return load(path.parent / named, file.agent)

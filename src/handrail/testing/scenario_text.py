@@ -59,7 +59,9 @@ def _contract(recording: Recording, folder: Path) -> Any:
     start = recording.view.start
     if not start.source or (start.audit and loading.load("audit").id != start.contract):
         return start.document  # no file holds it
-    return os.path.relpath(start.source, folder) if os.path.isabs(start.source) else start.source
+    if os.path.isabs(start.source):
+        return os.path.relpath(start.source, folder)
+    return f"{start.contract.name}@{start.contract.version}"
 
 
 def _starting_files(recording: Recording, folder: Path) -> Script:

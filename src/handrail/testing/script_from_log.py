@@ -6,12 +6,14 @@ from typing import Any, get_args
 
 from handrail.evals.json_repair import parse_object
 from handrail.records import events, inputs
+from handrail.records.address import Address
 from handrail.records.facts import ToolUse
 from handrail.records.failures import Failed, Failure, HandrailError
 from handrail.records.settings import Settings
 from handrail.report.view import RunView
 from handrail.runs.results import workspace_of
 from handrail.system.redaction import MASK
+from handrail.testing.addresses import compensation_of
 from handrail.testing.document import SECRET, AgentFault
 
 Script = dict[str, Any]
@@ -33,6 +35,7 @@ class Recording:
         self._started: dict[str, tuple[Script, float]] = {}  # effects in flight
         self._gates: dict[str, tuple[Script, str]] = {}
         self._ran: set[tuple[str, str | None]] = set()
+        self._doubts: set[str] = set()  # the questions that ask about them
         self._status, self._last = "running", ""
         self._budget = view.start.document.get("budget", {})
         for entry in view.store.entries(view.id):
@@ -51,11 +54,19 @@ class Recording:
             case events.CommandStarted(purpose="gate"):
                 self._gates[event.effect] = self._attempt(entry), event.name
             case events.CommandStarted():
-                name = f"{entry.step}:compensate" if entry.step else "finally"
+                name = compensation_of(entry.step) if entry.step else "finally"
                 self.script[name].append({})
                 self._started[event.effect] = self.script[name][-1], entry.time
             case inputs.Outcome():
                 self._finish(event, entry)
+            case events.QuestionAsked() if event.doubts:
+                self._doubts.add(event.id)
+            case inputs.Answered() if event.question in self._doubts:
+                self.then.append({"do": event.value, "step": entry.step})
+            case inputs.Retried() if event.patch:
+                raise HandrailError(
+                    f"run {self.view.id} took a person's patch, which no scenario can script"
+                )
             case inputs.Answered():
                 self._attempt(entry)["reply"] = event.value
             case events.QuestionClosed(answered=False) if self._status != "cancelling":
@@ -115,7 +126,7 @@ class Recording:
         """A `once` command's record. Only one that another run left needs a script."""
         if not isinstance(outcome, inputs.CommandFinished):
             return False
-        said = (entry.step or "").rpartition(".")[2], outcome.text
+        said = Address.parse(entry.step or "finally").name, outcome.text
         if outcome.reused or (outcome.failure and outcome.failure.code == "outcome_unknown"):
             return entry.attempt != 1 or said in self._ran
         self._ran.add(said)

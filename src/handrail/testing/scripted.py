@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
-from msgspec import to_builtins
+from msgspec import structs, to_builtins
 
 from handrail.agents import verdicts
 from handrail.agents.base import AgentRequest, AgentResult, ToolCall
@@ -26,9 +26,17 @@ from handrail.system.process import Finished
 from handrail.system.sandbox import Sandbox
 from handrail.system.tree import missing_program
 from handrail.testing import files
-from handrail.testing.addresses import Addresses
-from handrail.testing.checks import each_of
-from handrail.testing.document import AttemptDoc, FaultDoc, ResultDoc, ToolDoc, UsageDoc, given
+from handrail.testing.addresses import Addresses, compensation_of
+from handrail.testing.checks import each_of, tests_gates
+from handrail.testing.document import (
+    AttemptDoc,
+    FaultDoc,
+    GateResultDoc,
+    ResultDoc,
+    ToolDoc,
+    UsageDoc,
+    given,
+)
 from handrail.testing.scenario import Scenario
 
 INSIDE = "HANDRAIL_SCENARIO"  # set for real commands, so that a gate does not run scenarios again
@@ -55,6 +63,8 @@ class ScriptedExecutor(Executor, Clock):
         self.cancel: Callable[[], None] = lambda: None
         self._counts: Counter[object] = Counter()
         self._now = 0.0
+        self._tests_gates = {gate.name for gate in tests_gates(scenario.workflow)}
+        self._scripted_gates: set[tuple[str | None, int | None, str]] = set()
 
     def now(self) -> float:
         self._now = self._now or time.time()
@@ -89,7 +99,11 @@ class ScriptedExecutor(Executor, Clock):
         return verdicts.conclude(result, _text(whole))
 
     def run(self, effect: RunCommand, workdir: Workdir, stdin: bytes, sandbox: Sandbox) -> Finished:
-        result = self._gate(effect) if effect.purpose == "gate" else self._command(effect, workdir)
+        result = (
+            self._gate(effect, workdir)
+            if effect.purpose == "gate"
+            else self._command(effect, workdir)
+        )
         if result is None:
             inside = replace(workdir, env=workdir.env | {INSIDE: "1"})
             return super().run(effect, inside, stdin, sandbox)
@@ -100,7 +114,21 @@ class ScriptedExecutor(Executor, Clock):
         self._raise_fault(result, workdir.launcher.stop)
         return Finished(result.exit, _text(result.stdout), _text(result.stderr), False, "exit")
 
-    def _gate(self, effect: RunCommand) -> ResultDoc | None:
+    def _gate(self, effect: RunCommand, workdir: Workdir) -> ResultDoc | None:
+        on_checkpoint = effect.tree == effect.base
+        if on_checkpoint and effect.name in self._tests_gates:
+            before = self.scenario.doc.tests
+            result = GateResultDoc(tests=before) if before else None
+        elif on_checkpoint and (effect.step, effect.attempt, effect.name) in self._scripted_gates:
+            result = GateResultDoc()  # it is asking whether the change is to blame, and it is
+        elif (result := self._gate_result(effect)) and not on_checkpoint:
+            self._scripted_gates.add((effect.step, effect.attempt, effect.name))
+        if result and result.tests and workdir.path:
+            files.report_tests(workdir.path, result.tests)
+            return structs.replace(result, exit=result.exit or int(bool(result.tests.failed)))
+        return result
+
+    def _gate_result(self, effect: RunCommand) -> GateResultDoc | None:
         """One result holds for each run of the gate. After the last of a list, it really runs."""
         entry = self.entry(effect.step or "", effect.attempt or 1)
         if not entry or (written := entry.doc.gates.get(effect.name)) is None:
@@ -115,7 +143,7 @@ class ScriptedExecutor(Executor, Clock):
     def _command(self, effect: RunCommand, workdir: Workdir) -> ResultDoc | None:
         address, attempt, is_step = effect.step or "", effect.attempt or 1, effect.purpose == "step"
         if not is_step:
-            address = f"{address}:compensate" if address else "finally"
+            address = compensation_of(address) if address else "finally"
             attempt = self._count(address)
         self.seen[address, attempt] = {
             "command": json.loads(json.dumps(to_builtins(effect.command)))
