@@ -16,6 +16,7 @@ from jinja2.visitor import NodeTransformer
 from handrail.contract.datatypes.schemas import Record
 from handrail.contract.problems import closest
 from handrail.contract.templates import metering
+from handrail.contract.templates.tickets import tickets
 from handrail.records import globs, limits
 
 Compiled = tuple[nodes.Template, Callable[[Mapping[str, Any]], Any]]
@@ -250,6 +251,7 @@ def _environment(glob: bool) -> _Environment:
     )
     environment.filters["default"] = environment.filters["d"] = _default
     environment.filters["sum"] = _sum
+    environment.filters["tickets"] = tickets
     filters = {name: metering.metered(name, f) for name, f in environment.filters.items()}
     meters = {"<turns>": metering.turns, "<paid>": metering.paid_for, "<scanned>": metering.scanned}
     environment.filters = filters | meters

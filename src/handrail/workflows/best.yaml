@@ -1,0 +1,28 @@
+name: best
+version: 1
+description: Have each agent fix the same task, and keep the smallest change that is proved.
+
+inputs:
+  task: {type: string, pattern: '\S', description: What is to be fixed}
+  test: {type: string, pattern: '\S', description: A shell command that runs the tests}
+  agents: {type: array, minItems: 1, items: {type: string, pattern: '\S'}}
+  known_failures: {type: list(string), default: []}
+  allow: {type: list(string), default: []}
+
+steps:
+  each:
+    for_each: inputs.agents
+    # False sorts first. So doubtful work wins only if none is proved, and a person is then asked.
+    pick: {min: "[lane.proof.verdict != 'proved', lane.proof.doubts | length, lane.diff.lines]"}
+    steps:
+      fix:
+        uses: fix
+        agent: "{{ item }}"
+        with:
+          task: inputs.task
+          test: inputs.test
+          known_failures: inputs.known_failures
+          allow: inputs.allow
+
+outputs:
+  notes: steps.each.output.notes
