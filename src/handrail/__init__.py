@@ -4,13 +4,41 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from handrail.api import load, run, run_async
+    from handrail.api import (
+        answer,
+        apply,
+        cancel,
+        diff,
+        load,
+        rerun,
+        resume,
+        retry,
+        run,
+        run_async,
+        show,
+    )
     from handrail.contract.model import Workflow
     from handrail.contract.problems import ContractError
     from handrail.records.failures import HandrailError
     from handrail.report.result import Result
 
-__all__ = ["ContractError", "HandrailError", "Result", "Workflow", "load", "run", "run_async"]
+__all__ = [
+    "ContractError",
+    "HandrailError",
+    "Result",
+    "Workflow",
+    "answer",
+    "apply",
+    "cancel",
+    "diff",
+    "load",
+    "rerun",
+    "resume",
+    "retry",
+    "run",
+    "run_async",
+    "show",
+]
 _MODULES = {
     "ContractError": "contract.problems",
     "HandrailError": "records.failures",

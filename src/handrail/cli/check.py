@@ -4,17 +4,19 @@ import json
 from argparse import Namespace
 from collections import defaultdict
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from handrail.contract.building.git_view import wants_staged
 from handrail.contract.checking import worst_case
 from handrail.contract.checking.enforcement import enforcement
 from handrail.contract.document import ContractDoc
 from handrail.contract.graph import graph, mermaid
-from handrail.contract.loading import load
-from handrail.contract.model import AgentWork, Workflow, walk
+from handrail.contract.model import AgentWork, CommandGate, Workflow, walk, without_agent
 from handrail.contract.problems import ContractError, Problem
+from handrail.contract.settings import load_with_settings, repo_settings
 from handrail.records.failures import HandrailError
 from handrail.system.redaction import Redactor
 from handrail.system.text import one_line, printable, safe_json, say
@@ -52,7 +54,7 @@ def schema(args: Namespace) -> int:
 def _load(file: str, agent: str | None) -> tuple[Workflow | None, list[Problem]]:
     workflow = None
     try:
-        workflow = load(file, agent=agent)
+        workflow = load_with_settings(file, agent=agent, repo=repo_settings(Path()))
         problems = list(workflow.warnings)
     except ContractError as error:
         problems = error.problems
@@ -79,8 +81,25 @@ def _facts(workflow: Workflow) -> dict[str, Any]:
         "calls": worst_case.calls(workflow),
         "formula": worst_case.formula(workflow),
         "limits": [{"steps": v, "agent": k[0], **json.loads(k[1])} for k, v in steps.items()],
-        "needs_agent": [work.subject.step for work in works if not work.role.agents],
+        "needs_agent": [
+            s.work.subject.step
+            for s in without_agent(workflow.steps)
+            if isinstance(s.work, AgentWork)
+        ],
+        "gates": [
+            {"step": step.id, "gate": gate.name, "sees": _git_view(gate)}
+            for step in walk(workflow.steps)
+            for gate in step.gates
+            if isinstance(gate, CommandGate) and workflow.workspace
+        ],
     }
+
+
+def _git_view(gate: CommandGate) -> str:
+    if gate.staged is None and "{{" in str(gate.command) and not wants_staged(str(gate.command)):
+        return "committed, unless its command asks for staged"
+    is_staged = wants_staged(str(gate.command)) if gate.staged is None else gate.staged
+    return "staged" if is_staged else "committed"
 
 
 def _in_words(report: dict[str, Any]) -> str:
@@ -91,6 +110,10 @@ def _in_words(report: dict[str, Any]) -> str:
     for entry in report["limits"]:
         lines.append(f"  {', '.join(entry['steps'])} on {entry['agent']}")
         lines += [f"    {word}: {', '.join(entry[k])}" for k, word in _LEVELS.items() if entry[k]]
+    for entry in report["gates"]:
+        lines.append(
+            f'  {entry["step"]}: "{one_line(entry["gate"])}" sees the change {entry["sees"]}'
+        )
     if names := ", ".join(report["needs_agent"]):
         lines.append(f"  No agent yet for {names}: add --agent NAME to see how limits are held")
     return "\n".join(lines)

@@ -1,108 +1,117 @@
-"""The commands that take a run further: run, resume, answer, retry and cancel."""
+"""The commands that take a run further: run, rerun, resume, answer, retry and cancel."""
 
-import math
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from contextlib import redirect_stdout
+from functools import partial
 
-from handrail import api
-from handrail.cli.common import opened
-from handrail.contract.building.values import seconds
+from handrail.api.client import Client, connect, load_to_run
+from handrail.cli.run_flags import options_of
+from handrail.contract.model import Workflow
 from handrail.contract.reading.run_inputs import read_inputs
-from handrail.engines.options import Options
 from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings
+from handrail.report.colour import painted
 from handrail.report.result import exit_code, result_json
 from handrail.report.summary import summary
 from handrail.report.view import RunView
 from handrail.runs import requests
-from handrail.runs.driving import Interrupted, drive
+from handrail.runs.driving import Interrupted
 from handrail.store.base import Store
 from handrail.system.text import say
 
 
 def run(args: Namespace) -> int:
-    workflow = api.load(args.workflow, agent=args.agent)
-    for warning in workflow.warnings:
-        say(str(warning))
+    options = options_of(args)
+    workflow = _with_warnings(load_to_run(args.workflow, options))
     if args.apply and args.detach:
         raise HandrailError("--apply cannot stand beside --detach")
     inputs = read_inputs(workflow, args.inputs, args.input)
-    passed = {
-        n: getattr(args, n) for n in ("repo", "key", "wait", "detach", "store", "engine", "remote")
-    }
-    interrupted = False
-    try:
-        with redirect_stdout(sys.stderr):  # a Python agent may print
-            id = api.run(workflow, inputs, progress=True, **passed).run
-    except Interrupted as stop:
-        id, interrupted = stop.run, True
-    with opened(args) as (settings, store):
-        return _conclude(args, settings, RunView.of(store, id), interrupted=interrupted)
+    with connect(options) as client:
+        return _carry_out(args, client, partial(client.run, workflow, inputs))
+
+
+def rerun(args: Namespace) -> int:
+    with connect(options_of(args) | {"agent": args.other_agent}) as client:
+        old = client.store.find(args.run).id
+        workflow = _with_warnings(client.contract_for_rerun(old, args.contract))
+        inputs = read_inputs(workflow, args.inputs, args.input)
+        if args.dry_run:
+            from handrail.cli.dry_run import print_forecast
+
+            return print_forecast(args, client.store, workflow, inputs)
+        return _carry_out(args, client, partial(client.rerun, old, workflow, inputs, args.again))
 
 
 def resume(args: Namespace) -> int:
-    with opened(args) as (settings, store):
-        row = store.find(args.run)
-        requests.resume(store, row, _budget(args.budget))
-        return go_on(args, settings, store, row.id)
+    with connect(options_of(args)) as client:
+        return _carry_out(args, client, partial(client.resume, args.run))
 
 
 def retry(args: Namespace) -> int:
-    with opened(args) as (settings, store):
-        row = store.find(args.run)
-        requests.retry(store, row, _budget(args.budget))
-        return go_on(args, settings, store, row.id)
+    with connect(options_of(args)) as client:
+        return _carry_out(args, client, partial(client.retry, args.run, args.patch, args.step))
 
 
 def answer(args: Namespace) -> int:
-    with opened(args) as (settings, store):
-        view = RunView.of(store, args.run)
-        if not requests.answer(view, args.value, args.step):
-            say("That reply was given already.")
-        return go_on(args, settings, store, view.id)
+    with connect(options_of(args)) as client:
+        return _carry_out(args, client, partial(client.answer, args.run, args.value, args.step))
 
 
 def cancel(args: Namespace) -> int:
-    with opened(args) as (settings, store):
-        row = store.find(args.run)
-        requests.cancel(store, row)
-        return go_on(args, settings, store, row.id)
+    with connect(options_of(args)) as client:
+        return _carry_out(args, client, partial(client.cancel, args.run))
 
 
 def go_on(args: Namespace, settings: Settings, store: Store, run: str) -> int:
-    """Drive the run, ask its questions if there is a terminal, and report."""
+    """For a command that has created a run itself."""
+    client = Client(settings, store, options_of(args))
+    return _carry_out(args, client, partial(client.drive, run))
+
+
+def _with_warnings(workflow: Workflow) -> Workflow:
+    for warning in workflow.warnings:
+        say(str(warning))
+    return workflow
+
+
+def _carry_out(args: Namespace, client: Client, request: Callable[[], RunView]) -> int:
+    """Make the request, ask the run's questions if there is a terminal, and report."""
     try:
-        with redirect_stdout(sys.stderr):
-            view = drive(settings, store, run, Options(args.wait, args.detach), progress=True)
-    except Interrupted:
-        return _conclude(args, settings, RunView.of(store, run), interrupted=True)
-    return _conclude(args, settings, view)
-
-
-def _conclude(
-    args: Namespace, settings: Settings, view: RunView, *, interrupted: bool = False
-) -> int:
+        with redirect_stdout(sys.stderr):  # a Python agent may print
+            view = request()
+    except Interrupted as stop:
+        _report(args, client.settings, RunView.of(client.store, stop.run))
+        return 130
     if args.detach:  # the log may not show the request yet, so its status would mislead
         print(result_json(view) if args.json else view.id)
         return 0
     at_terminal = sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()
-    may_ask = at_terminal and not (interrupted or args.no_input)
     try:
-        replied = may_ask and view.status == "needs_input" and _prompt(view)
+        replied = (
+            at_terminal and not args.no_input and view.status == "needs_input" and _prompt(view)
+        )
     except KeyboardInterrupt:
-        replied, interrupted = False, True
+        _report(args, client.settings, view)
+        return 130
     if replied:
-        return go_on(args, settings, view.store, view.id)
+        return _carry_out(args, client, partial(client.drive, view.id))
+    return _report(args, client.settings, view)
+
+
+def _report(args: Namespace, settings: Settings, view: RunView) -> int:
     applies = getattr(args, "apply", False) and view.status == "succeeded"
     reports = None
     try:
-        if view.start.source == "audit":
+        if (view.start.source or "").partition("@")[0] == "audit":
             from handrail.audit.reports import write_reports
 
             reports = write_reports(settings, view)
     finally:
-        print(result_json(view) if args.json else summary(view, applied=applies))
+        print(
+            result_json(view) if args.json else painted(summary(view, applied=applies), sys.stdout)
+        )
     if reports:
         print(f"\n{reports}", file=sys.stderr if args.json else sys.stdout)
     if applies:
@@ -113,7 +122,7 @@ def _conclude(
         except HandrailError as error:
             error.exit_code = 1  # 2 would say that nothing ran
             raise
-    return 130 if interrupted else exit_code(view.status)
+    return exit_code(view.status)
 
 
 def _prompt(view: RunView) -> bool:
@@ -133,18 +142,3 @@ def _prompt(view: RunView) -> bool:
             return True
         except HandrailError as error:
             say(str(error))
-
-
-def _budget(pairs: list[str]) -> dict[str, float | None]:
-    budget: dict[str, float | None] = {}
-    for pair in (part for each in pairs for part in each.split(",")):
-        name, _, text = pair.partition("=")
-        try:
-            read = {"calls": int, "tokens": int, "usd": float, "time": seconds}[name]
-            limit = budget[name] = None if text == "none" else read(text)  # type: ignore[operator]
-            if limit is not None and not 0 <= float(limit) < math.inf:
-                raise ValueError
-        except (KeyError, ValueError, OverflowError):
-            hint = "it takes calls=40, tokens=900000, usd=5, time=2h, or NAME=none"
-            raise HandrailError(f'--budget "{pair}": {hint}') from None
-    return budget

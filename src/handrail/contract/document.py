@@ -59,6 +59,7 @@ class RouteDoc(Doc, kw_only=True):
     when: str | None = None
     max: Count | None = None
     reason: str | None = None
+    keep_outputs: bool = False  # on the way to `fail`
 
 
 class RetriesDoc(Doc, kw_only=True):

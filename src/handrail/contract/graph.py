@@ -76,6 +76,15 @@ def reachable(steps: tuple[Step, ...]) -> dict[str, set[str]]:
     return after
 
 
+def step_names(steps: tuple[Step, ...], prefix: str = "") -> list[str]:
+    """Every step's address without lane keys, judges too."""
+    names = []
+    for step in steps:
+        names += [prefix + each.id for each in (step, *model.judges_of(step))]
+        names += step_names(model.inner_steps(step), f"{prefix}{step.id}.")
+    return names
+
+
 def all_edges(graph: Graph) -> Iterator[Edge]:
     """Those inside lanes too."""
     yield from graph.edges

@@ -246,6 +246,7 @@ class Route:
     when: Expression | None = None
     max: int | None = None
     reason: Template | None = None
+    keeps_outputs: bool = False  # the run fails, but still gives its outputs
 
 
 @dataclass(frozen=True)
@@ -334,6 +335,18 @@ def without_agent(steps: tuple[Step, ...]) -> Iterator[Step]:
             yield step
         elif isinstance(step.work, UsesWork) and not step.work.agent:
             yield from without_agent(step.work.workflow.steps)
+
+
+def step_at(workflow: Workflow, address: Address) -> Step | None:
+    """A judge's address gives the judge, and a compensation's gives None."""
+    steps, step = workflow.steps, None
+    for part in address.parts:
+        if not (step := next((each for each in steps if each.id == part.step), None)):
+            return None
+        steps = inner_steps(step)
+    if step and address.aside:
+        return next((j for j in judges_of(step) if j.id == f"{step.id}:{address.aside}"), None)
+    return step
 
 
 def policy_at(workflow: Workflow, address: str | None) -> Policy:

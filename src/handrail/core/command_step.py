@@ -116,9 +116,12 @@ def _evaluate(visit: Visit, outcome: CommandFinished | Broke, judge: Judge) -> T
     if change and change.base != visit.tree:
         hint = "it changed files on an earlier tree, and may not run again on this one"
         raise Failed(failure("contract_error", "once_conflict", hint=hint, step=visit.address))
-    if visit.step.output:
+    schema = visit.step.output
+    if schema and schema.document == {"type": "string"} and visit.run.rules.stdout_as_text:
+        candidate.output = outcome.text or ""
+    elif schema:
         try:
-            candidate.output, repairs = read_output(outcome.text or "", visit.step.output)
+            candidate.output, repairs = read_output(outcome.text or "", schema)
         except Failed as failed:
             note_eval(visit, "format", failed.failure)
         visit.repairs = tuple(repairs)

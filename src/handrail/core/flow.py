@@ -36,6 +36,7 @@ class Flow:
         run = self._run
         run.close_dead_letter(lane.dead_letter)
         lane.status, lane.error, lane.dead_letter = "running", None, None
+        lane.keeps_outputs = False
         visit = None
         try:
             while lane.at.position < len(lane.steps):

@@ -95,6 +95,7 @@ class Lane:
     thread: Thread | None = None  # while it runs beside others
     diff: DiffView | None = None  # of the whole lane, where that is wanted
     commit: str | None = None  # the message that a contract which it used has worded
+    keeps_outputs: bool = False  # though it failed
     dropped: bool = False  # it lost a `pick`, and is never run again
 
     @property

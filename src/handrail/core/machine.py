@@ -70,6 +70,11 @@ class Machine:
     def dead_letters(self) -> int:
         return len(self._run.dead_letters)
 
+    @property
+    def asking(self) -> list[str]:
+        """The steps that wait for a person."""
+        return [question.step for question in self._run.questions.values()]
+
     def accepts(self, message: AnyInput) -> bool:
         """A late or duplicate input is ignored, and not logged."""
         run, flow = self._run, self._flow
@@ -202,14 +207,16 @@ class Machine:
         run, root = self._run, self._root
         if root.status == "cancelled" or self._phase is Phase.CANCELLING:
             return RunChanged("cancelled")
-        if root.status == "failed":
+        if root.status == "failed" and not root.keeps_outputs:
             return RunChanged("failed", root.error)
         scope, wording = lane_scope(run, root), run.workflow.commit
         try:
             outputs: dict[str, Any] = evaluate(run.workflow.outputs, scope)
             commit = wording.text(scope) if wording else root.commit
         except Failed as failed:
-            return RunChanged("failed", failed.failure)
+            return RunChanged("failed", root.error or failed.failure)
+        if root.status == "failed":
+            return RunChanged("failed", root.error, outputs)
         return RunChanged("succeeded", outputs=outputs, proof=root.at.ledger.proof, commit=commit)
 
     def _go_back(self, *, succeeded: bool) -> None:

@@ -40,6 +40,7 @@ def match(visit: Visit, by: Literal["next", "on_failure"], scope: dict[str, Any]
     for index, route in enumerate(getattr(visit.step, by)):
         if route.when is None or route.when.is_true(scope):
             visit.emit(events.Routed(by, index, route.to))
+            visit.lane.keeps_outputs = route.keeps_outputs
             reason = route.reason and route.reason.text(scope)
             return Taken(route, (visit.step.id, by, index), reason or None)
     return None

@@ -20,6 +20,7 @@ from handrail.records.facts import ToolUse
 from handrail.records.failures import Failed, Failure, failure
 from handrail.records.inputs import Broke, Change, CommandFinished, Lost
 from handrail.records.proof import Proof
+from handrail.records.proof_effects import RunTests
 from handrail.records.specs import Command
 
 _MOST_TIMES_LOST = 5
@@ -184,7 +185,9 @@ class Visit:
             yield from self.run.pause(cause, self.address)
 
     def perform(self, effect: Effect) -> Task[Any]:
-        if isinstance(effect, RunCommand):
+        if isinstance(effect, RunTests):
+            self.emit(events.CommandStarted(effect.id, "gate", effect.command.name))
+        elif isinstance(effect, RunCommand):
             visit = effect.once.visit if effect.once else None
             self.emit(events.CommandStarted(effect.id, effect.purpose, effect.name, visit))
         else:

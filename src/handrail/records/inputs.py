@@ -51,6 +51,8 @@ class RunStarted(Input, frozen=True, tag="run_started"):
     pass_env: tuple[str, ...] = ()  # variables that all of its programs get
     flags: RunFlags = RunFlags()
     reuse: Reuse | None = None
+    test_from_settings: bool = False  # its input `test` was not given
+    core: str | None = None  # a fingerprint of the code that decides, as installed then
 
 
 class Resumed(Input, frozen=True, tag="resumed"):

@@ -22,6 +22,7 @@ class Rules(NamedTuple):
     agents_named_in_full: bool  # `command:A` and `command:B` are two agents, not one
     null_means_absent: bool  # an answer may give null for a field that it may leave out
     lanes_give_diffs: bool  # a fan-out describes each lane's diff if an expression asks for it
+    stdout_as_text: bool  # a command with `output: string` gives its stdout, not JSON in it
     state_logged_as_changes: bool  # a commit logs what changed in the state, not all of it
 
     @classmethod

@@ -1,12 +1,13 @@
 """One contract's recent attempts. However long the log is, a bounded part of it is read."""
 
 from collections import defaultdict, deque
+from contextlib import suppress
 
 from handrail.records.effects import Subject
 from handrail.records.events import AttemptFinished, CallStarted, Entry
 from handrail.records.inputs import CallFinished
 from handrail.relay.policy import WINDOW, Option, Sample
-from handrail.store.base import Store
+from handrail.store.base import Store, StoreError
 
 RESET = "relay_reset"  # the log is append-only, so a reset is a time before which nothing counts
 _RUNS = 100
@@ -34,7 +35,8 @@ class History:
         for self._run, self._seq, until in reversed(parts):
             self._calls: dict[str | None, tuple[CallStarted, float | None]] = {}  # by step
             self._errors: dict[str | None, str] = {}
-            self._read(until)
+            with suppress(StoreError):  # another run's log may be newer, or damaged
+                self._read(until)
 
     def catch_up(self) -> None:
         """Take in what the run that goes on has logged since."""

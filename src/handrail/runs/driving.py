@@ -1,11 +1,9 @@
 """Taking a run as far as it goes, on its engine, and stopping it cleanly on a signal."""
 
-import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, redirect_stderr, redirect_stdout
+from contextlib import ExitStack, closing, redirect_stderr, redirect_stdout
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +16,7 @@ from handrail.report.progress import Progress
 from handrail.report.view import RunView
 from handrail.store.base import Store
 from handrail.system.masked_stream import MaskedStream
+from handrail.system.signals import signals_deferred
 from handrail.telemetry.tracing import traced
 
 
@@ -42,7 +41,7 @@ def drive(
         store.send(run, Tick())  # it expired while nobody held the run
     shown = Progress(view) if progress else None
     try:
-        with traced(view), _signals_deferred(options.interrupt), ExitStack() as stack:
+        with traced(view), signals_deferred(options.interrupt), ExitStack() as stack:
             if progress and threading.current_thread() is threading.main_thread():
                 for divert, to in ((redirect_stdout, sys.stdout), (redirect_stderr, sys.stderr)):
                     stream: Any = stack.enter_context(closing(MaskedStream(to, view.redactor)))
@@ -56,26 +55,3 @@ def drive(
     for _ in view.follow():
         pass
     return view
-
-
-@contextmanager
-def _signals_deferred(interrupt: threading.Event) -> Iterator[None]:
-    """A signal asks the engine to stop, and takes its usual course once it has."""
-    caught: list[int] = []
-
-    def note(number: int, _: object) -> None:
-        caught.append(number)
-        interrupt.set()
-
-    numbers = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
-    if threading.current_thread() is not threading.main_thread():
-        numbers = []
-    heeded = [n for n in numbers if signal.getsignal(n) not in (signal.SIG_IGN, None)]
-    before = {number: signal.signal(number, note) for number in heeded}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-    if caught:
-        signal.raise_signal(caught[0])

@@ -15,7 +15,7 @@ from handrail.records import events, inputs
 from handrail.records.events import ENDED
 from handrail.records.failures import HandrailError
 from handrail.report.view import RunView
-from handrail.store.base import RunRow, Store
+from handrail.store.base import Evidence, RunRow, Store
 from handrail.system.text import is_utf8, say
 
 Budget = Mapping[str, float | None]
@@ -28,13 +28,19 @@ def resume(store: Store, row: RunRow, budget: Budget) -> None:
         store.send(row.id, inputs.Resumed(budget=dict(budget)))
 
 
-def retry(store: Store, row: RunRow, budget: Budget) -> None:
+def retry(
+    store: Store,
+    row: RunRow,
+    budget: Budget,
+    patch: Callable[[], tuple[inputs.PersonsPatch, Evidence]] | None = None,
+) -> None:
     if row.status not in ENDED:
         state = store.status(row)
         raise HandrailError(f"run {row.id} has not ended ({state}); see: handrail show {row.id}")
     if row.status == "succeeded" and not row.dead:
         raise HandrailError(f"run {row.id} succeeded, and has no dead letter to retry")
-    store.send(row.id, inputs.Retried(_who(), dict(budget)))
+    change, evidence = patch() if patch else (None, None)
+    store.send(row.id, inputs.Retried(_who(), dict(budget), change), evidence)
 
 
 def cancel(store: Store, row: RunRow) -> None:

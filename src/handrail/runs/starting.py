@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from handrail.contract.building.values import digest
 from handrail.contract.model import Workflow, without_agent
 from handrail.contract.reading.run_inputs import checked_inputs
+from handrail.engines.fingerprint import core_fingerprint
 from handrail.records import limits, rules
 from handrail.records.checkouts import Snapshot
 from handrail.records.events import Entry
@@ -38,7 +39,8 @@ def create_run(
     start_from: "Callable[[Workspace], Snapshot] | None" = None,
 ) -> str:
     """Nothing is carried out until the run is driven."""
-    inputs, repo = checked_inputs(workflow, with_test(workflow, given)), repo.resolve()
+    filled, repo = with_test(workflow, given), repo.resolve()
+    inputs = checked_inputs(workflow, filled)
     _refuse_early(settings, workflow, repo, key)
     # One repository has many paths on the machines that share a store.
     place = None if settings.store else str(repo)
@@ -76,6 +78,8 @@ def create_run(
         pass_env=workflow.pass_env,
         flags=workflow.flags,
         reuse=reuse,
+        test_from_settings=filled is not given,
+        core=core_fingerprint(),
     )
     named = (contract.name, str(contract.version), contract.hash)
     engine = "temporal" if settings.engine else "local"

@@ -1,17 +1,34 @@
 """Making the changes that a scenario describes."""
 
-import os
 from pathlib import Path
+from xml.etree import ElementTree
 
 from handrail.records.failures import HandrailError
-from handrail.testing.document import SECRET, Files
-from handrail.workspace.git import Git, GitError
+from handrail.testing.document import SECRET, Files, TestsDoc
+from handrail.workspace.patches import apply_patch
 
 _MADE_UP_TOKEN = "ghp_" + "0" * 36
 
 
 def with_secrets(text: str) -> str:
     return text.replace(SECRET, _MADE_UP_TOKEN)
+
+
+def report_tests(checkout: Path, tests: TestsDoc) -> None:
+    """As a runner would, where the gate looks unasked. `a.py::test_x` keeps just that name."""
+    suite = ElementTree.Element("testsuite")
+    for names, mark in (
+        (tests.passed, None),
+        (tests.failed, "failure"),
+        (tests.skipped, "skipped"),
+    ):
+        for name in names:
+            unit, _, own = name.rpartition("::")
+            case = ElementTree.SubElement(suite, "testcase", classname=unit or "tests", name=own)
+            if mark:
+                ElementTree.SubElement(case, mark)
+    (folder := checkout / "scenario-reports").mkdir(exist_ok=True)
+    ElementTree.ElementTree(suite).write(folder / "TEST-scripted.xml")
 
 
 def change(folder: Path, files: Files, patch: str) -> None:
@@ -29,12 +46,4 @@ def change(folder: Path, files: Files, patch: str) -> None:
     except OSError as error:
         raise HandrailError(f"cannot write {name}: {error.strerror}") from None
     if patch:
-        # Counts that an edit or a mask has made wrong can be redone only where files are set apart.
-        recount = ["--recount"] if patch.startswith("diff --git") else []
-        git = Git(Git.sealed(folder / ".git").env | {"GIT_WORK_TREE": os.curdir}, folder)
-        data = with_secrets(patch).encode(errors="surrogateescape")
-        try:
-            git("apply", "--whitespace=nowarn", *recount, stdin=data)
-        except GitError as error:
-            said = error.said.strip().splitlines()[0].removeprefix("error: ")
-            raise HandrailError(f"the patch does not apply: {said}") from None
+        apply_patch(folder, with_secrets(patch).encode(errors="surrogateescape"))

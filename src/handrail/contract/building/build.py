@@ -1,7 +1,5 @@
 """From a contract's document to its workflow. Reads no file, so a stored run can use it."""
 
-from typing import Any
-
 import msgspec
 
 from handrail.contract.building.roles import Roles
@@ -55,19 +53,14 @@ def build(doc: ContractDoc, source: Source, inherited: Inherited) -> Workflow:
     )
 
 
-def rebuild(document: dict[str, Any], agent: str | None, rules: int = 1) -> Workflow:
+def workflow_of(start: RunStarted) -> Workflow:
     """A stored contract is not checked again: a later, stricter check must not strand its run."""
     try:
-        doc = msgspec.convert(document, ContractDoc)
+        doc = msgspec.convert(start.document, ContractDoc)
     except msgspec.ValidationError as error:
-        raise HandrailError(
-            f"a newer Handrail started this run ({error}); upgrade Handrail"
-        ) from None
-    return build(doc, Source("the stored contract"), Inherited(agent, Rules.of(rules)))
-
-
-def workflow_of(start: RunStarted) -> Workflow:
-    return rebuild(start.document, start.agent, start.rules)
+        message = f"a newer Handrail started this run ({error}); upgrade Handrail"
+        raise HandrailError(message) from None
+    return build(doc, Source("the stored contract"), Inherited(start.agent, Rules.of(start.rules)))
 
 
 def _policy(doc: PolicyDoc, parent: Policy | None) -> Policy:

@@ -242,7 +242,17 @@ class Steps:
                 at = (*where, index) if isinstance(written, list) else where
                 when = self._values.optional_expression(doc.when, (*at, "when"))
                 reason = self._values.template(doc.reason, (*at, "reason")) if doc.reason else None
-                route = Route(doc.to, at, when, doc.max, reason)
+                route = Route(
+                    doc.to,
+                    at,
+                    when=when,
+                    max=doc.max,
+                    reason=reason,
+                    keeps_outputs=doc.keep_outputs,
+                )
+                if doc.keep_outputs and (doc.to != "fail" or len(where) > 3):
+                    message = '"keep_outputs" is for a route to "fail", outside any lane'
+                    self._source.error((*at, "keep_outputs"), message)
             targets = [*siblings, "end", "fail"]
             if route.to not in targets:
                 message = f'unknown target "{route.to}"'

@@ -1,0 +1,29 @@
+"""The library. Its functions, and the command line, both work through a `Client`."""
+
+from handrail.api.functions import (
+    answer,
+    apply,
+    cancel,
+    diff,
+    load,
+    rerun,
+    resume,
+    retry,
+    run,
+    run_async,
+    show,
+)
+
+__all__ = [
+    "answer",
+    "apply",
+    "cancel",
+    "diff",
+    "load",
+    "rerun",
+    "resume",
+    "retry",
+    "run",
+    "run_async",
+    "show",
+]

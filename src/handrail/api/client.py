@@ -1,0 +1,176 @@
+"""All that can be asked of runs. Each request gives the view of the run as it then stands."""
+
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from handrail.api.options import checked_limits, flags_from
+from handrail.contract import loading
+from handrail.contract.loading import ContractSource
+from handrail.contract.model import Workflow
+from handrail.contract.settings import load_with_settings, repo_settings
+from handrail.engines.fingerprint import core_fingerprint
+from handrail.engines.journal import Journal
+from handrail.engines.options import Options
+from handrail.records.events import ENDED
+from handrail.records.failures import HandrailError
+from handrail.records.inputs import Reuse
+from handrail.records.settings import Settings
+from handrail.relay.advice import warnings
+from handrail.report.view import RunView
+from handrail.runs import requests
+from handrail.runs.driving import drive
+from handrail.runs.settings import settings_from
+from handrail.runs.starting import create_run
+from handrail.store import open_store
+from handrail.store.base import RunRow, Store
+from handrail.system.text import say
+
+
+@contextmanager
+def connect(options: Mapping[str, Any]) -> Iterator["Client"]:
+    settings = settings_from(options.get("store"), options.get("engine"), options.get("remote"))
+    with closing(open_store(settings)) as store:
+        yield Client(settings, store, options)
+
+
+def load_to_run(contract: Workflow | ContractSource, options: Mapping[str, Any]) -> Workflow:
+    """With the settings of the repository that it is to run on, and the run's flags."""
+    repo, agent = Path(options.get("repo", ".")), options.get("agent")
+    load = partial(load_with_settings, repo=repo_settings(repo), flags=flags_from(options))
+    if isinstance(contract, Workflow):
+        again = load(contract.document, agent=agent or contract.agent)
+        return replace(again, source=contract.source, folder=contract.folder)
+    return load(
+        loading.find(contract, repo) if isinstance(contract, str) else contract, agent=agent
+    )
+
+
+class Client:
+    def __init__(self, settings: Settings, store: Store, options: Mapping[str, Any]) -> None:
+        """`options` are those of `api.options`."""
+        self.settings, self.store = settings, store
+        self._options = options
+        self.interrupt = threading.Event()  # set it to stop as Ctrl-C does
+
+    def run(self, workflow: Workflow, inputs: Mapping[str, Any]) -> RunView:
+        options = self._options
+        self._before_start(workflow)
+        run = create_run(
+            self.settings,
+            self.store,
+            workflow,
+            inputs,
+            Path(options.get("repo", ".")),
+            key=options.get("key"),
+            reuse=Reuse() if options.get("reuse") else None,
+        )
+        self._tell(f"Run {run} of {workflow.id.name}")
+        return self.drive(run)
+
+    def contract_for_rerun(self, run: str, contract: ContractSource | None) -> Workflow:
+        from handrail.runs.rerunning import contract_now
+
+        start = self.store.start(self.store.find(run).id)[0]
+        if isinstance(contract, str):
+            contract = loading.find(contract, Path(start.repo))
+        return contract_now(
+            start, contract, agent=self._options.get("agent"), flags=flags_from(self._options)
+        )
+
+    def rerun(
+        self, run: str, workflow: Workflow, inputs: Mapping[str, Any], again: Sequence[str]
+    ) -> RunView:
+        from handrail.runs import rerunning
+
+        old = self.store.find(run).id
+        self._before_start(workflow)
+        new = rerunning.create_rerun(
+            self.settings,
+            self.store,
+            rerunning.reuse_of(old, workflow, again),
+            workflow=workflow,
+            inputs=rerunning.inputs_now(self.store.start(old)[0], workflow, inputs),
+        )
+        self._tell(f"Run {new} of {workflow.id.name}, reusing run {old}")
+        return self.drive(new)
+
+    def resume(self, run: str) -> RunView:
+        row, budget = self.store.find(run), self._budget()
+        if (row.settled and row.status in ENDED) or (self._only_waits(row) and not budget):
+            return self.drive(row.id)
+        journal = self._checked(row)
+        requests.resume(self.store, row, budget)
+        return self.drive(row.id, journal)
+
+    def answer(self, run: str, reply: str, step: str | None) -> RunView:
+        view = RunView.of(self.store, run)
+        journal = self._checked(self.store.find(view.id))
+        if not requests.answer(view, reply, step):
+            self._tell("That reply was given already.")
+        return self.drive(view.id, journal)
+
+    def retry(self, run: str, patch: Path | None, step: str | None) -> RunView:
+        from handrail.runs.rerunning import has_changed
+
+        if step and not patch:
+            raise HandrailError("--step says which step a --patch is for")
+        row, budget = self.store.find(run), self._budget()
+        journal = self._checked(row)
+        change = None
+        if patch:
+            from handrail.runs.patching import persons_patch
+
+            view = RunView.of(self.store, row.id)
+            change = partial(persons_patch, journal.context, view, patch, step)
+        requests.retry(self.store, row, budget, change)
+        if has_changed(journal.context.start):
+            self._tell(
+                "warning: the contract or its settings have changed, and `retry` keeps the "
+                f"run's own; to take the edit: handrail rerun {row.id}"
+            )
+        return self.drive(row.id, journal)
+
+    def cancel(self, run: str) -> RunView:
+        row = self.store.find(run)
+        journal = self._checked(row)
+        requests.cancel(self.store, row)
+        return self.drive(row.id, journal)
+
+    def drive(self, run: str, journal: Journal | None = None) -> RunView:
+        """Until it ends or waits. Raises Interrupted."""
+        options = self._options
+        how = Options(
+            wait=options.get("wait", False),
+            detach=options.get("detach", False),
+            interrupt=self.interrupt,
+            journal=journal if journal and not journal.is_new else None,
+        )
+        return drive(self.settings, self.store, run, how, progress=options.get("progress", False))
+
+    def _checked(self, row: RunRow) -> Journal:
+        """Raises, before any request is stored, if the core no longer decides as the log did."""
+        return Journal(self.settings, self.store, row.id)
+
+    def _only_waits(self, row: RunRow) -> bool:
+        """A run that waits for a reply has nothing to resume, and its own core needs no check."""
+        is_waiting = row.settled and row.status == "needs_input"
+        return bool(is_waiting) and self.store.start(row.id)[0].core == core_fingerprint()
+
+    def _budget(self) -> dict[str, float | None]:
+        return checked_limits(self._options.get("budget") or {})
+
+    def _before_start(self, workflow: Workflow) -> None:
+        if self._options.get("detach") and not self.settings.engine:
+            raise HandrailError("--detach needs --engine temporal://HOST:PORT")
+        if self._options.get("progress"):
+            for warning in warnings(self.store, workflow):
+                say(warning)
+
+    def _tell(self, text: str) -> None:
+        if self._options.get("progress"):
+            say(text)

@@ -1,0 +1,106 @@
+"""Taking a call's answer from an earlier run. It is gated again, as a new one would be."""
+
+import threading
+from contextlib import suppress
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from msgspec import structs
+
+from handrail.effects.changes import examine
+from handrail.effects.context import Done, RunContext, redacted_texts
+from handrail.records.checkouts import WorkspaceSpec
+from handrail.records.effects import Call, RunCommand
+from handrail.records.facts import Usage
+from handrail.records.failures import HandrailError
+from handrail.records.globs import matches
+from handrail.store.paid_calls import PaidCall, PaidCalls
+
+_MOST_TRIED = 20  # earlier calls whose files are compared, for one call
+_opening = threading.Lock()
+_of_context: "WeakKeyDictionary[RunContext, _Earlier]" = WeakKeyDictionary()
+
+
+class _Earlier:
+    """What one run has learned of the runs before it."""
+
+    def __init__(self, context: RunContext) -> None:
+        assert context.start.reuse
+        self.calls = PaidCalls(context.store, context.start.reuse, context.run)
+        self.differences: dict[
+            tuple[str, str], tuple[str, ...]
+        ] = {}  # an audit asks for each scope
+
+
+def reused_call(context: RunContext, effect: Call) -> Done | None:
+    earlier = _earlier(context)
+    for paid in earlier.calls.like(effect)[:_MOST_TRIED]:
+        with suppress(HandrailError):  # its files are gone, or were in another repository
+            if _saw_the_same(context, effect, paid) and (done := _copy(context, effect, paid)):
+                return done
+    return None
+
+
+def reused_once(context: RunContext, effect: RunCommand) -> Done | None:
+    assert effect.once and effect.step
+    found = _earlier(context).calls.once(effect.step, effect.once.visit)
+    if not found:
+        return None
+    run, outcome = found
+    if outcome.change:
+        _take_over(context, run, outcome.change.tree)
+    evidence = context.store.evidence(run, outcome.effect)
+    return Done(structs.replace(outcome, effect=effect.id, reused=True), evidence)
+
+
+def _earlier(context: RunContext) -> _Earlier:
+    with _opening:
+        if context not in _of_context:
+            _of_context[context] = _Earlier(context)
+        return _of_context[context]
+
+
+def _saw_the_same(context: RunContext, effect: Call, paid: PaidCall) -> bool:
+    """A role with `read` globs saw only those files, so the others may differ."""
+    assert effect.key
+    then, now, globs = paid.key.tree, effect.key.tree, effect.permissions.read
+    if then == now or not (then and now) or globs is None:
+        return then == now
+    known = _earlier(context).differences
+    if (then, now) not in known:
+        _take_over(context, paid.run, then)
+        known[then, now] = context.workspace.diff(then, now)[0].paths
+    return not any(matches(globs, path) for path in known[then, now])
+
+
+def _copy(context: RunContext, effect: Call, paid: PaidCall) -> Done | None:
+    """With its files and evidence, so that removing the run that paid breaks nothing."""
+    outcome = _earlier(context).calls.outcome(paid)
+    if not outcome or (outcome.text and context.answer(outcome.text, context.redactor)[1]):
+        return None
+    change, patch = None, ""
+    if outcome.change and effect.tree:
+        _take_over(context, paid.run, outcome.change.tree)
+        tree: str | list[str] = outcome.change.tree
+        if outcome.change.base != effect.tree:  # files that it could not see have changed
+            _take_over(context, paid.run, outcome.change.base)
+            tree = context.workspace.merge(outcome.change.base, effect.tree, outcome.change.tree)
+        if isinstance(tree, list):
+            return None
+        change, patch = examine(context, effect.step, effect.tree, tree, context.redactor)
+    evidence = context.store.evidence(paid.run, outcome.effect) | {"patch": patch, "envelope": ""}
+    payer = outcome.reused_from or paid.run
+    copy = structs.replace(
+        outcome, effect=effect.id, change=change, usage=Usage(), reused_from=payer
+    )
+    return Done(copy, redacted_texts(context.redactor, **evidence))
+
+
+def _take_over(context: RunContext, run: str, tree: str) -> None:
+    """Pin another run's tree as this run's own."""
+    if remote := context.settings.remote:
+        from handrail.workspace import Workspace
+
+        repo = Path(context.start.repo)
+        Workspace(context.settings.home, repo, run, WorkspaceSpec(), remote).files(tree)  # fetches
+    context.workspace.pin(tree)
