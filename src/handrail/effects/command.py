@@ -10,6 +10,7 @@ from handrail.effects.changes import freeze
 from handrail.effects.context import Done, RunContext, Workdir, redacted_record, redacted_texts
 from handrail.effects.disturbance import disturbance
 from handrail.effects.executor import Executor
+from handrail.effects.lacks import lacks, with_where_to_look
 from handrail.effects.once import at_most_once, undo
 from handrail.records import limits
 from handrail.records.effects import RunCommand
@@ -58,7 +59,7 @@ def _run(context: RunContext, executor: Executor, effect: RunCommand, workdir: W
     except Failed as failed:
         program = failed.failure.fields.get("program")
         if failed.failure.code != "missing_program" or not _is_candidates_own(program, workdir):
-            raise
+            raise Failed(with_where_to_look(failed.failure, effect.command, workdir)) from None
         finished = Finished(127, "", f"{program}: cannot be run", False, "exit")
     if effect.purpose == "gate" and (line := _swallowed_not_found(effect.command, finished)):
         finished = replace(finished, exit_code=127, stderr=f"{finished.stderr}\n{line}")
@@ -74,12 +75,14 @@ def _run(context: RunContext, executor: Executor, effect: RunCommand, workdir: W
     )
     cause = cause and redacted_record(redactor, cause)
     run = effect.command.run
+    unchanged = effect.purpose == "gate" and effect.tree == effect.base
     evidence = redacted_texts(
         redactor,
         command=run if isinstance(run, str) else shlex.join(run),
         stdout=finished.stdout,
         stderr=finished.stderr,
         patch=patch,
+        lacks=lacks(effect.command, workdir, finished) if unchanged and finished.exit_code else "",
     )
     outcome = CommandFinished(
         effect.id,
@@ -105,7 +108,8 @@ def _cause(effect: RunCommand, finished: Finished, workdir: Workdir) -> Failure 
         program = finished.missing_program
         if program and not _is_candidates_own(program, workdir):
             detail = limits.trim(finished.stderr, limits.FEEDBACK_CHARS)
-            return missing_program(program, detail).failure
+            cause = missing_program(program, detail).failure
+            return with_where_to_look(cause, effect.command, workdir)
     return None
 
 
