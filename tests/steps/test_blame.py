@@ -138,7 +138,7 @@ def test_a_gate_runs_on_the_candidates_dependencies(project):
     edits = ["", "needed unknown", "needed more"]
     script = {"work": [{"write": {"package.json": text}} for text in edits]}
     assert project.run(contract, script=script).code == 0
-    told = [call["feedback"][-1]["error"].split()[1] for call in project.calls()[1:]]
+    told = [call["feedback"][-1]["message"].split()[1] for call in project.calls()[1:]]
     assert told == ["gate_failed", "setup_failed"]
 
 

@@ -146,6 +146,7 @@ def test_inherited_variables_settings_and_hooks_do_nothing(bench, monkeypatch):
         workspace.pin(new := checkout.freeze())
     assert workspace.diff(start.tree, new)[1].endswith("+++ b/a\n@@ -1 +1 @@\n-a\r\n+b\r\n")
     assert bench.contents() == before
+    bench.sh("git config --global --unset commit.gpgSign")
     workspace.apply_to_branch(start, new, "result", "Do it")
     assert not (bench.folder / "ran").exists()
 
