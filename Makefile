@@ -24,7 +24,9 @@ test: $(VENV)/.dev
 test-marked: $(VENV)/.dev
 	scripts/install-agents.sh
 	scripts/install-servers.sh
+	scripts/install-runners.sh
 	scripts/loopback-only.sh $(BIN)/pytest -q -n 2 -m "real_cli or browser"
+	$(BIN)/pytest -q -n 2 -m "real_runner or slow"
 	$(BIN)/pytest -q -m "server or install"
 
 lint: $(VENV)/.dev
@@ -35,6 +37,7 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.bench
 	$(BIN)/python bench/speed.py $(ARGS)
+	$(BIN)/python bench/checkouts.py
 	$(BIN)/python bench/checkpoints.py
 	$(BIN)/python bench/relay.py
 
@@ -48,6 +51,7 @@ constraints:
 		--no-annotate pyproject.toml -o constraints.txt
 
 $(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Handrail needs Python 3.11 or newer. Name one: make PYTHON=python3.12 ...")'
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.base: pyproject.toml constraints.txt | $(BIN)/python
