@@ -7,14 +7,17 @@ from support.harness import handrail
 @pytest.mark.parametrize(
     ("line", "offered"),
     [
-        ("handrail re", {"resume", "retry", "record", "replay", "relay"}),
-        ("handrail audit --f", {"--fail-fast", "--format"}),
-        ("handrail apply last --b", {"--branch"}),
-        ("handrail run fi", set()),  # left to the shell's own file names
+        ("handrail ret", {"retry"}),
+        ("handrail audit --fa", {"--fail-fast"}),
+        ("handrail apply last --b", {"--branch", "--branches"}),
+        ("handrail completion f", {"fish"}),
+        ("handrail run fi", {"first.yaml"}),
     ],
 )
-def test_bash_offers_commands_and_their_flags(line, offered):
+def test_bash_offers_commands_flags_choices_and_files(line, offered, tmp_path):
+    (tmp_path / "first.yaml").touch()
     script = handrail("completion", "bash").out
-    ask = f"COMP_WORDS=({line}); COMP_CWORD={line.count(' ')}; _handrail; echo ${{COMPREPLY[@]}}"
-    found = subprocess.run(["bash", "-c", script + ask], capture_output=True, text=True, check=True)
-    assert set(found.stdout.split()) == offered
+    script += f"COMP_WORDS=({line}); COMP_CWORD={line.count(' ')}\n"
+    script += "_shtab_handrail; echo ${COMPREPLY[@]}"
+    found = subprocess.check_output(["bash"], input=script, text=True, cwd=tmp_path)
+    assert set(found.split()) == offered
