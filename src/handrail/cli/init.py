@@ -1,15 +1,23 @@
-"""`init`: a starter contract, and a scenario for it."""
+"""`init`: the repository's settings, and a starter contract or a copy of a built-in."""
 
 import json
+import os
 import shlex
 from argparse import Namespace
+from pathlib import Path
 
+from handrail.cli.guessing import Guess, guesses
+from handrail.contract.loading import built_in, built_in_names
+from handrail.contract.settings import REPO_FILE, repo_settings
 from handrail.records.failures import HandrailError
 from handrail.system.text import printable
 
 _CONTRACT = """\
 inputs:
   task: string
+  test: TEST_INPUT
+
+workspace: {copy: auto} # brings your virtualenvs and node_modules into each checkout
 
 roles:
   coder:
@@ -24,13 +32,13 @@ steps:
     goal: "{{ inputs.task }}"
     done:
       - min_files: 1
-      - {name: tests pass, run: make test} # put your own test command here
+      - {name: tests pass, run: [sh, -c, "{{ inputs.test }}"]}
     retries: {logic: 2}
 """
 _SCENARIOS = """\
 # The agent is scripted here, so these cost nothing. Git and the contract's rules are real.
 contract: CONTRACT
-inputs: {task: Greet the world}
+inputs: {task: Greet the world, test: cmp hello.txt tests/expected.txt}
 files:
   hello.txt: Hello
   tests/expected.txt: Hello, world
@@ -57,24 +65,80 @@ scenarios:
 
 
 def init(args: Namespace) -> int:
-    contract = args.file
+    repo: Path = args.repo
+    if not repo.is_dir():
+        raise HandrailError(f"{repo} is not a folder")
+    usual = REPO_FILE.parent / f"{args.from_}.yaml" if args.from_ else "handrail.yaml"
+    contract: Path = args.file or repo / usual
     if contract.suffix not in (".yaml", ".yml") or contract.stem.endswith(".test"):
         raise HandrailError(f"{contract}: name the contract NAME.yaml")
-    scenarios = contract.with_suffix(".test.yaml")
-    named = json.dumps(contract.name, ensure_ascii=False)
-    files = {contract: _CONTRACT, scenarios: _SCENARIOS.replace("CONTRACT", named)}
+    settings = repo / REPO_FILE
+    if contract.resolve() == settings.resolve():
+        raise HandrailError(f"{contract} is for the settings; give the contract another name")
+    test = repo_settings(repo).test
+    files: dict[Path, str] = {}
+    notes: list[str] = []
+    if os.path.lexists(settings):
+        notes.append(f"Kept {settings}.")
+    elif contract.resolve().is_relative_to(repo.resolve()):  # or it is for no one project
+        found = guesses(repo)
+        files[settings] = _settings(found[0] if found else None)
+        test = found[0].test if found else None
+        notes += _guessed(found, settings)
+    files |= _copy_of(args.from_, contract) if args.from_ else _starter(contract, bool(test))
     for path in files:
-        if path.exists() or path.is_symlink():
+        if os.path.lexists(path):
             raise HandrailError(f"{path} exists already, so nothing was written")
-    contract.parent.mkdir(parents=True, exist_ok=True)
+    for path in files:
+        path.parent.mkdir(parents=True, exist_ok=True)
     for path, text in files.items():
         path.write_text(text, "utf-8", "surrogateescape")
     file = shlex.quote(str(contract))
-    lines = [
-        f"Wrote {contract} and {scenarios}. Put your test command in the first, and then:",
-        f"  handrail check {file}",
-        f"  handrail test {file}",
-        f'  handrail run {file} --agent codex -i task="..."',
-    ]
+    lines = [f"Wrote {', '.join(map(str, files))}.", *notes, "Next:", "  handrail doctor"]
+    lines.append(f"  handrail check {file}")
+    lines += [] if args.from_ else [f"  handrail test {file}"]
+    task = ' -i task="..."' if "\n  task:" in files[contract] else ""
+    lines.append(f"  handrail run {file} --agent codex{task}")
     print(printable("\n".join(lines)))
     return 0
+
+
+def _starter(contract: Path, has_test: bool) -> dict[Path, str]:
+    test = f"string # from {REPO_FILE}"
+    if not has_test:
+        test = "{type: string, default: make test} # put your own test command here"
+    return {
+        contract: _CONTRACT.replace("TEST_INPUT", test),
+        contract.with_suffix(".test.yaml"): _SCENARIOS.replace("CONTRACT", _quoted(contract.name)),
+    }
+
+
+def _copy_of(name: str, contract: Path) -> dict[Path, str]:
+    if not (original := built_in(name)):
+        names = ", ".join(built_in_names())
+        raise HandrailError(f"{name} is not a built-in contract; those are {names}")
+    return {contract: original.read_text("utf-8")}
+
+
+def _settings(guess: Guess | None) -> str:
+    lines = ["# Handrail's settings for this repository. Commit them, to share them."]
+    lines.append(f"test: {_quoted(guess.test)}" if guess else "# test: make test")
+    lines += ["workspace:", "  copy: [auto] # virtualenvs and node_modules; add any, such as .env"]
+    if guess and guess.setup:
+        setup = f"setup: [{_quoted(guess.setup)}] # runs again when a change edits the lockfile"
+        lines.append(f"  # {setup}" if guess.installed else f"  {setup}")
+    return "\n".join(lines) + "\n"
+
+
+def _guessed(found: list[Guess], settings: Path) -> list[str]:
+    if not found:
+        return [f"Found no test command: put yours in {settings} and in the contract."]
+    best, *others = found
+    notes = [f"Guessed the test command `{best.test}`, from {best.because}."]
+    if not best.installed:
+        notes.append(f"No dependencies are installed here, so checkouts will run `{best.setup}`.")
+    return notes + [f"It could also be `{each.test}`, from {each.because}." for each in others]
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
