@@ -1,7 +1,9 @@
 """Freezing what a program left in its checkout, and reading it for the policy eval."""
 
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 
+from handrail.contract.model import policy_at
 from handrail.effects.context import RunContext, Workdir, redacted_record
 from handrail.records.facts import Hit
 from handrail.records.inputs import Change
@@ -12,31 +14,52 @@ _FILES_AT_ONCE = 200
 
 
 def freeze(
-    context: RunContext, workdir: Workdir, base: str | None, redactor: Redactor
+    context: RunContext,
+    workdir: Workdir,
+    base: str | None,
+    redactor: Redactor,
+    *,
+    step: str | None = None,
 ) -> tuple[Change | None, str]:
-    """The change and its patch. It is pinned, unless it holds a secret."""
-    if not workdir.checkout or not base or (tree := workdir.checkout.freeze()) == base:
+    """The change that a program left, and its patch."""
+    if not workdir.checkout or not base:
         return None, ""
-    workspace, policy = context.workspace, context.workflow.policy
+    return examine(context, step, base, workdir.checkout.freeze(), redactor)
+
+
+def examine(
+    context: RunContext, step: str | None, base: str, tree: str, redactor: Redactor
+) -> tuple[Change | None, str]:
+    """The change and its patch, under that step's policy. Pinned, unless it holds a secret."""
+    if tree == base:
+        return None, ""
+    workspace, policy = context.workspace, policy_at(context.workflow, step)
     diff, patch = workspace.diff(base, tree)
     added = workspace.added_lines(base, tree)
+    if diff.added and diff.deleted:
+        removed = workspace.read(base, diff.deleted)
+        added = _without_moved(added, diff.added, removed.values())
     hits = [] if policy.secrets == "off" else _secrets(added, diff.added, redactor)
     if hits:
         return redacted_record(redactor, Change(base, tree, diff, tuple(hits[:_MOST_HITS]))), patch
     workspace.pin(tree)
-    hits = deprecated(context, tree, {path: [n for n, _ in lines] for path, lines in added.items()})
-    return Change(base, tree, diff, tuple(hits)), patch
+    numbers = {path: [number for number, _ in lines] for path, lines in added.items() if lines}
+    return Change(base, tree, diff, tuple(deprecated(context, tree, numbers, step=step))), patch
 
 
 def deprecated(
-    context: RunContext, tree: str, lines: Mapping[str, Collection[int] | None]
+    context: RunContext,
+    tree: str,
+    lines: Mapping[str, Collection[int] | None],
+    *,
+    step: str | None = None,
 ) -> list[Hit]:
     """On those lines of each file; None is all of them."""
-    if not (rules := context.workflow.policy.deprecated):
+    if not (rules := policy_at(context.workflow, step).deprecated):
         return []
     from handrail.contract.policy.deprecations import find_deprecated
 
-    paths = covered(context, lines)
+    paths = covered(context, lines, step=step)
     hits: list[Hit] = []
     for first in range(0, len(paths), _FILES_AT_ONCE):
         for path, content in context.workspace.read(
@@ -46,12 +69,28 @@ def deprecated(
     return hits[:_MOST_HITS]
 
 
-def covered(context: RunContext, paths: Collection[str]) -> list[str]:
+def covered(context: RunContext, paths: Collection[str], *, step: str | None = None) -> list[str]:
     """Those that some deprecation rule applies to."""
     from handrail.contract.policy.deprecations import applies_to
 
-    rules = context.workflow.policy.deprecated
+    rules = policy_at(context.workflow, step).deprecated
     return [path for path in paths if any(applies_to(rule, path) for rule in rules)]
+
+
+def _without_moved(
+    added: Mapping[str, list[tuple[int, str]]], new_files: Collection[str], deleted: Iterable[bytes]
+) -> dict[str, list[tuple[int, str]]]:
+    """A line that a new file takes over from a deleted one is not new, unless it is repeated."""
+    texts = (data.decode(errors="backslashreplace") for data in deleted)
+    old_lines = Counter(line.removesuffix("\r") for text in texts for line in text.split("\n"))
+    kept = dict(added)
+    for path in new_files:
+        kept[path] = []
+        for number, line in added.get(path, ()):
+            old_lines[line] -= 1
+            if old_lines[line] < 0:
+                kept[path].append((number, line))
+    return kept
 
 
 def _secrets(
@@ -63,7 +102,7 @@ def _secrets(
     hits = [hit(path, 0, kind) for path in new_files if (kind := redactor.find(path))]
     for path, lines in added.items():
         # The lines are searched together, since a key spans several.
-        if kind := redactor.find("\n".join(text for _, text in lines)):
+        if lines and (kind := redactor.find("\n".join(text for _, text in lines))):
             alone = (number for number, text in lines if redactor.find(text))
             hits.append(hit(path, next(alone, lines[0][0]), kind))
     return hits

@@ -22,9 +22,15 @@ _PEM = (
     rf"|(?m:^)(?:[A-Za-z0-9+/=]{{1,80}}+\r?\n){{1,100}}+-----END {_KEY}"
 )
 _PLACEHOLDER = r"(?i:pass(?:word|wd)?|pwd|secret|token|x+|postgres|changeme)"
+# Names that are reserved, so that no real login can be for one.
+_EXAMPLE_HOST = (
+    r"(?i:(?:[\w-]{1,63}\.){0,9}(?:example\.(?:com|net|org)|(?<=\.)(?:example|test|invalid)))"
+    r"(?![\w@-]|\.[\w-])"
+)
 _URL_PASSWORD = (
     rf"://(?P<user>[^\s:/@\"'\\]{{0,200}}):(?!(?:(?P=user)|{_PLACEHOLDER})@|[$%*]|\d+[?#])"
-    r"(?P<secret>[^\s/@\"'\\{}<>]{3,500})@[\w\[]"
+    r"(?P<secret>[^\s/@\"'\\{}<>]{3,500})@"
+    rf"(?!{_EXAMPLE_HOST})[\w\[]"
 )
 # Kind, the text without which there is no need to look, and the shape. Each is linear: a repeat
 # is bounded, or ends the match, or can start only once in a word.
