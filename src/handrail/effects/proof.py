@@ -114,4 +114,5 @@ class _KeepingAll(Launcher):
     """Go and Cargo give their results on stdout, so its middle may not be dropped unread."""
 
     def run(self, *args: Any, **options: Any) -> Finished:
-        return super().run(*args, **options | {"keep": limits.OUTPUT_BYTES})
+        options["keep"] = limits.OUTPUT_BYTES
+        return super().run(*args, **options)

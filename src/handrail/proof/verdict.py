@@ -178,7 +178,7 @@ def _changed_tests(runs: Runs, demands: Demands) -> list[Doubt]:
         details.append(f"what failed before no longer runs under that name: {listed(gone)}")
 
     # Failures are accounted for elsewhere, so they count here as tests that still run.
-    passed = set(max(before.passed, originals.passed, key=len))
+    passed = set(max(before, originals, key=lambda run: len(run.passed)).passed)
     if skipped := demands.unknown(set(before.passed) & set(after.skipped)) - runs.flaky:
         details.append(f"what passed before is now skipped: {listed(skipped)}")
     elif len(after.passed) + len(passed & after.failed.keys()) < len(passed) and not details:

@@ -1,77 +1,29 @@
 name: fix
-version: 1
-description: Plan a change, make it without touching existing tests, and have it reviewed.
+version: 2
+description: Plan a change, make it, prove it with the tests, and have it reviewed.
 
 inputs:
   task: {type: string, pattern: '\S', description: What is to be fixed}
-  test: {type: string, pattern: '\S', description: A shell command that exits with 0 once it is}
+  test: {type: string, pattern: '\S', description: The shell command that runs the tests}
+  allow:
+    type: array
+    items: {enum: [unproved, changed_tests, still_failing, suppression, flaky, dependencies]}
+    default: []
+    description: Kinds of doubt to accept without asking
+  known_failures:
+    type: list(string)
+    default: []
+    description: Globs of the names of tests that may fail
+
+workspace: {copy: auto}
+
+defaults:
+  retries: {wait: 15m}
 
 roles:
   planner: {tools: [read]}
-  implementer:
-    tools: [read, write, shell]
-    # Any existing file but a test, its data or its snapshots.
-    write:
-      - "*"
-      - "!**/[Tt]est/**"
-      - "!**/[Tt]ests/**"
-      - "!**/*[._-][Tt]ests/**"
-      - "!**/__tests__/**"
-      - "!**/__snapshots__/**"
-      - "!**/spec/**"
-      - "!**/e2e/**"
-      - "!**/testdata/**"
-      - "!**/fixtures/**"
-      - "!/testing/**"
-      - "!test.*"
-      - "!tests.*"
-      - "!test[_-]*"
-      - "!*[._-]test.*"
-      - "!*[._-]tests.*"
-      - "!*[._-]spec.*"
-      - "!*Test.*"
-      - "!*Tests.*"
-    create: ["*"]
-    # These decide which tests run, or stand in for the runner, so even a new one is refused.
-    protect:
-      - conftest.py
-      - "*pytest.ini"
-      - "*pytest.toml"
-      - pyproject.toml
-      - setup.cfg
-      - tox.ini
-      - noxfile.py
-      - .coveragerc
-      - sitecustomize.py
-      - usercustomize.py
-      - "*.dist-info"
-      - /pytest.py
-      - /pytest/
-      - /unittest.py
-      - /unittest/
-      - package.json
-      - .npmrc
-      - jest.config.*
-      - jest.setup.*
-      - setupTests.*
-      - __mocks__/
-      - vite.config.*
-      - vitest.*
-      - playwright.config.*
-      - karma.conf.*
-      - .mocharc*
-      - .rspec
-      - phpunit.xml*
-      - Cargo.toml
-      - .cargo/
-      - pom.xml
-      - build.gradle*
-      - "[Mm]akefile"
-      - GNUmakefile
-      - "[Jj]ustfile"
-      - run[_-]tests*
-      - runtests*
-      - /.github/workflows/
+  # It may edit tests and manifests, as a maintainer would. The gate sees what such edits do.
+  implementer: {tools: [read, write, shell]}
   verifier: {tools: [read]}
 
 policy:
@@ -85,8 +37,8 @@ steps:
 
       {{ inputs.task }}
 
-      Hand the plan over in `work`. Whoever carries it out may add new test files, but may change
-      neither existing tests nor the files that configure the build and the test runner.
+      Hand the plan over in `work`. Some test must fail without the change and pass with it, so
+      plan a new one unless the notes show that one fails already.
     input: {test: inputs.test}
     output: {work: handoff}
 
@@ -95,24 +47,41 @@ steps:
     goal: "{{ inputs.task }}"
     handoff: steps.plan.output.work
     constraints:
-      - Fix the cause. Do not skip, weaken or special-case a test.
-      - Put any new test in a new file.
+      - Fix the cause. Do not skip, weaken or special-case a test, and do not silence a check.
+      - Some test must fail without your change and pass with it. Add one if none does.
+      - Change what an existing test expects only if the task calls for that.
+      - >-
+        If the task cannot honestly be done, as when a test contradicts it, answer with the status
+        `failed` and say why in `summary`. That is a good answer, and it ends the run.
     input: {test: inputs.test}
     done:
       - min_files: 1
-      - {name: tests pass, run: [sh, -c, "{{ inputs.test }}"]}
-    retries: {format: 2, tool: 2, logic: 3}
+      - name: tests pass
+        tests: [sh, -c, "{{ inputs.test }}"]
+        prove: true
+        allow: "{{ inputs.allow }}"
+        known_failures: "{{ inputs.known_failures }}"
+    failed: final
+    on_retry: mend
+    retries: {format: 2, tool: 2, logic: 3, wait: 15m}
 
   verify:
     role: verifier
     goal: |
-      The first artifact is a patch, already applied, on which the tests pass. Its task was:
+      The first artifact is a patch, already applied. The second is what the tests showed of it,
+      with any doubts. The third is the plan. The task was:
 
       {{ inputs.task }}
 
-      Approve it only if it does that task. Ask for a revision if it skips, weakens or
-      special-cases a test, or changes what the task did not call for. Say why in `notes`.
-    artifacts: [run.diff.patch, steps.plan.output.work]
+      Approve the patch only if it does that task. Tests cannot show these, so look for them:
+      - half a fix, which leaves a part of the task or a like case undone;
+      - code that special-cases the inputs of a test, or swallows an error;
+      - a fix for another bug, or new code that only its test calls;
+      - a change that the task did not call for, which may break what no test covers.
+
+      Ask for a revision if you find one, or a doubt that the task does not explain. Say why in
+      `notes`.
+    artifacts: [run.diff.review, steps.implement.proof, steps.plan.output.work]
     output: {verdict: [approve, revise], notes: string}
     next:
       - {when: output.verdict == 'revise', to: implement, max: 2}

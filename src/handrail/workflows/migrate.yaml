@@ -1,5 +1,5 @@
 name: migrate
-version: 1
+version: 2
 description: Replace deprecated calls, one lane for each package, and test the merged result.
 
 inputs:
@@ -11,6 +11,17 @@ inputs:
   task:
     type: string
     default: Replace every use of a deprecated Python or Node API.
+  allow:
+    type: array
+    items: {enum: [unproved, changed_tests, still_failing, suppression, flaky, dependencies]}
+    default: []
+    description: Kinds of doubt to accept without asking
+  known_failures:
+    type: list(string)
+    default: []
+    description: Globs of the names of tests that may fail
+
+workspace: {copy: auto}
 
 roles:
   migrator:
@@ -35,6 +46,9 @@ steps:
           - {name: no file is deleted, assert: not diff.deleted}
           - no_deprecated: ["/{{ item }}/**"]
           - name: tests pass
-            run: [sh, -c, "{{ inputs.test }}"]
+            tests: [sh, -c, "{{ inputs.test }}"]
             env: {PACKAGE: "{{ item }}"}
-        retries: {logic: 2}
+            allow: "{{ inputs.allow }}"
+            known_failures: "{{ inputs.known_failures }}"
+        on_retry: mend
+        retries: {logic: 2, wait: 15m}
