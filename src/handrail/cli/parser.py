@@ -2,7 +2,16 @@
 
 import argparse
 
-from handrail.cli.flags import auditing, checking, looking, operating, running, setting_up, taking
+from handrail.cli.flags import (
+    auditing,
+    checking,
+    looking,
+    operating,
+    proving,
+    running,
+    setting_up,
+    taking,
+)
 from handrail.cli.flags.commands import Commands
 
 
@@ -15,6 +24,6 @@ def build() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = Commands(parser)
-    for group in (auditing, running, looking, taking, checking, setting_up, operating):
+    for group in (auditing, running, proving, looking, taking, checking, setting_up, operating):
         group.add_to(commands)
     return parser

@@ -58,8 +58,9 @@ def _handle(context: RunContext, executor: Executor, effect: Effect, stop: threa
             return run_command(context, executor, effect, stop)
         case effects.Scan():
             paths = [p for p in context.workspace.files(effect.tree) if matches(effect.globs, p)]
-            hits = deprecated(context, effect.tree, dict.fromkeys(paths))
-            return Done(inputs.Scanned(effect.id, len(covered(context, paths)), tuple(hits)), {})
+            hits = deprecated(context, effect.tree, dict.fromkeys(paths), step=effect.step)
+            scanned = covered(context, paths, step=effect.step)
+            return Done(inputs.Scanned(effect.id, len(scanned), tuple(hits)), {})
         case effects.Merge():
             merged = context.workspace.merge(effect.base, effect.ours, effect.theirs)
             if isinstance(merged, list):
