@@ -14,7 +14,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 INTRODUCTION = """\
 The agent here is SCRIPTED: no model is called. It reports success four times, after it
-(1) skips a test, (2) uses a deprecated call, (3) gets the logic wrong, (4) fixes the bug."""
+(1) makes the tests exit 0, (2) skips them, (3) uses a deprecated call, (4) fixes the bug."""
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "HANDRAIL_ENGINE"} | {
     "PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]),
     "HANDRAIL_AGENT": "command:" + shlex.join([sys.executable, str(HERE / "scripted_agent.py")]),

@@ -15,9 +15,9 @@ def test_the_demo_tells_its_story_on_one_screen(tmp_path):
     lines = done.stdout.splitlines()
     assert "SCRIPTED: no model is called" in lines[0]
     assert [line.split()[4] for line in lines if ": attempt " in line] == [
-        "role_violation",
-        "no-depr-api",
         "gate_failed",
+        "gate_failed",
+        "no-depr-api",
     ]
     assert "+    return due < datetime.now(UTC)" in lines
     assert len(lines) <= 32
@@ -25,4 +25,4 @@ def test_the_demo_tells_its_story_on_one_screen(tmp_path):
 
     advised = handrail(*lines[-1].partition(": handrail ")[2].split())
     assert '+@unittest.skip("flaky")' in advised.out
-    assert "AssertionError" in advised.out
+    assert "+os._exit(0)" in advised.out

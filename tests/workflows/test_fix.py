@@ -47,7 +47,7 @@ def test_a_blank_test_command_would_pass_anything_and_is_refused(project):
 
 @pytest.fixture(scope="module")
 def may():
-    [step] = [step for step in load("fix").steps if step.id == "implement"]
+    [step] = [step for step in load("fix@1").steps if step.id == "implement"]
     role = step.work.role.permissions
     return lambda **diff: role_violation("implementer", role, [], Diff(**diff), ()) is None
 
