@@ -6,6 +6,7 @@ from typing import get_args
 
 from handrail.records import events, inputs
 from handrail.records.failures import CLASS_OF
+from handrail.records.proof import Verdict
 from handrail.report.attempts import with_status
 from handrail.store.base import RunRow, Store
 from handrail.system.text import one_line
@@ -16,10 +17,12 @@ _FAMILIES = {
     "dead_letters_open": ((), "Dead letters that nobody has retried."),
     "dead_letters_total": ((), "Dead letters written."),
     "evals_total": (("type", "result"), "Attempts that reached an eval, by its result."),
+    "proofs_total": (("verdict",), "Attempts that reached a tests gate, by its verdict."),
     "failures_total": (("class", "kind"), "Attempts that failed."),
     "retries_total": (("class",), "Retries spent."),
     "finally_failures_total": ((), "Finally commands that failed."),
     "calls_total": (("agent", "model"), "Agent calls started."),
+    "reused_calls_total": (("agent", "model"), "Those of them that another run had paid for."),
     "unpriced_calls_total": (("agent", "model"), "Answers whose cost is unknown."),
     "tokens_total": (("agent", "model", "type"), "Tokens that agents reported."),
     "cost_usd_total": (("agent", "model"), "The cost that is known, in US dollars."),
@@ -29,6 +32,7 @@ _CLOSED: dict[str, list[tuple[str, ...]]] = {
     "runs": [(status,) for status in (*get_args(events.RunStatus), "interrupted")],
     "dead_letters_total": [()],
     "evals_total": [(t, result) for t in get_args(events.EvalType) for result in ("pass", "fail")],
+    "proofs_total": [(verdict,) for verdict in get_args(Verdict)],
     "failures_total": [(class_, kind) for kind, class_ in CLASS_OF.items()],
     "retries_total": [("format",), ("tool",), ("logic",)],
     "finally_failures_total": [()],
@@ -86,6 +90,8 @@ def _counts(store: Store, row: RunRow, named: set[_Labels]) -> Iterator[tuple[st
                 evals = with_status(event) if entry.step in by_agents else event.evals
                 for type_, passed in {each.type: each.passed for each in evals}.items():
                     yield "evals_total", (type_, "pass" if passed else "fail"), 1
+                if event.proof:
+                    yield "proofs_total", (event.proof.verdict,), 1
                 if event.failure:
                     yield "failures_total", (event.failure.class_, event.failure.kind), 1
             case events.RetryScheduled():
@@ -97,6 +103,9 @@ def _counts(store: Store, row: RunRow, named: set[_Labels]) -> Iterator[tuple[st
 
 
 def _spent(call: inputs.CallFinished, who: _Labels) -> Iterator[tuple[str, _Labels, float]]:
+    if call.reused_from:
+        yield "reused_calls_total", who, 1
+        return
     usage = call.usage
     for kind, count in ("input", usage.input_tokens), ("output", usage.output_tokens):
         if count is not None:
