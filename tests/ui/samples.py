@@ -1,6 +1,8 @@
 """Runs worth looking at, and a plain client for the pages."""
 
 import json
+import shlex
+import sys
 from contextlib import closing, contextmanager
 from html.parser import HTMLParser
 from http.client import HTTPConnection
@@ -39,6 +41,87 @@ def failed_run(project):
     script["fix"][1]["answer"] = fenced
     ran = project.run(contract, script=script)
     assert ran.code == 1, ran.err
+    return ran.json["run"]
+
+
+CART = """\
+def total(prices):
+    return sum(prices[1:])
+
+
+def label(cents):
+    return f"${cents / 100:.2f}"
+"""
+MENDED = CART.replace("prices[1:]", "prices")
+HUSHED = CART.replace("prices[1:])", "prices)  # type: ignore")
+TESTS = f"{{tests: '{shlex.quote(sys.executable)} -m unittest -q', prove: true}}"
+TEST_CART = """\
+import unittest
+
+from cart import total
+
+
+class Cart(unittest.TestCase):
+    def test_total(self):
+        self.assertEqual(total([1, 2]), 3)
+"""
+
+
+def mends(text, summary="Count the first price too."):
+    return [{"write": {"cart.py": text}, "answer": {"summary": summary}}]
+
+
+def doubted_run(project):
+    """The fix is proved, but it silences the type checker at cart.py:2."""
+    project.commit({"cart.py": CART, "test_cart.py": TEST_CART})
+    contract = f"""
+        name: cart
+        inputs: {{task: string}}
+        steps:
+          fix: {{goal: "{{{{ inputs.task }}}}", tools: [read, write], done: [{TESTS}]}}
+    """
+    task = "task=The total leaves out the first item"
+    ran = project.run(contract, "-i", task, script={"fix": mends(HUSHED)})
+    assert ran.code == 3, ran.err
+    return ran.json["run"]
+
+
+def tickets_run(project):
+    """Unmerged lanes: T-1 is proved, T-2 is doubted, and T-3's agent gives up."""
+    project.commit({"cart.py": CART, "test_cart.py": TEST_CART})
+    tasks = ["Count every item", "Mend the total", "Round <b>half</b> up"]
+    tickets = [{"id": f"T-{number}", "task": task} for number, task in enumerate(tasks, 1)]
+    contract = f"""
+        name: tickets
+        steps:
+          each:
+            for_each: {json.dumps(tickets)}
+            key: item.id
+            merge: false
+            steps:
+              fix: {{goal: Fix it, tools: [read, write], done: [{TESTS}], retries: 0}}
+    """
+    gave_up = [{"answer": {"status": "failed", "summary": "The test contradicts the task."}}]
+    script = {"each[T-1].fix": mends(MENDED), "each[T-2].fix": mends(HUSHED), "*": gave_up}
+    ran = project.run(contract, script=script)
+    assert ran.code == 3, ran.err
+    return ran.json["run"]
+
+
+def rivals_run(project):
+    """Two lanes mend the same line, and the smaller change is picked."""
+    project.commit({"cart.py": CART})
+    contract = """
+        name: rivals
+        steps:
+          each:
+            for_each: [large, small]
+            pick: {min: lane.diff.lines}
+            steps: {fix: {goal: Fix it, tools: [read, write]}}
+    """
+    large = mends(MENDED + "\n\ndef spare():\n    return 0\n", "Mend it, and add a spare.")
+    ran = project.run(contract, script={"each[large].fix": large, "*": mends(MENDED)})
+    assert ran.code == 0, ran.err
     return ran.json["run"]
 
 

@@ -98,9 +98,10 @@ def find_step(view: RunView, name: str) -> StepView:
     failed_first = sorted(steps.values(), key=lambda step: step.status != "failed")
     if address.parts and address == address.lane:
         held = [step for step in failed_first if address.holds(step.address)]
-        # A step that only `uses` a contract has no attempts to show.
-        if step := next((step for step in held if step.attempts), held[0] if held else None):
-            return step
+        # A step that `uses` a contract has less to show than the steps within it.
+        outer = {step.address.parent for step in held}
+        if held:
+            return min(held, key=lambda step: (step.status != "failed", step.address in outer))
     from handrail.contract.problems import closest
 
     alike = (s.id for s in failed_first if s.address.name == name or s.id.startswith(name))

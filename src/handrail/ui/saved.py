@@ -21,7 +21,8 @@ _STEPS_BYTES = 4 * limits.MIB
 _ATTEMPTS = 5
 
 
-def saved_page(settings: Settings, view: RunView) -> str:
+def saved_page(settings: Settings, view: RunView, *, findings: str | None = None) -> str:
+    """`findings` is HTML to stand in place of an audit's own cards."""
     run, review = FollowedRun(view), review_of(view)
     lanes = run.lanes(review.steps)
     top = [step for step in review.steps if not step.in_lane]
@@ -53,7 +54,7 @@ def saved_page(settings: Settings, view: RunView) -> str:
         total=len(lanes),
         full=full,
         change_of=lambda each: lanes_change(each) if each.lane else change_of(settings, each),
-        findings=audit_cards(settings, view),
+        findings=Markup(findings) if findings else audit_cards(settings, view),
         **run_facts(run, review, lanes[:_LANES]),
     )
 
