@@ -187,5 +187,32 @@ def test_code_past_a_limit_makes_the_answer_partial(tmp_path, monkeypatch, limit
 
 def test_a_scope_that_cannot_be_analysed_is_not_a_success(tmp_path):
     answer = analyse(tmp_path, {"a.hs": "main = pure ()"})
-    assert answer["status"] == "partial"
+    assert (answer["status"], answer["files_read"]) == ("partial", ["a.hs"])
     assert "1 in a language that is not analysed" in answer["summary"]
+
+
+def test_a_scope_with_no_source_has_missed_nothing(tmp_path):
+    assert analyse(tmp_path, {"package.json": "{}"})["status"] == "success"
+
+
+@pytest.mark.parametrize(
+    ("path", "function", "parameter"),
+    [
+        ("a.py", "def f%d(\n%s):\n    return 1\n", "    p%d: int | None = None,\n"),
+        ("a.ts", "function f%d(\n%s) {\n  return 1\n}\n", "  p%d: number | null = null,\n"),
+        ("a.py", "def f%d(**a):\n    return g(\n%s)\n", "        p%d=p%d,\n"),
+    ],
+)
+def test_a_shared_parameter_list_is_no_clone(tmp_path, path, function, parameter):
+    shared = "".join(parameter.replace("%d", str(n)) for n in range(20))
+    text = function % (1, shared) + function % (2, shared)
+    assert "repeat" not in str(analyse(tmp_path, {path: text})["findings"])
+
+
+def test_a_function_is_as_long_as_its_span_and_starts_at_its_name(tmp_path):
+    hook = "  useEffect(() => {\n    if (a) {\n      go%d()\n    }\n  });\n"
+    hooks = "".join(hook % n for n in range(30))
+    text = f"\nconst Page = ({{\n  a,\n  b,\n}}: Props) => {{\n{hooks}}};\n"
+    answer = analyse(tmp_path, {"a.tsx": text})
+    assert places(answer) == [("risk", "a.tsx", 2)]
+    assert "`Page` is 155 lines long" in answer["findings"][0]["text"]

@@ -10,6 +10,9 @@ from typing import Any, Literal, NamedTuple
 
 import lizard  # type: ignore[import-untyped]
 
+from handrail.agents.static.source_files import MEASURED
+from handrail.agents.static.spans import FunctionSpan, span_of
+
 COMPLEXITY = 20  # cognitive: a branch costs more the deeper it is nested
 FUNCTION_LINES = 80
 FILE_LINES = 1000
@@ -25,7 +28,7 @@ class Smell(NamedTuple):
     check: str
     weight: float
     path: str
-    line: int
+    line: int | None  # None for a whole file
     about: int  # the first line of its function, or else its own
     text: str
 
@@ -54,10 +57,13 @@ class Checker:
                 yield token
 
         analyser = lizard.FileAnalyzer([*lizard.get_extensions(["cognitive"]), record])
-        file = analyser.analyze_source_code(re.sub(r"\.[cm]ts$", ".ts", path), text)
-        functions = sorted(file.function_list, key=lambda function: function.start_line)
-        owner = {n: f.start_line for f in functions for n in range(f.start_line, f.end_line + 1)}
-        found = [finding for function in functions for finding in _measure(path, function)]
+        code = text if MEASURED.fullmatch(path) else ""  # lizard would read it as C
+        file = analyser.analyze_source_code(re.sub(r"\.[cm]ts$", ".ts", path), code)
+        lines = text.split("\n")
+        spans = (span_of(function, lines, tokens_at) for function in file.function_list)
+        functions = sorted(spans, key=lambda span: (span.start, -span.end))
+        owner = {n: span.start for span in functions for n in range(span.start, span.end + 1)}
+        found = [each for span in functions for each in _measure(path, span, functions, tokens_at)]
         for check, weight, line, advice in _slips(path, text):
             about = owner.get(line, line)
             found.append(Smell("quick_win", check, weight, path, line, about, advice))
@@ -66,12 +72,13 @@ class Checker:
                 f"This file holds {file.nloc} lines of code in {len(functions)} functions."
                 " Split it by responsibility."
             )
-            found.append(Smell("risk", "file", file.nloc / FILE_LINES, path, 1, 0, advice))
+            found.append(Smell("risk", "file", file.nloc / FILE_LINES, path, None, 0, advice))
         self._found += found
+        signatures = {n for span in functions for n in range(span.start, span.body)}
         self._bodies += [
             _Line(number, (path, owner[number]), hash(tuple(tokens)), len(tokens))
             for number, tokens in tokens_at.items()
-            if owner.get(number, number) != number and any(token[-1:].isalnum() for token in tokens)
+            if number in owner and number not in signatures and _does_something(tokens)
         ]
         self.lines += file.nloc
         self.functions += len(functions)
@@ -80,10 +87,23 @@ class Checker:
         return [*self._found, *_clones(self._bodies)]
 
 
-def _measure(path: str, function: Any) -> Iterator[Smell]:
-    name = "This function" if "(anonymous)" in function.name else f"`{function.name[:80]}`"
-    complexity, lines = function.cognitive_complexity, function.nloc
-    place = (path, function.start_line, function.start_line)
+def _does_something(tokens: list[str]) -> bool:
+    """Unlike a line of brackets, or one that only passes a parameter on, as `size=size,` does."""
+    passes_on = len(tokens) == 4 and tokens[0] == tokens[2] and tokens[3] == ","
+    return not passes_on and any(token[-1:].isalnum() for token in tokens)
+
+
+def _measure(
+    path: str, span: FunctionSpan, every: list[FunctionSpan], tokens_at: dict[int, list[str]]
+) -> Iterator[Smell]:
+    function = span.measured
+    is_named = "(anonymous)" not in function.name
+    name = f"`{function.name[:80]}`" if is_named else "This function"
+    complexity, lines = function.cognitive_complexity, span.end - span.start + 1
+    code_lines = sum(number in tokens_at for number in range(span.body, span.end + 1))
+    if not is_named:  # it may only wrap a module, or a group of tests
+        code_lines = min(code_lines, function.nloc)
+    place = (path, span.start, span.start)
     if complexity > COMPLEXITY:
         text = (
             f"{name} is hard to follow: cognitive complexity {complexity} (over {COMPLEXITY}),"
@@ -91,9 +111,11 @@ def _measure(path: str, function: Any) -> Iterator[Smell]:
             " Move its nested branches into named functions."
         )
         yield Smell("risk", "complexity", complexity / COMPLEXITY, *place, text)
-    elif lines > FUNCTION_LINES and complexity > 3:  # else it is a table
-        text = f"{name} has {lines} lines of code. Split it into named steps."
-        yield Smell("risk", "length", lines / FUNCTION_LINES, *place, text)
+    if code_lines > FUNCTION_LINES:
+        inside = (other.measured for other in every if span.start <= other.start <= span.end)
+        if sum(each.cognitive_complexity for each in inside) > 3:  # else it is a table
+            text = f"{name} is {lines} lines long. Split it into named steps."
+            yield Smell("risk", "length", code_lines / FUNCTION_LINES, *place, text)
     # One with a default, or after Python's `*`, is passed by name.
     positional = takewhile(lambda p: not p.lstrip().startswith("*"), function.full_parameters)
     required = [p for p in positional if not re.search(r"=|^\W*(cls|(mut )?self)?$", p)]
@@ -201,4 +223,4 @@ def _unused_imports(module: ast.Module, text: str) -> Iterator[_Slip]:
         if isinstance(node, ast.Import) and "#" not in lines[node.lineno - 1]:
             for alias in node.names:
                 if words[name := alias.asname or alias.name] == 1:
-                    yield "import", 1, node.lineno, f"`{name}` is imported and never used."
+                    yield "import", 1, alias.lineno, f"`{name}` is imported and never used."

@@ -1,7 +1,6 @@
 """The static agent's process: choose files within bounds, check them, and rank what is found."""
 
 import json
-import re
 import signal
 import sys
 from collections import Counter
@@ -12,6 +11,7 @@ from handrail.agents.static.checks import Checker, Smell
 from handrail.agents.static.source_files import (
     MEASURED,
     is_code,
+    is_machine_made,
     is_source,
     is_supporting,
     join,
@@ -23,13 +23,6 @@ FILE_BYTES = MIB // 2
 FILE_CPU_SECONDS = 10
 SCOPE_BYTES = 16 * MIB
 SCOPE_FILES = 5_000
-_UNMEASURED = "in a language that is not analysed"
-# A header that says so of its own file; not a string, nor prose about other generated things.
-_GENERATED = re.compile(
-    r"(?m)^(?:#|//| ?/?\*|--|<!--|\"{3}).*(?:@generated|DO NOT EDIT|AUTO-?GENERATED)"
-    r"|(?i:\A(?:.*\n){0,5}(?:\W*(?:(?:this )?(?:code|file) )?|.*\bthis .{0,30} (?:is|was|been) )"
-    r"(?:auto(?:matically)?[- ]?)?generated(?: (?:automatically|by|from|with|file|code)\b|[.;]|$))"
-)
 
 
 def analyse(checkout: Path, scope: str, other_scopes: list[str]) -> dict[str, Any]:
@@ -45,14 +38,13 @@ def analyse(checkout: Path, scope: str, other_scopes: list[str]) -> dict[str, An
     left_out = Counter({"tests, examples or build settings": len(names) - len(own)})
     left_out["vendored or built"] = len(code) - len(names)
     missed: Counter[str] = Counter()
-    checker, read, size = Checker(), list[str](), 0
+    checker, read = Checker(), list[str]()
+    size = unmeasured = 0
     for name in own:
         with (root / name).open("rb") as file:
             content = file.read(FILE_BYTES + 1)
         text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
-        if not MEASURED.fullmatch(name):
-            left_out[_UNMEASURED] += 1
-        elif _is_machine_made(text):
+        if is_machine_made(content):
             left_out["generated, minified or binary"] += 1
         elif len(content) > FILE_BYTES:
             missed[f"over {FILE_BYTES // 1024} KiB"] += 1
@@ -61,6 +53,7 @@ def analyse(checkout: Path, scope: str, other_scopes: list[str]) -> dict[str, An
         elif _checked(checker, join(scope, name), text):
             read.append(join(scope, name))
             size += len(content)
+            unmeasured += not MEASURED.fullmatch(name)
         else:
             missed["not parsed"] += 1
     found = checker.findings()
@@ -71,13 +64,10 @@ def analyse(checkout: Path, scope: str, other_scopes: list[str]) -> dict[str, An
     )
     if skipped := [f"{count} {why}" for why, count in (missed + left_out).items()]:
         summary += f" Files left out: {'; '.join(skipped)}."
-    is_whole = len(read) > left_out[_UNMEASURED] and not missed
+    if unmeasured:
+        summary += f" Only searched for notes: {unmeasured} in a language that is not analysed."
+    is_whole = not missed and (not unmeasured or len(read) > 2 * unmeasured)
     return _answer("success" if is_whole else "partial", summary, shown, read)
-
-
-def _is_machine_made(text: str) -> bool:
-    is_minified = len(text) > 300 * (text.count("\n") + 3)
-    return is_minified or "\0" in text or bool(_GENERATED.search(text[:1500]))
 
 
 def _checked(checker: Checker, path: str, text: str) -> bool:
@@ -117,7 +107,8 @@ def _answer(status: str, summary: str, shown: list[Smell], read: list[str]) -> d
 
 def main() -> None:
     envelope = json.load(sys.stdin.buffer)
-    item, scopes = envelope["item"], envelope["input"].get("scopes")
+    item = envelope["input"].get("folder") or envelope["item"]
+    scopes = envelope["input"].get("scopes")
     scope = join(".", item) if isinstance(item, str) else "."
     others = [str(other) for other in scopes] if isinstance(scopes, list) else []
     if envelope["input"].get("task"):
