@@ -41,6 +41,7 @@ def test_several_packages_with_a_tool_call_a_retry_and_a_timeout(audit, project)
 
     api, db, slow, web = audit.summary["results"]
     assert (audit.summary["agent"], audit.summary["failure_rate"]) == ("codex", 0.25)
+    assert api["details"][0].pop("fingerprint")
     assert api["details"] == [risk | {"verified": True}]
     assert (db["findings"], db["attempts"]) == (["No index"], 2)
     assert (slow["status"], slow["error"]["code"]) == ("failed", "provider_timeout")

@@ -15,7 +15,9 @@ CRASH = [{"exit": 7, "sh": "echo it broke"}]
 
 def test_list_prints_the_scopes_and_starts_nothing(audit, project):
     audit.packages("b", "a")
-    assert audit("--list").out == "packages/a\npackages/b\n"
+    listed = audit("--list")
+    assert listed.out == "packages/a\npackages/b\n"
+    assert re.search(r"packages/a +1 +1 kB", listed.err) and "2 of 2 source files" in listed.err
     assert audit("--list", "--json", "--scope", "*/b", "--scope", ".").json == [".", "packages/b"]
     assert (project.calls(), list(project.home.iterdir()), audit.out.exists()) == ([], [], False)
 
@@ -35,6 +37,14 @@ def test_list_prints_the_scopes_and_starts_nothing(audit, project):
         ("--agent static --task Why", "needs a model"),
         ("--agent codex,static --task Why", "needs a model"),
         ("--agent static:x --task Why", "needs a model"),
+        ("--agent static --verify", "--verify needs a model"),
+        ("--verify-agent static", "--verify needs a model"),
+        ("--fail-on new", "needs --baseline"),
+        ("--baseline nowhere.json", "--baseline nowhere.json: No such file"),
+        ("--baseline /dev/null", "/dev/null:1: not JSON"),
+        ("--since nowhere", "--since: 'nowhere' is not a commit"),
+        ("--from nowhere", "'nowhere' is not a commit"),
+        ("--exclude=", "--exclude"),
         ("--agent codx", "codex"),
         ("--out /dev/null/reports", "--out"),
     ],
@@ -106,9 +116,9 @@ def test_an_agent_gets_its_own_folder_and_is_told_of_the_scopes_inside_it(audit,
         "a/in": [],
     }
     assert set(seen.read_text().splitlines()) == {
-        ".: ./[a]/x.py ./a-b/x.py ./a/in/x.py ./a/x.py ./x.py",
+        ".: ./x.py",
         "[a]: ./[a]/x.py",
-        "a: ./a/in/x.py ./a/x.py",
+        "a: ./a/x.py",
         "a-b: ./a-b/x.py",
         "a/in: ./a/in/x.py",
     }

@@ -4,7 +4,9 @@ import unicodedata
 
 import pytest
 
-from handrail.audit.discovery import find_scopes
+from handrail.audit import splitting
+from handrail.audit.inventory import inventory_of
+from handrail.audit.plan import Choices, make_plan
 from handrail.records.failures import HandrailError
 
 
@@ -13,6 +15,15 @@ def make(root, *paths, **files):
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_bytes(text if isinstance(text, bytes) else text.encode())
     return root
+
+
+def plan_of(root, **choices):
+    with inventory_of(root) as inventory:
+        return make_plan(inventory, Choices(**choices))
+
+
+def find_scopes(root, globs):
+    return list(plan_of(root, scopes=globs).scopes)
 
 
 def refusal(root, *globs):
@@ -76,6 +87,10 @@ def test_workspaces_add_up_and_a_root_package_with_code_is_a_scope(tmp_path):
         ("go.work", "go 1.22\nuse (\n./a\n", "2: this ( is never closed"),
         ("go.work", "go 1.22\nuse ./gone\n", "2: the member ./gone has no go.mod"),
         ("Cargo.toml", '[workspace]\nmembers = [\n"x/*",\n"a/"]', "4: the member a/ has no Cargo"),
+        ("package.json", '{\n"workspaces": ["%s"]}' % ("{a,b}" * 30), "2: the braces of the glob"),
+        ("rush.json", '{\n"projects": [{}]}', "2: each of projects needs"),
+        ("rush.json", '{"projects": [\n{"projectFolder": "x"}]}', "2: the member x has no package"),
+        ("pom.xml", "<project>\n<modules></project>", "2: mismatched tag"),
         ("go.work", "go 1.22\nuse ./my app\n", "2: expected `use PATH`"),
     ],
     ids=lambda value: ascii(value)[:30],
@@ -91,7 +106,7 @@ def test_a_broken_manifest_names_file_line_and_cause(tmp_path, name, text, messa
     [
         (
             "packages/a/a.md packages/build/b.js packages/README lib/c.js",
-            "packages/a packages/build",
+            "lib packages/a packages/build",
         ),
         ("a/a.py a/x/x.py b/b.go tests/t.py docs/conf.py setup.py vendor/v/v.go img/a.png", "a b"),
         ("a/a.py b/b.py main.py", ". a b"),
@@ -146,3 +161,154 @@ def test_scope_globs(tmp_path):
 def test_no_scope_is_an_error_that_says_what_to_do(tmp_path):
     assert "--scope GLOB" in refusal(make(tmp_path, "notes/a.md"))
     assert "is not a folder" in refusal(tmp_path / "gone")
+
+
+def crate(*lines):
+    return "\n".join(["[package]", *lines])
+
+
+LAYOUTS = {
+    "an npm root package": (
+        {"package.json": '{"main": "lib/a.js", "workspaces": ["w/*"]}'},
+        "lib/a.js bin/b.js w/x/package.json w/x/x.js",
+        ". w/x",
+    ),
+    "what no workspace claims": (
+        {"package.json": '{"workspaces": ["w/*"]}'},
+        "w/x/package.json w/x/x.js w/loose/a.js tools/deep/t.py scripts/s.sh",
+        "scripts tools w/loose w/x",
+    ),
+    "Cargo's path members": (
+        {
+            "Cargo.toml": '[workspace]\nmembers = ["a"]\nexclude = ["x/out"]\n'
+            'dependencies = {c = {path = "x/c"}, unused = {path = "x/unused"}}',
+            "a/Cargo.toml": crate("[dev-dependencies]", 'b.path = "../x/b"', 'o.path = "../x/out"'),
+            "x/b/Cargo.toml": crate("[target.'cfg(unix)'.dependencies]", "c.workspace = true"),
+        },
+        "x/c/Cargo.toml x/out/Cargo.toml x/unused/Cargo.toml",
+        "a x/b x/c",
+    ),
+    "nested workspaces": (
+        {
+            "web/package.json": '{"workspaces": ["apps/*", "../shared"]}',
+            "native/Cargo.toml": '[workspace]\nmembers = ["a"]',
+            "template/package.json": "{{ broken }}",
+        },
+        "web/apps/a/package.json shared/package.json native/a/Cargo.toml template/t.js",
+        "native/a shared template web/apps/a",
+    ),
+    "several go.mod": (
+        {},
+        "go.mod a.go sdk/go.mod sdk/a.go sdk/m/go.mod sdk/m/a.go",
+        ". sdk sdk/m",
+    ),
+    "several pyproject.toml": (
+        {},
+        "x/a/pyproject.toml x/a/a.py x/b/pyproject.toml x/b/b.py x/b/tests/p/pyproject.toml",
+        "x/a x/b",
+    ),
+    "Rush": (
+        {
+            "rush.json": '/* ours */ {"projects": [{"projectFolder": "apps/a"}, // one\n'
+            '{"projectFolder": "libs/b"}]}'
+        },
+        "apps/a/package.json libs/b/package.json libs/c/package.json",
+        "apps/a libs/b",
+    ),
+    "Nx": ({"nx.json": "{}"}, "apps/a/project.json libs/x/b/project.json", "apps/a libs/x/b"),
+    "Lerna": ({"lerna.json": '{"packages": ["m/*"]}'}, "m/a/package.json", "m/a"),
+    "Maven": (
+        {
+            "pom.xml": '<project xmlns="urn:pom"><modules><module>a</module>'
+            "<!-- <module>no</module> --><module> group </module></modules></project>",
+            "group/pom.xml": "<project><modules><module>b/pom.xml</module></modules></project>",
+        },
+        "a/pom.xml no/pom.xml group/b/pom.xml group/b/src/main/java/com/example/B.java",
+        "a group/b",
+    ),
+    "Gradle": (
+        {
+            "settings.gradle.kts": 'include(\n":a",\n"x:b", // "no"\n)\ninclude \'c\'\n'
+            'project(":c").projectDir = file("moved/c")\n// include("no")',
+        },
+        "a/f x/b/f moved/c/f no/f x/b/computed/build.gradle x/b/computed/A.java",
+        "a moved/c x/b/computed",
+    ),
+    "com.example": ({}, "api/src/main/java/com/example/docs/A.java web/a.js", "api web"),
+    "members named like vendored code": (
+        {"package.json": '{"workspaces": ["p/*"]}'},
+        "p/vendor/package.json p/vendor/a.js p/dist/package.json p/dist/a.js",
+        "p/dist p/vendor",
+    ),
+    "fixtures and playgrounds": (
+        {"pnpm-workspace.yaml": "packages: ['p/*', 'p/**/__tests__/**', 'playground/**', docs]"},
+        "p/a/package.json p/a/__tests__/f/package.json docs/package.json "
+        + " ".join(f"playground/{n}/package.json playground/{n}/a.js" for n in range(9)),
+        "docs p/a playground",
+    ),
+}
+
+
+@pytest.mark.parametrize(("start", "newline"), [("", "\n"), ("\ufeff", "\r\n")])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_layouts_with_packages(tmp_path, layout, start, newline):
+    manifests, files, scopes = LAYOUTS[layout]
+    saved = {name: start + text.replace("\n", newline) for name, text in manifests.items()}
+    plan = plan_of(make(tmp_path, *files.split(), **saved))
+    assert list(plan.scopes) == scopes.split()
+    assert set(plan.left_out.values()) <= {"supporting"}
+
+
+def test_many_double_stars_are_matched_without_backtracking(tmp_path):
+    deep = "/".join("a" * 25)
+    assert "matches no folder" in refusal(make(tmp_path, f"{deep}/f"), "**/" * 40 + "b")
+
+
+def test_every_source_file_is_in_one_scope_or_has_a_reason(tmp_path):
+    reasons = {
+        "old/a.py": "excluded",
+        "app/a/skip.py": "excluded",
+        "app/a/vendor/v.py": "vendored",
+        "app/a/copied.py": "vendored",
+        "env/lib/a.py": "vendored",
+        "app/b/dist/b.js": "generated",
+        "app/b/made.py": "generated",
+        ".github/release.py": "hidden",
+        "tests/test_a.py": "supporting",
+        "app/__init__.py": "stub",
+        "far/a.py": "sparse",
+    }
+    texts = {"app/b/made.py": "# @generated\n", ".gitattributes": "copied.py linguist-vendored"}
+    make(
+        tmp_path, *reasons, "env/pyvenv.cfg", "app/a/a.py", "app/a/test_a.py", "app/b/b.py", **texts
+    )
+    script = f"""git init -q; git add -A; git update-index --skip-worktree far/a.py; rm -r far
+        git update-index --add --cacheinfo 160000,{"1" * 40},module; mkdir module"""
+    subprocess.run(script, shell=True, cwd=tmp_path, check=True)
+    make(tmp_path, **{"go.work": "use ./module\nuse ./far"})
+    plan = plan_of(tmp_path, exclude=["/old", "skip.py"])
+    assert plan.left_out == reasons | {"module": "empty_submodule"}
+    assert {name: scope.files for name, scope in plan.scopes.items()} == {
+        "app/a": ["app/a/a.py", "app/a/test_a.py"],
+        "app/b": ["app/b/b.py"],
+    }
+    assert plan.scopes["app/a"].globs == ["!/app/a/copied.py", "!/app/a/skip.py"]
+    assert (plan.coverage().files, plan.coverage().audited) == (15, 3)
+
+
+def test_a_large_scope_is_split_unless_it_was_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(splitting, "SCOPE_BYTES", 100)
+    monkeypatch.setattr(splitting, "_WORTH_A_CALL", 10)
+    sizes = {"a.py": 30, "big/b.py": 90, "small/c.py": 20, "tests/t.py": 200}
+    sizes |= {f"flat/{name}.py": 60 for name in "xyz"}
+    make(tmp_path, **{f"packages/p/{name}": "#" * size for name, size in sizes.items()})
+    plan = plan_of(tmp_path)
+    assert {name.removeprefix("packages/"): each.size for name, each in plan.scopes.items()} == {
+        "p": 50,
+        "p/big": 90,
+        "p/flat": 60,
+        "p/flat#2": 60,
+        "p/flat#3": 60,
+    }
+    assert sum(len(scope.files) for scope in plan.scopes.values()) == len(sizes)
+    assert find_scopes(tmp_path, ["packages/p"]) == ["packages/p"]

@@ -9,7 +9,8 @@ import pytest
 from markdown_it import MarkdownIt
 from support.harness import handrail
 
-from handrail.audit.markdown import _text
+from handrail.audit.fingerprints import github_line_hash
+from handrail.report.markup import literal
 
 ALL = ("--format", "sarif,junit", "--format", "html")
 CONTROLS = "\x1b[2J\x1b]0;title\x07\r\x00\x08\x9b\u202e\u2028"
@@ -52,14 +53,30 @@ def test_sarif_has_what_code_scanning_requires(audit, project):
         [place] = [location["physicalLocation"] for location in result["locations"]]
         assert place["region"].keys() == {"startLine", "startColumn", "endLine", "endColumn"}
         places.append((place["artifactLocation"]["uri"], place["region"]["startLine"]))
-        prints.add(result["partialFingerprints"]["primaryLocationLineHash"])
+        prints.add(result["partialFingerprints"]["handrail/v1"])
     file, scope = "sub/packages/a/a%20%C3%A9.py", "sub/packages/a"
     assert places == [(file, 2), (file, 2), (file, 1), (scope, 1), (scope, 1)]
     assert len(prints) == 5
+    hashed = run["results"][0]["partialFingerprints"]["primaryLocationLineHash"]
+    assert hashed == github_line_hash(b"1\n2\n", 2)
     assert "unverified" in run["results"][3]["message"]["text"]
     [invocation] = run["invocations"]
     assert invocation["executionSuccessful"] is False
     assert "packages/b" in invocation["toolExecutionNotifications"][0]["message"]["text"]
+
+
+@pytest.mark.parametrize(
+    ("content", "line", "expected"),
+    [  # what github/codeql-action's tests give for these
+        (b"", 1, "c129715d7a2bc9a3:1"),
+        (b" a\nb\n  \t\tc\n d", 2, "54703d4cd895b18:1"),
+        (b" hello; \t\r\nworld!!!\r\n\n\r  \t\tGreetings\r End\r\n", 5, "b3edc88f2938467e:1"),
+        (b"Lorem ipsum dolor sit amet.\n" * 10, 6, "a7f2ff13bc495cf2:6"),
+        (b"Lorem ipsum dolor sit amet.\n" * 10, 7, "a7f2ff1481e87703:1"),
+    ],
+)
+def test_the_line_hash_is_the_one_that_github_computes(content, line, expected):
+    assert github_line_hash(content, line) == expected
 
 
 def test_junit_has_a_test_for_each_scope(audit):
@@ -68,7 +85,9 @@ def test_junit_has_a_test_for_each_scope(audit):
     audit(*ALL, *flags, a=[audit.says("Few tests")], b=[{"exit": 7, "sh": "echo it broke"}])
     [suite] = ElementTree.parse(audit.out / "quality_report.xml").getroot()
     assert [suite.get(n) for n in ("tests", "failures", "errors", "skipped")] == list("3101")
-    assert [case.get("name") for case in suite] == [f"packages/{name}" for name in "abc"]
+    assert [case.get("name") for case in suite.iter("testcase")] == [
+        f"packages/{name}" for name in "abc"
+    ]
     assert "Few tests" in suite[0].find("system-out").text
     assert suite[1].find("failure").get("message") == "tool_error: crashed exit=7"
     assert "it broke" in suite[1].find("failure").text
@@ -137,7 +156,7 @@ def rendered(markdown):
 @pytest.mark.parametrize("text", MARKUP)
 @pytest.mark.parametrize(("start", "tags"), [("", ["p"]), ("- ", ["ul", "li"]), ("### ", ["h3"])])
 def test_markdown_reads_back_as_it_was_written(text, start, tags):
-    page = rendered(start + _text(text))
+    page = rendered(start + literal(text))
     assert (page.tags, page.text.split()) == (tags, text.split())
 
 
@@ -162,7 +181,7 @@ def test_hostile_words_stay_text_everywhere(audit, project):
 
     report = rendered(outputs["quality_report.md"])
     assert [tag for tag in report.tags if tag[0] == "h"] == ["h1", "h2", "h3", "h2", "h3", "h3"]
-    assert set(report.tags) <= {"h1", "h2", "h3", "p", "ul", "li", "code", "strong"}
+    assert set(report.tags) <= {"h1", "h2", "h3", "p", "ul", "li", "code", "strong", "br"}
     page = Page(outputs["quality_report.html"])
     assert not {"script", "img", "i"} & set(page.tags)
     assert MARKUP[1] in page.text and MARKUP[1] in report.text

@@ -17,7 +17,7 @@ def test_every_field_of_a_success_a_partial_answer_and_a_failure(audit, project)
         "--json",
         api=[{"answer": "not JSON"}, found],
         db=[{"exit": 7, "sh": "echo it broke", "answer": "half"}],
-        web=[audit.says(status="partial", summary="Ran out of time.")],
+        web=[audit.says(status="partial", summary="Ran out of time.", files_read=["a.py"])],
     )
     summary = audit.summary
     api, db, web = summary.pop("results")
@@ -31,9 +31,14 @@ def test_every_field_of_a_success_a_partial_answer_and_a_failure(audit, project)
         "failed": 1,
         "failure_rate": 1 / 3,
         "threshold": 0.25,
+        "coverage": {"files": 3, "audited": 2, "left_out": {"unanswered": 1}},
+        "left_out_at": {"unanswered": ["packages/db"]},
+        "baseline": None,
+        "fail_on": None,
     }
     assert api.keys() == db.keys() == web.keys()
     assert api.pop("runtime_ms") > 0
+    assert api["details"][0].pop("fingerprint") != api.pop("remarks")[0]["fingerprint"]
     assert api == {
         "scope": "packages/api",
         "status": "success",
@@ -46,6 +51,8 @@ def test_every_field_of_a_success_a_partial_answer_and_a_failure(audit, project)
         "attempts": 2,
         "logs": ["agent_packages_api.log", "agent_packages_api_retry1.log"],
         "error": None,
+        "refuted": [],
+        "verifier_error": None,
     }
     assert (db["status"], db["exit_code"], db["attempts"], db["findings"]) == ("failed", 7, 2, [])
     assert db["error"]["message"] == db["summary"] == "tool_error: crashed exit=7"

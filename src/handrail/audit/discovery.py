@@ -4,151 +4,91 @@ A scope may hold other scopes, and then stands for the files that they leave ove
 """
 
 import os
-import posixpath
-import re
-import tempfile
-import unicodedata
-from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from handrail.agents.static.source_files import is_source, is_supporting, join, walk
-from handrail.audit.manifests import workspaces
+from handrail.agents.static.source_files import join
+from handrail.audit import members
+from handrail.audit.folders import below, holders, matching, nearest, outermost, parent, unsupported
+from handrail.audit.inventory import Inventory, decoded
+from handrail.audit.manifests import is_package
 from handrail.records.failures import HandrailError
-from handrail.workspace.git import Git, split
-from handrail.workspace.user_repo import find_repository
 
 _STUB_BYTES = 1000  # an `__init__.py` this small is not worth an agent
 
 
-def find_scopes(root: Path, globs: Sequence[str]) -> list[str]:
-    """Sorted folders, relative to `root`, which is "." itself. Raises HandrailError for none."""
-    if not root.is_dir():
-        raise HandrailError(f"{root} is not a folder")
-    tree = _tree(root)
-    if globs:
-        return sorted({_as_utf8(scope) for glob in globs for scope in _chosen(root, tree, glob)})
-    files = [path for paths in tree.values() for path in paths]
-    code = [path for path in files if is_source(path)]
-    code = [path for path in code if not is_supporting(path)] or code
-    scopes = (
-        _members(root, tree, code)
-        or _subfolders("packages", files)
-        or _source_packages(root, ".", code)
-    )
+class Packages(NamedTuple):
+    own: set[str]  # their code is the project's own, whatever they are called
+    examples: set[str]  # each stands for many small packages of tests or examples
+
+
+def named_folders(inventory: Inventory, globs: Sequence[str], named_by: str) -> set[str]:
+    found: set[str] = set()
+    for glob in globs:
+        relative = os.path.relpath(glob, inventory.root) if os.path.isabs(glob) else glob
+        if problem := unsupported(relative):
+            raise HandrailError(f"{named_by}: {problem}")
+        folders = matching(inventory.folders, [decoded(os.fsencode(relative))]) if glob else set()
+        if not folders:
+            raise HandrailError(
+                f"{named_by} {glob!r} matches no folder in {inventory.root}."
+                " Empty, hidden, ignored and installed folders and symbolic links do not count"
+            )
+        found |= folders
+    return found
+
+
+def find_packages(inventory: Inventory) -> Packages:
+    found = members.declared(inventory)
+    if not found:
+        found = {folder for folder in inventory.folders if parent(folder) == "packages"}
+    return Packages(*members.fold_examples(found))
+
+
+def find_scopes(inventory: Inventory, packages: Packages, code: list[str]) -> set[str]:
+    """Folders that between them hold all of `code`, but for stubs."""
+    scopes = packages.own | packages.examples
+    alone = members.standalone(inventory, scopes)
+    candidates = scopes | alone
+    owners = {nearest(path, candidates) for path in code} if alone else set()
+    scopes |= alone & owners
     if not scopes:
-        raise HandrailError(
-            f"nothing to audit in {root}: it has no workspace members, packages/ or source files."
-            " Name folders with --scope GLOB, or the whole tree with --scope ."
-        )
-    return sorted(set(map(_as_utf8, scopes)))
+        return set(_source_packages(inventory, ".", code))
+    unclaimed = [path for path in code if not nearest(path, scopes)]
+    if unclaimed and _root_is_package(inventory):
+        return scopes | {"."}
+    # The largest folders that hold no package, or else the one where a file lies loose.
+    around = outermost(unclaimed, shared=holders(scopes))
+    return scopes | {parent(path) if path in inventory.sizes else path for path in around}
 
 
-def _tree(root: Path) -> dict[str, list[str]]:
-    """The files of each folder. One with none below it is not in the snapshot, so is left out."""
-    tree = dict(walk(root, _ignored(root)))
-    filled = {str(above) for paths in tree.values() if paths for above in Path(paths[0]).parents}
-    return {folder: paths for folder, paths in tree.items() if folder in filled}
+def is_stub(inventory: Inventory, path: str) -> bool:
+    return path.endswith(("__init__.py", "__main__.py")) and inventory.sizes[path] <= _STUB_BYTES
 
 
-def _ignored(root: Path) -> set[str]:
-    """Ask git, lending it an empty repository where the folder has none."""
-    git = Git.as_user(root)
-    listing = ("ls-files", "-zoi", "--exclude-standard", "--directory", "-x", "node_modules")
-    if find_repository(root):
-        names = git(*listing)
-    else:
-        with tempfile.TemporaryDirectory() as empty:
-            git("init", "-q", "--bare", "--template=", empty)
-            names = git.using(dir=empty, work_tree=root.absolute())(*listing)
-    return {os.fsdecode(name).rstrip("/") for name in split(names)}
+def _root_is_package(inventory: Inventory) -> bool:
+    names = inventory.sizes.keys() & {"package.json", "Cargo.toml", "pyproject.toml"}
+    return "go.mod" in inventory.sizes or any(is_package(inventory.path(name)) for name in names)
 
 
-def _chosen(root: Path, tree: Iterable[str], glob: str) -> set[str]:
-    relative = os.path.relpath(glob, root) if os.path.isabs(glob) else glob
-    if glob and (scopes := _matching(tree, [_as_utf8(relative)])):
-        return scopes
-    raise HandrailError(
-        f"--scope {glob!r} matches no folder in {root}."
-        " Empty, hidden, ignored and installed folders and symbolic links do not count"
-    )
-
-
-def _members(root: Path, tree: Iterable[str], code: list[str]) -> set[str]:
-    scopes: set[str] = set()
-    root_is_package = False
-    for workspace in workspaces(root):
-        found = _matching(tree, workspace.members)
-        scopes |= {folder for folder in found if (root / folder / workspace.marker).is_file()}
-        root_is_package |= workspace.root_is_package
-    inside = tuple(f"{scope}/" for scope in scopes)
-    if scopes and root_is_package and not all(path.startswith(inside) for path in code):
-        scopes.add(".")
-    return scopes
-
-
-def _matching(folders: Iterable[str], globs: list[str]) -> set[str]:
-    """Shell globs, which unlike those of .gitignore are anchored and match no descendants."""
-    wanted = [parts for glob in globs if glob[:1] != "!" for parts in _spellings(glob)]
-    excluded = [parts for glob in globs if glob[:1] == "!" for parts in _spellings(glob[1:])]
-    return {
-        folder
-        for folder in folders
-        if any(_matches(glob, _parts(_as_utf8(folder))) for glob in wanted)
-        and not any(_matches(glob, _parts(_as_utf8(folder))) for glob in excluded)
-    }
-
-
-def _spellings(glob: str) -> list[list[str]]:
-    if re.search(r"[!@+?*]\(", glob):
-        raise HandrailError(f"the glob {glob!r} is not supported; name folders with --scope GLOB")
-    if not (braces := re.search(r"\{([^{}]*)\}", glob)):
-        return [_parts(glob)]
-    before, after = glob[: braces.start()], glob[braces.end() :]
-    return [parts for word in braces[1].split(",") for parts in _spellings(before + word + after)]
-
-
-def _as_utf8(name: str) -> str:
-    """Manifests and the log spell names in UTF-8, whatever the locale."""
-    return os.fsencode(name).decode("utf-8", "surrogateescape")
-
-
-def _parts(path: str) -> list[str]:
-    path = unicodedata.normalize("NFC", posixpath.normpath(path))  # macOS may store é as two
-    return [] if path == "." else path.split("/")
-
-
-def _matches(glob: list[str], path: list[str]) -> bool:
-    if not glob:
-        return not path
-    if glob[0] == "**":
-        return any(_matches(glob[1:], path[at:]) for at in range(len(path) + 1))
-    is_same = bool(path) and (path[0] == glob[0] or fnmatchcase(path[0], glob[0]))
-    return is_same and _matches(glob[1:], path[1:])
-
-
-def _subfolders(folder: str, files: list[str]) -> list[str]:
-    prefix = "" if folder == "." else f"{folder}/"
-    below = (path.removeprefix(prefix) for path in files if path.startswith(prefix))
-    names = {path.partition("/")[0] for path in below if "/" in path}
-    return [join(folder, name) for name in names]
-
-
-def _source_packages(root: Path, folder: str, code: list[str]) -> list[str]:
+def _source_packages(inventory: Inventory, folder: str, code: list[str]) -> list[str]:
     """Go down to where the code first divides, so that a lone package gets several agents."""
-    children = _subfolders(folder, code)
-    has_own_code = any(
-        not path.endswith(("__init__.py", "__main__.py"))
-        or (root / path).lstat().st_size > _STUB_BYTES
-        for path in code
-        if (posixpath.dirname(path) or ".") == folder
-    )
+    inside: dict[str, list[str]] = defaultdict(list)
+    has_own_code = False
+    for path in code:
+        name, is_deeper, _ = below(folder, path).partition("/")
+        if is_deeper:
+            inside[join(folder, name)].append(path)
+        else:
+            has_own_code |= not is_stub(inventory, path)
+    children = list(inside)
     if len(children) == 1 and not has_own_code:
-        scopes = _source_packages(root, children[0], code)
+        scopes = _source_packages(inventory, children[0], inside[children[0]])
         return [folder] if len(scopes) == 1 and folder not in (".", "src") else scopes
     if not children or (len(children) == 1 and folder != "."):
         return [folder] if code else []
     if "src" in children:
         children.remove("src")
-        children += _source_packages(root, "src", code)
+        children += _source_packages(inventory, "src", inside["src"])
     return [*children, folder] if has_own_code else children

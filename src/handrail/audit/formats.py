@@ -2,20 +2,24 @@
 
 import json
 import re
-from collections import Counter
+from html import escape
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from handrail.audit.findings import Finding
+import msgspec
+
+from handrail.audit.findings import AuditedFiles, Finding
+from handrail.audit.fingerprints import github_line_hash
 from handrail.audit.markdown import markdown
-from handrail.audit.results import Audit, ScopeResult
-from handrail.contract.building.values import digest
+from handrail.audit.summary import Audit, ScopeResult
 from handrail.report import junit as xml
 from handrail.report.view import RunView
+from handrail.report.words import counted
 from handrail.system.text import printable
 
+_CARD = '<section class="card">'
 _RULES = {  # id: level, title, help
     "risk": ("warning", "Maintainability risk", "Code that is likely to make changes costly."),
     "quick_win": ("note", "Quick win", "A small change that makes the code easier to maintain."),
@@ -23,8 +27,9 @@ _RULES = {  # id: level, title, help
 }
 
 
-def sarif(audit: Audit, repo: Path) -> str:
+def sarif(audit: Audit, view: RunView, files: AuditedFiles) -> str:
     # Code scanning reads paths from the top of the repository, whichever folder was audited.
+    repo = Path(view.start.repo)
     top = next((folder for folder in (repo, *repo.parents) if (folder / ".git").exists()), repo)
     rules = [
         {
@@ -41,31 +46,35 @@ def sarif(audit: Audit, repo: Path) -> str:
         for r in audit.results
         if not r.answered
     ]
-    succeeded, seen = audit.status == "succeeded", Counter[str]()
+    notes = [{"level": "note", "message": _message(note)} for note in audit.notes()]
+    succeeded, folders = audit.status == "succeeded", view.start.inputs.get("folders", {})
+    found = [(folders.get(r.scope, r.scope), f) for r in audit.results for f in r.all_findings()]
+    contents = files.read({each.path for _, each in found if each.verified and each.path})
     run = {
         "tool": {"driver": {"name": "Handrail", "version": version("handrail"), "rules": rules}},
         "invocations": [
-            {"executionSuccessful": succeeded, "toolExecutionNotifications": unanswered}
+            {"executionSuccessful": succeeded, "toolExecutionNotifications": unanswered + notes}
         ],
         "results": [
-            _alert(finding, result.scope, repo.relative_to(top), seen)
-            for result in audit.results
-            for finding in result.all_findings()
+            _alert(finding, folder, prefix=repo.relative_to(top), contents=contents)
+            for folder, finding in found
         ],
+        "properties": {"coverage": msgspec.to_builtins(audit.coverage)},
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     return json.dumps({"$schema": schema, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
-def _alert(finding: Finding | str, scope: str, prefix: Path, seen: Counter[str]) -> dict[str, Any]:
+def _alert(
+    finding: Finding, folder: str, *, prefix: Path, contents: dict[str, bytes]
+) -> dict[str, Any]:
     """Every alert needs a place, so one with none that was verified is put on its scope."""
-    rule, text, path, line = "finding", str(finding), scope, 1
-    if isinstance(finding, Finding):
-        rule = finding.kind if finding.kind in _RULES else rule
-        if finding.verified and finding.path:
-            text, path, line = finding.text, finding.path, finding.line or 1
-    identity = digest([rule, path, re.sub(r"\b\d+", "", text)])[:16]  # lines and counts drift
-    seen[identity] += 1
+    rule = finding.kind if finding.kind and finding.kind in _RULES else "finding"
+    text, path, line = str(finding), folder, 1
+    if finding.verified and finding.path:
+        text, path, line = finding.text, finding.path, finding.line or 1
+    # GitHub computes this hash for a line of a file, and warns if ours differs. A folder has none.
+    line_hash = github_line_hash(contents[path], line) if path in contents else finding.fingerprint
     place = {
         "artifactLocation": {"uri": quote((prefix / path).as_posix())},
         "region": {"startLine": line, "startColumn": 1, "endLine": line, "endColumn": 2},
@@ -75,8 +84,11 @@ def _alert(finding: Finding | str, scope: str, prefix: Path, seen: Counter[str])
         "level": _RULES[rule][0],
         "message": _message(text.strip() or "(no text)"),
         "locations": [{"physicalLocation": place}],
-        "partialFingerprints": {"primaryLocationLineHash": f"{identity}:{seen[identity]}"},
-    }
+        "partialFingerprints": {
+            "primaryLocationLineHash": line_hash,
+            "handrail/v1": finding.fingerprint,
+        },
+    } | ({"baselineState": finding.baseline} if finding.baseline else {})
 
 
 def _message(text: str) -> dict[str, str]:
@@ -86,14 +98,19 @@ def _message(text: str) -> dict[str, str]:
 
 
 def junit(audit: Audit) -> str:
-    """One test for each scope. Findings are its output: only a failed agent fails it."""
-    return xml.junit("handrail audit", [_case(audit, result) for result in audit.results])
+    """One test for each scope. Findings are its output, and fail it only under --fail-on."""
+    cases = [_case(audit, result) for result in audit.results]
+    return xml.junit("handrail audit", cases, output="\n".join(audit.notes()))
 
 
 def _case(audit: Audit, result: ScopeResult) -> xml.JUnitCase:
     case = xml.JUnitCase("audit", result.scope, result.runtime_ms / 1000)
     if result.answered:
         lines = [audit.no_model_notice, f"{result.status}: {result.summary}", *result.findings]
+        if blocking := audit.blocking(result):
+            message = f"--fail-on {audit.fail_on}: {counted(len(blocking), 'finding')}"
+            detail = "\n".join(map(str, blocking))
+            case = case._replace(problem=xml.JUnitProblem("failure", message, detail))
         return case._replace(output="\n".join(filter(None, lines)))
     detail = "\n".join(filter(None, [result.error.detail if result.error else None, *result.logs]))
     problem = xml.JUnitProblem("failure", result.summary, detail)
@@ -105,13 +122,22 @@ def _case(audit: Audit, result: ScopeResult) -> xml.JUnitCase:
 
 
 def html(audit: Audit, view: RunView) -> str:
-    """The report, above the run's own page."""
-    from markdown_it import MarkdownIt
-
+    """The report, above the run's own page. It lies beside the logs, and so can link them."""
     from handrail.ui.page import static_page
 
+    links = [
+        f'<li><a href="{quote(name)}">{escape(name)}</a></li>'
+        for result in audit.results
+        for name in result.logs
+    ]
+    logs = f"{_CARD}<details><summary>Logs</summary><ul>{''.join(links)}</ul></details></section>"
+    return static_page(view).replace("<main>", f"<main>{cards(audit)}{logs}", 1)
+
+
+def cards(audit: Audit) -> str:
+    from markdown_it import MarkdownIt
+
     report = MarkdownIt("commonmark", {"html": False}).render(markdown(audit))
-    card = '<section class="card">'
     # The page's own style would put an h3, and so a folder's name, in capitals.
-    report = report.replace("<h2>", f"</section>{card}<h2>").replace("h3>", "h4>")
-    return static_page(view).replace("<main>", f"<main>{card}{report}</section>", 1)
+    report = report.replace("<h2>", f"</section>{_CARD}<h2>").replace("h3>", "h4>")
+    return f"{_CARD}{report}</section>"

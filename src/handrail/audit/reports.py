@@ -7,32 +7,39 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import suppress
+from html import escape
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 from handrail.audit import formats
+from handrail.audit.findings import AuditedFiles
 from handrail.audit.markdown import markdown
-from handrail.audit.results import Audit, read_audit
+from handrail.audit.request import AuditRequest
+from handrail.audit.results import read_audit
+from handrail.audit.summary import Audit
+from handrail.audit.tickets import tickets
 from handrail.records.failures import HandrailError
-from handrail.records.inputs import RunStarted
 from handrail.records.settings import Settings
 from handrail.report.attempts import Attempt
 from handrail.report.view import RunView
 from handrail.report.words import counted
-from handrail.system.text import native, printable, safe_json
+from handrail.system.text import native, one_line, printable, safe_json
 
 FORMATS = {
     "sarif": "quality_report.sarif",
     "junit": "quality_report.xml",
     "html": "quality_report.html",
+    "tickets": "tickets.json",
 }
 _REPORT, _SUMMARY = "quality_report.md", "summary.json"
 _JOB_SUMMARY_BYTES = 1_000_000  # GitHub drops one over 1 MiB
 
 
-def folder_of(settings: Settings, run: str, start: RunStarted) -> Path:
-    return Path((start.audit or {}).get("out") or settings.folder(run))
+class Written(NamedTuple):
+    text: str  # for the terminal
+    fails: bool  # whether --fail-on met a finding
 
 
 def prepare(out: Path, repo: Path) -> None:
@@ -55,10 +62,10 @@ def remove_old(folder: Path) -> None:
             (folder / native(name)).unlink(missing_ok=True)
 
 
-def write_reports(settings: Settings, view: RunView) -> str:
-    """Gives the lines for the terminal."""
-    audit, logs = read_audit(settings, view)
-    folder, report = folder_of(settings, view.id, view.start), markdown(audit)
+def write_reports(settings: Settings, view: RunView) -> Written:
+    request, files = AuditRequest.of(view.start), AuditedFiles(settings, view)
+    audit, logs = read_audit(view, files)
+    folder, report = request.folder(settings, view.id), markdown(audit)
     summary = json.dumps(msgspec.to_builtins(audit), indent=2, ensure_ascii=False)
     try:
         folder.mkdir(0o700, parents=True, exist_ok=True)
@@ -67,8 +74,8 @@ def write_reports(settings: Settings, view: RunView) -> str:
                 _write(folder / native(name), _log(view, result.scope, logs[name]))
         _write(folder / _REPORT, report)
         _write(folder / _SUMMARY, safe_json(summary) + "\n")
-        for name in (view.start.audit or {}).get("formats", ()):
-            _write(folder / FORMATS[name], _formatted(name, audit, view))
+        for name in request.formats:
+            _write(folder / FORMATS[name], _formatted(name, audit, view=view, files=files))
         if path := os.environ.get("GITHUB_STEP_SUMMARY"):
             _add_job_summary(Path(path), report)
     except OSError as error:
@@ -77,14 +84,24 @@ def write_reports(settings: Settings, view: RunView) -> str:
     states = Counter(result.status for result in audit.results)
     counts = ", ".join(f"{number:,} {status}" for status, number in states.most_common())
     findings = counted(sum(len(result.findings) for result in audit.results), "finding")
-    lines = [f"{counted(audit.total, 'scope')} ({counts}), {findings}.", audit.no_model_notice]
-    return printable("\n".join([*filter(None, lines), f"Report: {folder / _REPORT}"]))
+    total = f"{counted(audit.total, 'scope')} ({counts or 'none was touched'}), {findings}."
+    lines = [total, *audit.notes(), audit.no_model_notice, f"Report: {folder / _REPORT}"]
+    return Written("\n".join(map(one_line, filter(None, lines))), fails=audit.blocked > 0)
 
 
-def _formatted(name: str, audit: Audit, view: RunView) -> str:
+def report_html(settings: Settings, view: RunView) -> str:
+    """The report as cards, for the run's page."""
+    audit, _ = read_audit(view, AuditedFiles(settings, view))
+    folder = escape(printable(str(AuditRequest.of(view.start).folder(settings, view.id))))
+    return f"{formats.cards(audit)}<p>Reports and logs are written in <code>{folder}</code>.</p>"
+
+
+def _formatted(name: str, audit: Audit, *, view: RunView, files: AuditedFiles) -> str:
+    if name == "sarif":
+        return formats.sarif(audit, view, files)
     if name == "html":
         return formats.html(audit, view)
-    return formats.sarif(audit, Path(view.start.repo)) if name == "sarif" else formats.junit(audit)
+    return tickets(audit) if name == "tickets" else formats.junit(audit)
 
 
 def _add_job_summary(path: Path, report: str) -> None:

@@ -3,18 +3,30 @@
 import json
 import re
 from argparse import Namespace
+from pathlib import Path
 
-from handrail.audit.discovery import find_scopes
+import msgspec
+
+from handrail.audit.inventory import inventory_of
+from handrail.audit.plan import Choices, Plan, make_plan
+from handrail.audit.since import touched
 from handrail.cli.common import opened
+from handrail.cli.run_flags import flags_of
 from handrail.contract.building.values import seconds
-from handrail.contract.document import ContractDoc
-from handrail.contract.loading import BUILT_IN_FOLDER, load
+from handrail.contract.document import ContractDoc, RetriesDoc, WorkspaceDoc, listed
+from handrail.contract.loading import built_in
+from handrail.contract.model import Workflow
+from handrail.contract.settings import RepoSettings, load_with_settings, repo_settings
 from handrail.records.failures import HandrailError
+from handrail.records.globs import is_valid
+from handrail.records.inputs import Reuse
 from handrail.system.text import is_utf8, one_line, say
 
 
 def audit(args: Namespace) -> int:
     from handrail.audit import reports
+    from handrail.audit.request import AuditRequest
+    from handrail.audit.summary import read_baseline
     from handrail.cli.drive import go_on
     from handrail.runs.starting import create_run
 
@@ -23,33 +35,91 @@ def audit(args: Namespace) -> int:
     if unknown := [name for name in formats if name not in reports.FORMATS]:
         raise HandrailError(f'--format "{unknown[0]}": it takes {", ".join(reports.FORMATS)}')
     repo = args.path.resolve()
-    scopes = find_scopes(repo, args.scope)
+    team = repo_settings(repo)
+    plan = _plan(args, repo, team)
     if args.list:
-        print(json.dumps(scopes) if args.json else "\n".join(map(one_line, scopes)))
+        lines = [json.dumps(list(plan.scopes))] if args.json else map(one_line, plan.scopes)
+        print("".join(f"{line}\n" for line in lines), end="", flush=True)
+        say(plan.text())
         return 0
     out = args.out and args.out.resolve()
-    for name in (*scopes, str(out)):
+    for name in (*plan.scopes, str(out)):
         if not is_utf8(name):
             raise HandrailError(f"the folder {name} has a name that is not UTF-8")
-
-    def apply_flags(doc: ContractDoc) -> None:
-        doc.defaults.retries, doc.defaults.timeout = args.retries, args.timeout
-        lanes = doc.steps["each"]
-        lanes.concurrency, lanes.fail_fast = args.jobs, args.fail_fast
-        lanes.max_failure_rate = args.max_failure_rate
-
-    workflow = load(BUILT_IN_FOLDER / "audit.yaml", agent=args.agent, edit=apply_flags)
+    request = AuditRequest(
+        out=out and str(out),
+        formats=formats,
+        coverage=plan.coverage(),
+        left_out_at=plan.places(),
+        files={name: len(scope.files) for name, scope in plan.scopes.items()},
+        baseline=args.baseline and read_baseline(args.baseline),
+        fail_on=args.fail_on,
+    )
+    workflow = _workflow(args, team, has_scopes=bool(plan.scopes))
     with opened(args) as (settings, store):
         if args.detach and not settings.engine:
             raise HandrailError("--detach needs --engine temporal://HOST:PORT")
         if out:
             reports.prepare(out, repo)
-        inputs = {"scopes": scopes, "task": args.task}
-        how = {"out": out and str(out), "formats": formats}
-        run = create_run(settings, store, workflow, inputs, repo, key=args.key, audit=how)
-        reports.remove_old(reports.folder_of(settings, run, store.start(run)[0]))
-        say(f"Run {run} of audit")
+        run = create_run(
+            settings,
+            store,
+            workflow,
+            given=plan.inputs() | {"task": args.task, "verify": _verifies(args)},
+            repo=repo,
+            key=args.key,
+            audit=msgspec.to_builtins(request),
+            reuse=Reuse() if args.reuse else None,
+        )
+        reports.remove_old(AuditRequest.of(store.start(run)[0]).folder(settings, run))
+        say(f"{plan.text()}\nRun {run} of audit")
         return go_on(args, settings, store, run)
+
+
+def _plan(args: Namespace, repo: Path, team: RepoSettings) -> Plan:
+    revision = flags_of(args).from_ or team.workspace.from_
+    with inventory_of(repo, revision, listed(team.workspace.ignore)) as inventory:
+        choices = Choices(
+            scopes=args.scope or listed(team.audit.scopes),
+            exclude=[*listed(team.audit.exclude), *args.exclude],
+            from_flag=bool(args.scope),
+            touched=None if args.since is None else touched(repo, args.since, revision),
+        )
+        return make_plan(inventory, choices)
+
+
+def _workflow(args: Namespace, team: RepoSettings, *, has_scopes: bool) -> Workflow:
+    def apply_flags(doc: ContractDoc) -> None:
+        retries = doc.defaults.retries
+        assert isinstance(retries, RetriesDoc)
+        retries.format = retries.tool = retries.logic = retries.total = args.retries
+        retries.wait = retries.wait if args.retries else None
+        doc.defaults.timeout = args.timeout
+        doc.roles["verifier"].agent = args.verify_agent
+        lanes = doc.steps["each"]
+        lanes.concurrency = args.jobs
+        lanes.fail_fast = args.fail_fast
+        lanes.max_failure_rate = args.max_failure_rate
+        if not has_scopes:  # --since found none, and CI still wants its reports
+            del doc.inputs["scopes"]["minItems"]
+
+    # An audit runs none of the repository's commands, and needs none of its dependencies.
+    files_only = WorkspaceDoc(from_=team.workspace.from_, ignore=team.workspace.ignore)
+    return load_with_settings(
+        built_in("audit"),
+        agent=args.agent,
+        repo=RepoSettings(workspace=files_only, policy=team.policy),
+        flags=flags_of(args),
+        edit=apply_flags,
+    )
+
+
+def _verifies(args: Namespace) -> bool:
+    return bool(args.verify or args.verify_agent)
+
+
+def _has_model(agent: str | None) -> bool:
+    return not re.search(r"(^|,)\s*static\s*([:,]|$)", agent or "static")
 
 
 def _refuse_bad_flags(args: Namespace) -> None:
@@ -57,7 +127,6 @@ def _refuse_bad_flags(args: Namespace) -> None:
         has_time = args.timeout is None or seconds(args.timeout) > 0
     except ValueError:
         has_time = False
-    has_model = not re.search(r"(^|,)\s*static\s*([:,]|$)", args.agent or "static")
     for holds, problem in (
         (args.jobs >= 1, "--jobs must be 1 or more"),
         (args.retries >= 0, "--retries must be 0 or more"),
@@ -65,9 +134,15 @@ def _refuse_bad_flags(args: Namespace) -> None:
         (has_time, "--timeout must be a duration above 0, such as 90s, 10m or 2h"),
         (args.task is None or args.task.strip(), "--task must not be empty"),
         (
-            args.task is None or has_model,
+            args.task is None or _has_model(args.agent),
             "--task needs a model, and the static agent has none; name one, as with --agent codex",
         ),
+        (
+            not _verifies(args) or _has_model(args.verify_agent or args.agent),
+            "--verify needs a model; name one, as with --agent codex or --verify-agent codex",
+        ),
+        (args.fail_on != "new" or args.baseline, "--fail-on new needs --baseline"),
+        (all(map(is_valid, args.exclude)), "--exclude takes a glob, as .gitignore does"),
     ):
         if not holds:
             raise HandrailError(problem)

@@ -113,7 +113,7 @@ def _report(args: Namespace, settings: Settings, view: RunView) -> int:
             result_json(view) if args.json else painted(summary(view, applied=applies), sys.stdout)
         )
     if reports:
-        print(f"\n{reports}", file=sys.stderr if args.json else sys.stdout)
+        print(f"\n{reports.text}", file=sys.stderr if args.json else sys.stdout)
     if applies:
         from handrail.cli.take import applied
 
@@ -122,6 +122,8 @@ def _report(args: Namespace, settings: Settings, view: RunView) -> int:
         except HandrailError as error:
             error.exit_code = 1  # 2 would say that nothing ran
             raise
+    if reports and reports.fails and view.status == "succeeded":
+        return 1
     return exit_code(view.status)
 
 

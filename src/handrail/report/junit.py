@@ -21,7 +21,7 @@ class JUnitCase(NamedTuple):
     output: str | None = None
 
 
-def junit(suite_name: str, cases: list[JUnitCase]) -> str:
+def junit(suite_name: str, cases: list[JUnitCase], output: str | None = None) -> str:
     tags = Counter(case.problem.tag for case in cases if case.problem)
     counts = {
         "tests": str(len(cases)),
@@ -31,13 +31,15 @@ def junit(suite_name: str, cases: list[JUnitCase]) -> str:
     }
     root = ElementTree.Element("testsuites", counts)
     suite = ElementTree.SubElement(root, "testsuite", counts, name=suite_name)
-    for group, name, seconds, problem, output in cases:
+    for group, name, seconds, problem, printed in cases:
         named = {"classname": xml_safe(group), "name": xml_safe(name), "time": f"{seconds:.3f}"}
         case = ElementTree.SubElement(suite, "testcase", named)
         if problem:
             element = ElementTree.SubElement(case, problem.tag, message=xml_safe(problem.message))
             element.text = xml_safe(problem.detail)
-        if output:
-            ElementTree.SubElement(case, "system-out").text = xml_safe(output)
+        if printed:
+            ElementTree.SubElement(case, "system-out").text = xml_safe(printed)
+    if output:
+        ElementTree.SubElement(suite, "system-out").text = xml_safe(output)
     ElementTree.indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{ElementTree.tostring(root, "unicode")}\n'

@@ -1,0 +1,148 @@
+"""One audit after another: baselines, quotes, the verifier and tickets."""
+
+import json
+import subprocess
+
+import pytest
+from support.harness import handrail
+
+from handrail.audit.fingerprints import Fingerprints
+
+CODE = "def load():\n    try:\n        read()\n    except: pass\n"
+A, B = "packages/a/a.py", "packages/b/a.py"
+
+
+def risk(path, line, text="Tangled", **more):
+    return {"kind": "risk", "text": text, "path": path, "line": line, **more}
+
+
+def marks(audit):
+    compared = audit.summary["baseline"]
+    kinds = ("new", "unchanged", "gone", "not_audited")
+    return {kind: [each["finding"]["text"] for each in compared[kind]] for kind in kinds}
+
+
+def again(audit, *flags, **calls):
+    audit.project.calls() and (audit.project.folder / "calls.jsonl").unlink()
+    return audit("--baseline", audit.out / "summary.json", "--retries", "0", *flags, **calls)
+
+
+def test_findings_are_new_unchanged_or_gone_though_lines_move_and_words_change(audit, project):
+    project.commit({A: CODE, B: CODE})
+    audit(a=[audit.says(risk(A, 4, "Swallows"), risk(A, 3, "Slow"), "There are few tests here")])
+    project.commit({A: CODE.replace("load", "save") + "\n" + CODE})
+    found = audit.says(risk(A, 4, "Swallows"), risk(A, 9, "Hides errors"), "There are few tests")
+    ran = again(audit, "--fail-on", "new", "--format", "sarif,junit", a=[found])
+    assert marks(audit) == {
+        "new": ["Swallows"],
+        "unchanged": ["Hides errors", "There are few tests"],
+        "gone": ["Slow"],
+        "not_audited": [],
+    }
+    assert ran.code == handrail("resume", "last").code == 1
+    assert "1 new, 2 unchanged, 1 gone" in ran.out
+    assert "**New:** **Risk** at `packages/a/a.py:4`" in audit.read("quality_report.md")
+    assert 'failures="1"' in audit.read("quality_report.xml")
+    alerts = json.loads(audit.read("quality_report.sarif"))["runs"][0]["results"]
+    assert [alert["baselineState"] for alert in alerts] == ["new", "unchanged", "unchanged"]
+    assert again(audit, "--fail-on", "new", a=[found]).code == 0
+    assert again(audit, "--fail-on", "any", a=[found]).code == 1
+
+
+def test_a_finding_where_nobody_looked_is_never_gone_nor_new_the_week_after(audit, project):
+    project.commit({A: CODE, B: CODE, "main.py": ""})
+    found = [audit.says(risk(B, 4), "Few tests")]
+    audit(b=found)
+    partial = audit.says(status="partial", files_read=[B])
+    for flags, calls in (
+        (["--scope", "packages/a"], {}),
+        (["--exclude", B], {}),
+        (["--since", "HEAD"], {}),
+        ([], {"b": [{"exit": 1}]}),
+        ([], {"b": [partial]}),
+    ):
+        again(audit, *flags, **calls)
+        assert marks(audit)["not_audited"] == ["Tangled", "Few tests"], flags
+    assert again(audit, "--fail-on", "new", b=found).code == 0
+    project.git("rm", "-rq", "packages/b")
+    again(audit)
+    assert marks(audit)["gone"] == ["Tangled", "Few tests"]
+
+
+def test_a_summary_without_fingerprints_serves_as_a_baseline(audit, project):
+    project.commit({A: CODE})
+    found = [audit.says(risk(A, 4), "Few tests")]
+    audit(a=found)
+    old = audit.summary
+    del (
+        old["coverage"],
+        old["results"][0]["remarks"],
+        old["results"][0]["details"][0]["fingerprint"],
+    )
+    (audit.out / "summary.json").write_text("\ufeff" + json.dumps(old), "utf-8")
+    assert again(audit, "--fail-on", "new", a=found).code == 0
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("def f(a):", "def f(a, b):"),
+        ("export const Page = (a) => {", "export const Page = ({"),
+        ("func (s *S) Run(a int) {", "func (s *S) Run() error {"),
+        ("  public List<T> load(int a) {", "    public List<T> load() throws Oops {"),
+    ],
+)
+def test_a_finding_on_a_definition_outlasts_a_change_of_its_parameters(before, after):
+    ours = Fingerprints().of_code("risk", "a", [before], 1)
+    assert ours == Fingerprints().of_code("risk", "a", ["", after], 2)
+    assert ours != Fingerprints().of_code("risk", "b", [before], 1)
+
+
+def test_a_quote_is_checked_against_the_file(audit, project):
+    project.commit({A: "\ufeff" + CODE.replace("\n", "\r\n")})
+    quoted = {
+        (1, "def load():"): (1, True),
+        (3, "try:\n  read( )"): (3, True),
+        (40, "except: pass"): (4, True),
+        (None, "read()"): (3, True),
+        (3, "write()"): (3, False),
+    }
+    audit(a=[audit.says(*(risk(A, line, quote=quote) for line, quote in quoted))])
+    details = audit.summary["results"][0]["details"]
+    assert [(each["line"], each["verified"]) for each in details] == list(quoted.values())
+
+
+def test_the_refuted_are_kept_apart_and_a_failed_verifier_loses_nothing(audit, project):
+    audit.packages("a", "b", "c")
+    wrong = {"finding": 2, "refuted": True, "reason": "It is a constant"}
+    right = {"finding": 1, "refuted": False, "reason": "So it is"}
+    project.script(
+        {
+            "each[packages/a].audit": [audit.says(risk(A, 1, "True"), risk(A, 2, "False"))],
+            "each[packages/a].verify": [{"answer": {"verdicts": [wrong, right]}}],
+            "each[packages/b].audit": [audit.says("One", "Two")],
+            "each[packages/b].verify": [{"answer": {"verdicts": [wrong]}}],
+            "*": [audit.says()],
+        }
+    )
+    ran = handrail(*audit.arguments("--verify", "--retries", "0", "--format", "sarif,tickets"))
+    a, b, _ = audit.summary["results"]
+    assert (ran.code, len(project.calls())) == (0, 5)
+    assert [each["text"] for each in a["details"] + a["refuted"]] == ["True", "False"]
+    assert (len(a["findings"]), a["refuted"][0]["verifier"]) == (1, "It is a constant")
+    assert b["findings"] == ["One", "Two"] and "one verdict" in b["verifier_error"]
+    assert "did not check the findings of 1 scope" in ran.out
+    standing, _, refuted = audit.read("quality_report.md").partition("## Refuted")
+    assert "False" in refuted and "False" not in standing + audit.read("tickets.json")
+    assert "It is a constant" in audit.read("agent_packages_a_verify.log")
+
+
+def test_tickets_have_ids_that_can_name_branches(audit, project):
+    audit.packages("a")
+    odd = risk("../é x.lock", 1, "Odd", kind="..")
+    audit("--format", "tickets", a=[audit.says(risk(A, 2), risk(A, 2), odd, "Few tests")])
+    tickets = json.loads(audit.read("tickets.json"))["tickets"]
+    assert len({ticket["id"] for ticket in tickets}) == 4
+    assert tickets[0]["task"] == "Tangled\n\nAn audit found this at packages/a/a.py:2."
+    for ticket in tickets:
+        subprocess.run(["git", "check-ref-format", "--branch", ticket["id"]], check=True)
