@@ -8,7 +8,7 @@ from support.harness import handrail
     ("line", "offered"),
     [
         ("handrail ret", {"retry"}),
-        ("handrail audit --fa", {"--fail-fast"}),
+        ("handrail audit --fa", {"--fail-fast", "--fail-on"}),
         ("handrail apply last --b", {"--branch", "--branches"}),
         ("handrail completion f", {"fish"}),
         ("handrail run fi", {"first.yaml"}),
