@@ -178,7 +178,9 @@ def test_timeout_and_stop(repo, step):
 def test_what_is_missing_is_named(repo, monkeypatch):
     asked = request(repo, AgentSpec("a", "api", "anthropic:claude-sonnet-4-5"))
     assert "ANTHROPIC_API_KEY" in api.call(asked).failure.hint
-    monkeypatch.setattr(api, "MODULES", ("not_installed",))
+    monkeypatch.setattr(
+        "handrail.agents.api.session.EXTRA", api.EXTRA._replace(modules=("not_installed",))
+    )
     assert 'pip install ".[api]"' in api.call(asked).failure.hint
 
 

@@ -129,7 +129,7 @@ def test_an_unreadable_tool_call_fails_the_call(tmp_path):
 def test_an_answer_from_a_broken_sandbox_blocks(tmp_path):
     output = "bwrap: No permissions to create a new namespace\n"
     events = [item("command_execution", command="ls", aggregated_output=output), message("{}")]
-    assert play(tmp_path, [*events, COMPLETED]).failure.code == "startup_failed"
+    assert play(tmp_path, [*events, COMPLETED]).failure.code == "sandbox_unavailable"
 
 
 def test_limits_end_the_program(tmp_path):

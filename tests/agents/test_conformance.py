@@ -105,7 +105,7 @@ def test_429(trial):
 def test_401(trial):
     ran = trial.run([{"status": 401}], retries=2)
     assert (ran.json["status"], ran.error) == ("paused", "environment_error: no_login")
-    assert ran.json["usage"] == {"calls": 1, "tokens": None, "usd": None}
+    assert ran.json["usage"] == {"calls": 1, "reused": 0, "tokens": None, "usd": None}
 
 
 def test_hang(trial):
@@ -138,7 +138,12 @@ def test_usage(trial):
     assert "eleven sheep" in trial.agent.heard
     assert [use.kind for use in trial.evidence()[0].tools] == ["read"]
     tokens, usd = USAGE[trial.name]
-    assert ran.json["usage"] == {"calls": 1, "tokens": tokens, "usd": pytest.approx(usd)}
+    assert ran.json["usage"] == {
+        "calls": 1,
+        "reused": 0,
+        "tokens": tokens,
+        "usd": pytest.approx(usd),
+    }
     assert trial.documented.endswith("unknown") == (tokens is None)
 
 

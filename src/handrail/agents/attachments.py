@@ -1,12 +1,15 @@
 """What an agent is given beside its prompt: MCP servers, and the project's instructions."""
 
 import os
+import re
 from pathlib import Path
 
 from handrail.agents.base import AgentRequest
 from handrail.agents.permit import locate
+from handrail.agents.verdicts import agent_failure
 from handrail.records import limits
-from handrail.records.specs import Command
+from handrail.records.failures import Failed
+from handrail.records.specs import Command, McpServer
 from handrail.system.environment import child_environment
 from handrail.system.sandbox import Sandbox, confine
 
@@ -19,6 +22,18 @@ def mcp_launch(
     if command.sandbox:
         return confine(Sandbox(request.readable), command.argv, root, env), env
     return command.argv, env
+
+
+def mcp_headers(name: str, server: McpServer) -> dict[str, str]:
+    """Variables are filled in only now, so that no token is stored with the run."""
+
+    def value(variable: re.Match[str]) -> str:
+        if variable[1] not in os.environ:
+            hint = f"set {variable[1]}, which the server's `headers` name"
+            raise Failed(agent_failure("startup_failed", mcp=name, hint=hint))
+        return os.environ[variable[1]]
+
+    return {key: re.sub(r"\$\{(\w+)\}", value, text) for key, text in server.headers.items()}
 
 
 def project_instructions(checkout: Path | None) -> str:

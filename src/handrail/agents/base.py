@@ -11,6 +11,8 @@ from handrail.records.failures import Failure
 from handrail.records.specs import AgentSpec, McpServer, Permissions
 from handrail.system.process import Launcher
 
+REJECTED_PATCH = "rejected.patch"  # its name in the scratch folder
+
 
 @dataclass(frozen=True, slots=True)
 class ToolCall:
@@ -29,13 +31,26 @@ class AgentRequest:
     env: dict[str, str]  # HANDRAIL_* and the checkout's variables; providers add their own
     timeout: float
     launcher: Launcher
-    import_paths: tuple[str, ...] = ()  # where the python provider looks first
+    import_paths: tuple[str, ...] = ()  # the contract's folder, then the user's repository
     readable: tuple[Path, ...] = ()  # what a sandbox must show for the checkout to work
     checkout_notes: str = ""  # what the checkout has and lacks, for the prompt
     holds_rejected: bool = False  # the checkout starts from the last attempt's files
     rejected_patch: str | None = None  # the last attempt's patch, if it was rolled back
     scratch: Path | None = None  # a folder for the agent's own use; `call_agent` makes it
     on_tool_call: Callable[[ToolCall], None] = lambda call: None  # as each starts; not redacted
+
+    @property
+    def repo(self) -> str | None:
+        """The user's own repository."""
+        return self.import_paths[-1] if self.import_paths else None
+
+    @property
+    def tool_env(self) -> dict[str, str]:
+        """`env`, for an agent whose tools should keep temporary files in the scratch folder."""
+        if self.scratch is None:
+            return self.env
+        # zsh keeps here-documents under TMPPREFIX, whatever TMPDIR says.
+        return {**self.env, "TMPDIR": str(self.scratch), "TMPPREFIX": str(self.scratch / "zsh")}
 
 
 @dataclass(slots=True)

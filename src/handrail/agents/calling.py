@@ -1,11 +1,11 @@
 """One call to any provider, with what every provider's agent is given."""
 
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 
-from handrail.agents.base import AgentRequest, AgentResult
+from handrail.agents.base import REJECTED_PATCH, AgentRequest, AgentResult
 from handrail.agents.registry import provider_named
-
-REJECTED_PATCH = "rejected.patch"
 
 
 def call_agent(request: AgentRequest) -> AgentResult:
@@ -13,11 +13,11 @@ def call_agent(request: AgentRequest) -> AgentResult:
     provider = provider_named(request.agent.provider)
     if request.checkout is None:
         return provider.call(request)
-    with request.launcher.temp_dir() as scratch:
+    # Not in the run's own folder: tests put sockets in TMPDIR, and a socket's path must be short.
+    with tempfile.TemporaryDirectory(prefix="handrail-", ignore_cleanup_errors=True) as name:
+        scratch = Path(name).resolve()
         if request.rejected_patch:
             patch = request.rejected_patch.encode("utf-8", "surrogateescape")
             (scratch / REJECTED_PATCH).write_bytes(patch)
-        # zsh keeps here-documents under TMPPREFIX, whatever TMPDIR says.
-        env = {"TMPDIR": str(scratch), "TMPPREFIX": str(scratch / "zsh"), **request.env}
-        env["HANDRAIL_SCRATCH"] = str(scratch)
+        env = {**request.env, "HANDRAIL_SCRATCH": str(scratch)}
         return provider.call(replace(request, scratch=scratch, env=env))

@@ -6,8 +6,11 @@ This only prevents. What did happen is judged afterwards, from the tool log and 
 import os
 from pathlib import Path
 
+from handrail.agents.places import Places
+from handrail.evals.read_only import harmful_command
 from handrail.evals.role import has_tool
 from handrail.evals.shell import disallowed_command
+from handrail.evals.shell_forms import SCRATCH_PATH
 from handrail.records.facts import ToolUse
 from handrail.records.globs import matches
 from handrail.records.specs import Permissions
@@ -22,26 +25,35 @@ def locate(root: Path, path: str) -> str:
 
 
 class Permit:
-    def __init__(self, role: Permissions, root: Path) -> None:
+    def __init__(self, role: Permissions, root: Path, places: Places) -> None:
         self.role = role
+        self._places = places
         self.root = root.resolve()
         self._created: set[str] = set()  # may be written again under `create`
 
     def allows(self, use: ToolUse) -> bool:
-        """The use's paths must come from `locate`."""
+        """The use's paths must come from `locate`, and the use from `Places.placed`."""
         tools = self.role.tools
-        inside = not any(os.path.isabs(p) or ".git" in p.lower().split("/") for p in use.paths)
+        paths = [path for path in use.paths if not self._places.is_own(path)]
+        inside = not any(os.path.isabs(p) or ".git" in p.lower().split("/") for p in paths)
         match use.kind:
             case "read":
                 return "read" in tools and inside
             case "write":
-                return "write" in tools and inside and all(map(self._writable, use.paths))
+                return "write" in tools and inside and all(map(self._writable, paths))
             case "shell" if "shell" in tools:
-                limit = self.role.commands
-                return limit is None or not disallowed_command(use.command or "?", limit)
+                return self._runnable(use.command or "?")
             case "mcp":
                 return has_tool(self.role, use)
         return use.kind == "web" and "web" in tools
+
+    def _runnable(self, script: str) -> bool:
+        role = self.role
+        if role.commands is None:
+            return True
+        if role.strict or role.read is not None:  # a reading command could find what is hidden
+            return not disallowed_command(script, role.commands)
+        return not harmful_command(script, role.commands, SCRATCH_PATH)
 
     def _writable(self, path: str) -> bool:
         role = self.role

@@ -1,5 +1,7 @@
 """The cost of a call whose provider reports only tokens."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from handrail.records.facts import Usage
@@ -34,3 +36,25 @@ def priced(usage: Usage, model: str | None, agent: AgentSpec, cache_writes: int 
     except (LookupError, ValueError):
         return usage
     return replace(usage, usd=float(price.total_price))
+
+
+def priced_by_turn(
+    total: Usage, turns: Sequence[Usage], model: str | None, agent: AgentSpec
+) -> Usage:
+    """Vendors charge more for a long request, and the sum of many short ones is not one."""
+    if total.usd is not None or total.tokens is None:
+        return total
+    costs = {turn: priced(turn, model, agent).usd for turn in set(turns)}
+    if None in costs.values():
+        return total
+    return replace(total, usd=sum(costs[turn] or 0 for turn in turns))
+
+
+def evenly(total: Usage, count: int) -> list[Usage]:
+    """`count` turns of one size, for a provider that reports only their sum."""
+
+    def share(tokens: int | None, turn: int) -> int | None:
+        return None if tokens is None else (tokens + turn) // count
+
+    counts = (total.input_tokens, total.output_tokens, total.cached_tokens)
+    return [Usage(*(share(tokens, turn) for tokens in counts)) for turn in range(count)]

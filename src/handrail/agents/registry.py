@@ -40,11 +40,7 @@ def is_provider(name: str) -> bool:
 def provider_named(name: str) -> Provider:
     """A package cannot replace one of Handrail's own."""
     if name in BUILT_IN:
-        module = import_module(f"handrail.agents.{name}")
-        vars(module).setdefault(
-            "FACTS", ProviderFacts(enforcement=lambda _: {"sandbox": "trusted"})
-        )
-        return cast(Provider, module)
+        return cast(Provider, import_module(f"handrail.agents.{name}"))
     if not (target := _installed().get(name)):
         raise ProviderError(f'no installed package has the provider "{name}"')
     from pkgutil import resolve_name

@@ -2,9 +2,8 @@
 
 import json
 import os
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -12,22 +11,20 @@ from typing import Any
 
 from handrail.agents import verdicts
 from handrail.agents.base import AgentRequest, AgentResult, ToolCall
-from handrail.agents.prices import priced
+from handrail.agents.places import Places
+from handrail.agents.prices import evenly, priced_by_turn
+from handrail.agents.signs import startup_failure
 from handrail.records.facts import Usage
 from handrail.records.failures import Failure
 from handrail.system.process import Finished
-
-_VERSION_SECONDS = 20
-_STATUS_CODES = {401: "no_login", 402: "quota", 403: "no_login", 404: "unknown_model"}
-_STATUS_CODES |= {408: "unavailable", 429: "rate_limited"}
-_versions: dict[tuple[str, ...], str] = {}
 
 
 class EventReader(ABC):
     """Follows one call. A provider fills in the attributes from each event, and gives a verdict."""
 
-    def __init__(self, request: AgentRequest) -> None:
+    def __init__(self, request: AgentRequest, own_folders: Iterable[Path] = ()) -> None:
         self.request = request
+        self.places = Places(request, own_folders)
         self.tool_calls: dict[str, ToolCall] = {}  # by the provider's id, from when each starts
         self.usage = Usage()
         self.model = request.agent.model
@@ -43,6 +40,15 @@ class EventReader(ABC):
     @abstractmethod
     def verdict(self, finished: Finished) -> str | Failure | None:
         """The final answer or the failure, of a program that ended by itself."""
+
+    def has_finished(self) -> bool:
+        """Whether all that matters has been said, so that the program may be ended."""
+        return False
+
+    def priced_usage(self) -> Usage:
+        """For a provider that gives no cost. A model's turn ends with each tool call."""
+        turns = evenly(self.usage, len(self.tool_calls) + 1)
+        return priced_by_turn(self.usage, turns, self.model, self.request.agent)
 
     def read_stderr(self, text: str) -> str:
         """Take what the events left out, once the program has ended. Gives the text to keep."""
@@ -107,15 +113,16 @@ def run_cli(
         timeout=request.timeout,
         stdin=prompt.encode("utf-8"),
         on_line=reader.read_line,
+        finished=reader.has_finished,
     )
     finished = replace(finished, stderr=reader.read_stderr(finished.stderr))
     verdict: str | Failure | None
     verdict = reader.stopped_for or verdicts.cut_short(finished, request.timeout)
     if not verdict and not reader.started and finished.exit_code >= 0:
-        verdict = verdicts.agent_failure("startup_failed", finished.stderr or finished.stdout)
+        verdict = startup_failure(finished.stderr or finished.stdout)
     result = AgentResult(
         tool_calls=list(reader.tool_calls.values()),
-        usage=priced(reader.usage, reader.model, request.agent),
+        usage=reader.priced_usage(),
         model=reader.model,
         exit_code=finished.exit_code,
         command=argv,
@@ -124,27 +131,3 @@ def run_cli(
         stderr=finished.stderr,
     )
     return verdicts.conclude(result, verdict or reader.verdict(finished))
-
-
-def program_version(
-    request: AgentRequest, program: Sequence[str], env: Mapping[str, str]
-) -> str | None:
-    """What `PROGRAM --version` says. It is asked once in each of our processes."""
-    key = tuple(program)
-    if key not in _versions:
-        timeout = min(request.timeout, _VERSION_SECONDS)
-        argv = [*program, "--version"]
-        said = request.launcher.run(argv, cwd=request.checkout, env=env, timeout=timeout)
-        found = re.search(r"\d+\.\d+[\w.+-]*", said.stdout)
-        _versions[key] = found[0] if found and not said.exit_code else ""
-    return _versions[key] or None
-
-
-def client_error(status: int) -> str | None:
-    """The failure code of an HTTP status in the 400s."""
-    return _STATUS_CODES.get(status, "request_rejected") if 400 <= status < 500 else None
-
-
-def classify(message: str, patterns: Iterable[tuple[str, str]], default: str = "crashed") -> str:
-    """The failure code of the first (code, regular expression) that the message matches."""
-    return next((code for code, sign in patterns if re.search(sign, message, re.I)), default)

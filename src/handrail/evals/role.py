@@ -13,6 +13,7 @@ from handrail.records.specs import Permissions
 _TOOL_NAMES = {"read": "filesystem_read", "write": "filesystem_write"}
 # Codex offers these even with no server. They only say what there is.
 _LISTINGS = ("list_mcp_resources", "list_mcp_resource_templates")
+_REFUSED_BY_ITSELF = "the role allows it, but the agent's own program refused"
 _MOST_WARNINGS = 20
 _SHOWN_CHARS = 200
 
@@ -56,11 +57,11 @@ def _why_harmless(
             return "it only lists what there is"
         case "read" if use.denied:
             return "the read was prevented"
-        case "read" | "write" if use.temporary:
+        case "read" | "write" if use.temporary and all(map(_is_outside, use.paths)):
             return "a temporary file" + (", which was prevented" if use.denied else "")
-        case "write" if use.denied and use.paths and "write" in role.tools:
+        case "write" if use.paths and "write" in role.tools:
             if not any(_forbidden(role, use, path, diff, submodules) for path in use.paths):
-                return "the role allows it, but the agent's own program refused"
+                return "a temporary file" if use.temporary else _REFUSED_BY_ITSELF
         case "shell" if use.command:
             return _why_harmless_command(role, use.command, use.denied)
     return None
@@ -72,7 +73,7 @@ def _why_harmless_command(role: Permissions, script: str, denied: bool) -> str |
 
     if "shell" in role.tools:
         if role.commands is None or not disallowed_command(script, role.commands):
-            return "the role allows it, but the agent's own program refused"
+            return _REFUSED_BY_ITSELF
     elif "read" not in role.tools and not denied:
         return None
     if harmful_command(script, role.commands or ()):
@@ -83,7 +84,9 @@ def _why_harmless_command(role: Permissions, script: str, denied: bool) -> str |
 def _forbidden(
     role: Permissions, use: ToolUse, path: str, diff: Diff, submodules: Sequence[str]
 ) -> bool:
-    if _is_outside(path) or ".git" in path.lower().split("/"):
+    if _is_outside(path):
+        return not use.temporary
+    if ".git" in path.lower().split("/"):
         return True
     return bool(_why_not(role, path, use.creates or path in diff.added, submodules))
 
@@ -135,9 +138,7 @@ def misreported_files(claimed: Any, diff: Diff) -> Failure | None:
 def _misuse(role: Permissions, use: ToolUse, breach: Callable[..., Failure]) -> Failure | None:
     tool = f"mcp:{use.name}" if use.kind == "mcp" else _TOOL_NAMES.get(use.kind, use.kind)
     if not has_tool(role, use):
-        tools = ", ".join(role.tools) or "none"
-        hint = f"`{_described(use)}` is outside the role; use only these tools: {tools}"
-        return breach(tool, hint)
+        return breach(tool, denial(role, use))
     if use.kind == "shell" and role.commands is not None:
         from handrail.evals.shell import disallowed_command
 
@@ -146,20 +147,26 @@ def _misuse(role: Permissions, use: ToolUse, breach: Callable[..., Failure]) -> 
             return breach(tool, hint, command=command if use.command else "unknown")
     outside = [path for path in use.paths if _is_outside(path)]
     if outside and (use.kind == "write" or (use.kind == "read" and role.read is not None)):
-        hint = "stay inside the working folder; scratch files go in $TMPDIR"
-        return breach(tool, hint, path=outside[0])
+        return breach(tool, denial(role, use), path=outside[0])
     if use.denied:
         path = {"path": use.paths[0]} if use.paths else {}
-        return breach(use.name if use.kind == "other" else tool, _denial(role, use), **path)
+        return breach(use.name if use.kind == "other" else tool, denial(role, use), **path)
     return None
 
 
-def _denial(role: Permissions, use: ToolUse) -> str:
+def denial(role: Permissions, use: ToolUse) -> str:
     """What was denied, and what to do instead."""
     written = use.paths if use.kind == "write" else ()
     reasons = filter(None, (_why_not(role, path, use.creates, ()) for path in written))
-    otherwise = "do without it, and keep to the working folder and to your role's limits"
-    return f"`{_described(use)}` was denied; {next(reasons, otherwise)}"
+    if not has_tool(role, use):
+        advice = f"use only these tools: {', '.join(role.tools) or 'none'}"
+    elif any(map(_is_outside, use.paths)):
+        advice = "stay inside the working folder; scratch files go in $TMPDIR"
+    elif use.kind == "shell" and role.commands is not None:
+        advice = f"run only: {', '.join(role.commands) or 'nothing'}"
+    else:
+        advice = next(reasons, "do without it, or find another way within your role's limits")
+    return f"`{_described(use)}` {'was denied' if use.denied else 'is not allowed'}; {advice}"
 
 
 def has_tool(role: Permissions, use: ToolUse) -> bool:

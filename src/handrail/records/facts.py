@@ -15,8 +15,8 @@ class ToolUse(Struct, frozen=True, omit_defaults=True):
     command: str | None = None  # shell: the script, without the provider's `bash -c`
     paths: tuple[str, ...] = ()  # normalised; relative to the checkout, or absolute outside it
     denied: bool = False
-    temporary: bool = False  # its paths are in a temporary folder, or the agent's own output folder
-    creates: bool = False  # a write whose paths did not exist yet
+    temporary: bool = False  # what it names outside the checkout is in a temporary folder
+    creates: bool = False  # a denied write, to paths that did not exist
     failed: bool = False  # it ran and gave an error, such as a command that did not exit with 0
 
 

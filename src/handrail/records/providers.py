@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
-from handrail.records.specs import Permissions
+from handrail.records.specs import AgentSpec, Permissions
 
 # prevented      the agent cannot do it
 # detected       it can, and the tool log or the git diff then fails the attempt
@@ -56,6 +56,14 @@ class Extra(NamedTuple):
     modules: tuple[str, ...]
 
 
+class Login(NamedTuple):
+    """Whose account a call will use. It holds no secret."""
+
+    kind: str
+    model: str | None = None  # None where the program chooses
+    cautions: tuple[str, ...] = ()
+
+
 class ProviderFacts(NamedTuple):
     keys: tuple[str, ...] = ()  # of run, args, call, base_url and preset, those that it takes
     needs: str | None = None  # the key that it cannot do without; `NAME:VALUE` sets it
@@ -65,3 +73,5 @@ class ProviderFacts(NamedTuple):
     enforcement: Callable[[Permissions], Mapping[str, Level]] = lambda role: {}
     programs: tuple[Program, ...] = ()
     extra: Extra | None = None
+    # From the agent and the user's repository. It reads settings, starts nothing, may raise Failed.
+    login: Callable[[AgentSpec, str], Login] | None = None

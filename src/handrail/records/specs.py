@@ -3,11 +3,7 @@
 In a loaded contract the strings may hold templates; in an effect they are rendered.
 """
 
-from typing import Literal
-
 from msgspec import Struct
-
-Provider = Literal["codex", "claude", "acp", "api", "command", "python", "static"]
 
 
 class Command(Struct, frozen=True):
@@ -33,12 +29,19 @@ class AgentSpec(Struct, frozen=True):
     env: dict[str, str] = {}
     pass_env: tuple[str, ...] = ()
 
+    @property
+    def short_name(self) -> str:
+        """For messages: `command` for `command:./agent.sh`, and otherwise the name."""
+        is_unnamed = self.name == f"{self.provider}:{self.call or self.run}"
+        return self.provider if is_unnamed else self.name
+
 
 class McpServer(Struct, frozen=True):
     """Either a program that speaks MCP on stdio, or a streamable HTTP address."""
 
     command: Command | None = None
     url: str | None = None
+    headers: dict[str, str] = {}  # for `url`; a value may hold ${VARIABLE}
 
 
 class Permissions(Struct, frozen=True):

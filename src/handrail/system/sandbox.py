@@ -76,7 +76,7 @@ def confine(sandbox: Sandbox, argv: Sequence[str], cwd: Path, env: Mapping[str, 
     for path in _both_names(writable):
         if path == path.resolve() or (_under(path, private) and not _under(path, shown)):
             command += ["--bind", str(path), str(path)]
-    if "TMPDIR" in env:
+    if "TMPDIR" in env and Path(env["TMPDIR"]) not in writable:
         command += ["--setenv", "TMPDIR", "/tmp"]
     return [*command, "--chdir", str(cwd), "--", *argv]
 

@@ -2,15 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from handrail.records.providers import Level, Program, ProviderFacts, unless_shell
-from handrail.records.specs import Permissions
+from handrail.records.providers import Level, Login, Program, ProviderFacts, unless_shell
+from handrail.records.specs import AgentSpec, Permissions
 
 if TYPE_CHECKING:
     from handrail.agents.base import AgentRequest, AgentResult
 
 PROGRAMS = {
-    "gemini": Program("gemini", "npm install -g @google/gemini-cli"),
-    "opencode": Program("opencode", "npm install -g opencode-ai"),
+    "gemini": Program("gemini", "npm install -g @google/gemini-cli", oldest="0.39.1"),
+    "opencode": Program("opencode", "npm install -g opencode-ai", oldest="1.3.4"),
 }
 
 
@@ -20,11 +20,19 @@ def _enforcement(role: Permissions) -> dict[str, Level]:
     return unless_shell(role, dict.fromkeys(limits, "detected"))
 
 
+def _login(agent: AgentSpec, repo: str) -> Login:
+    from handrail.agents.acp.presets import PRESETS
+
+    preset = PRESETS.get(agent.preset or "")
+    return preset.login(agent) if preset else Login("its own login", agent.model)
+
+
 FACTS = ProviderFacts(
     keys=("run", "args", "preset"),
     needs="run",
     presets=tuple(PROGRAMS),
     enforcement=_enforcement,
+    login=_login,
     programs=tuple(PROGRAMS.values()),
 )
 

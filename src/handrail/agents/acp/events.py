@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ from msgspec.structs import replace
 from handrail.agents import verdicts
 from handrail.agents.base import AgentRequest, ToolCall
 from handrail.agents.permit import Permit, locate
-from handrail.agents.stream import EventReader, classify
+from handrail.agents.signs import classify, startup_failure, stated_end, stated_wait
+from handrail.agents.stream import EventReader
 from handrail.evals.read_only import is_read_only
 from handrail.records.facts import ToolKind, ToolUse, Usage
 from handrail.records.failures import Failure
@@ -24,10 +26,12 @@ _KINDS: dict[str, ToolKind] = {
     "execute": "shell",
     "fetch": "web",
 }
-_STOPS = {"refusal": "refused", "max_tokens": "truncated", "max_turn_requests": "output_limit"}
+_STOPS = {"refusal": "refused", "max_tokens": "truncated", "max_turn_requests": "looping"}
+_LONGEST_THROTTLE = 600  # seconds; a limit that lasts longer is a quota
 # The protocol gives a code only to a missing login; each agent words the rest in its own way.
 _SIGNS = (
-    ("quota", r"insufficient.quota|credit balance|usage limit|daily quota|billing"),
+    ("quota", r"insufficient.quota|credit balance|usage limit|daily quota|billing|spend cap"),
+    ("rate_limited", r"exhausted your capacity"),
     ("rate_limited", r"\b429\b|rate.?limit|too many requests|resource.exhausted"),
     ("no_login", r"\b40[13]\b|authenticat|unauthorized|api.?key|\blog ?in\b"),
     ("context_full", r"context.?(length|window|overflow)|too long"),
@@ -43,11 +47,11 @@ _AUTH_REQUIRED, _NO_SUCH_METHOD = -32000, -32601
 
 
 class AcpReader(EventReader):
-    def __init__(self, request: AgentRequest, root: Path) -> None:
-        super().__init__(request)
+    def __init__(self, request: AgentRequest, root: Path, own_folders: Iterable[Path] = ()) -> None:
+        super().__init__(request, own_folders)
         self.replies: dict[Any, dict[str, Any]] = {}
         self.outbox: list[dict[str, Any]] = []
-        self._permit = Permit(request.permissions, root)
+        self._permit = Permit(request.permissions, root, self.places)
         self._known: dict[str, dict[str, Any]] = {}  # a tool call comes a few fields at a time
         self._text: list[str] = []
 
@@ -79,6 +83,8 @@ class AcpReader(EventReader):
         text, reason = "".join(self._text), reply["stopReason"]
         if reason == "end_turn":
             return text
+        if reason == "max_tokens" and not text and self.request.agent.preset == "gemini":
+            return verdicts.agent_failure("context_full")  # it says this before it even asks
         return verdicts.agent_failure(_STOPS.get(reason, "crashed"), f"{reason}\n{text}".strip())
 
     def failure(self, method: str, error: Any) -> Failure:
@@ -90,7 +96,11 @@ class AcpReader(EventReader):
             code = "no_login"
         else:
             code = classify(detail, _SIGNS, default)
-        return verdicts.agent_failure(code, detail)
+        if code == "startup_failed":
+            return startup_failure(detail)
+        if code == "rate_limited" and (stated_wait(detail) or 0) > _LONGEST_THROTTLE:
+            code = "quota"
+        return verdicts.agent_failure(code, detail, retry_at=stated_end(detail))
 
     def _on_update(self, update: dict[str, Any]) -> None:
         match update["sessionUpdate"]:
@@ -111,7 +121,11 @@ class AcpReader(EventReader):
     def _decide(self, params: dict[str, Any]) -> dict[str, str]:
         key = params["toolCall"]["toolCallId"]
         self._begin(key)
-        use = self._note(params["toolCall"])
+        asked = params["toolCall"]
+        if asked.get("kind") == "other" and self._known.get(key, {}).get("kind") in _KINDS:
+            # OpenCode asks apart about leaving the folder. It is still the call that it announced.
+            asked = {"toolCallId": key, "locations": asked.get("locations", [])[:1]}
+        use = self._note(asked)
         allowed = self._permit.allows(use) or self._known[key].get("kind") == "think"
         if not allowed:
             self._note({"toolCallId": key}, denied=True)
@@ -138,10 +152,13 @@ class AcpReader(EventReader):
             use, denied = replace(use, paths=(path,)), True
         if earlier := self.tool_calls.get(key):
             paths = tuple(dict.fromkeys((*earlier.use.paths, *use.paths)))
-            use, denied = replace(use, paths=paths), denied or earlier.use.denied
+            use = replace(use, paths=paths, temporary=earlier.use.temporary)
+            denied = denied or earlier.use.denied
         output = known.get("rawOutput") or known.get("content")
+        failed = known.get("status") == "failed" and not denied
+        use = self.places.placed(replace(use, denied=denied, failed=failed))
         self.tool_calls[key] = ToolCall(
-            replace(use, denied=denied),
+            use,
             known.get("rawInput") or known.get("title"),
             output and json.dumps(output, ensure_ascii=False),
         )

@@ -1,6 +1,8 @@
 """Any agent that speaks the Agent Client Protocol: one session and one prompt for each call."""
 
 import json
+import os
+import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,17 +12,18 @@ from msgspec import ValidationError
 from handrail.agents import verdicts
 from handrail.agents.acp.events import AcpReader
 from handrail.agents.acp.presets import PRESETS
-from handrail.agents.attachments import mcp_launch, project_instructions
+from handrail.agents.attachments import mcp_headers, mcp_launch, project_instructions
 from handrail.agents.base import AgentRequest, AgentResult
 from handrail.agents.deadline import within_timeout
-from handrail.agents.prices import priced
 from handrail.agents.prompt import render_prompt
+from handrail.agents.signs import startup_failure
 from handrail.records import limits
 from handrail.records.facts import Usage
 from handrail.records.failures import Failed, Failure
 from handrail.records.specs import Command
 from handrail.system.environment import child_environment
 from handrail.system.process import Child
+from handrail.system.tree import missing_program
 
 _VERSION = 1
 
@@ -29,19 +32,21 @@ def call(request: AgentRequest) -> AgentResult:
     agent = request.agent
     # A preset turns the repository's settings off, and its instructions would go with them.
     instructions = project_instructions(request.checkout) if agent.preset else ""
-    result = AgentResult(prompt=render_prompt(request.envelope, request.permissions, instructions))
-    with request.launcher.temp_dir() as scratch, request.launcher.temp_dir() as empty:
+    prompt = render_prompt(request, instructions=instructions, reads_by_shell=True)
+    result = AgentResult(prompt=prompt)
+    with request.launcher.temp_dir() as folder, request.launcher.temp_dir() as empty:
         root = (request.checkout or empty).resolve()
         program = Command(agent.run or (agent.preset or "",)).argv
         extra: dict[str, str] = {}
         flags: list[str] = []
-        own: tuple[str, ...] = ()
+        names = list(agent.pass_env)
         if preset := PRESETS.get(agent.preset or ""):
             program = [agent.run] if isinstance(agent.run, str) else program
-            (flags, extra), own = preset.settings(request, scratch), preset.variables
+            flags, extra = preset.settings(request, folder)
+            names += preset.variables(agent)
         result.command = [*program, *flags, *agent.args]
-        env = child_environment({**extra, **request.env, **agent.env}, (*own, *agent.pass_env))
-        reader = AcpReader(request, root)
+        env = child_environment({**extra, **request.tool_env, **agent.env}, names)
+        reader = AcpReader(request, root, [preset.own_folder(env)] if preset else [])
         children: list[Child] = []
 
         def work(timed: AgentRequest) -> str | Failure | None:
@@ -52,13 +57,15 @@ def call(request: AgentRequest) -> AgentResult:
         verdict = within_timeout(request, work)
     for child in children:
         result.stderr, result.exit_code = child.stderr(), child.exit_code
-    if verdict is None:  # it left without a word
-        code = "crashed" if reader.started else "startup_failed"
-        verdict = verdicts.agent_failure(code, result.stderr, exit=result.exit_code)
+    if verdict is None and reader.started:  # it left without a word
+        verdict = verdicts.agent_failure("crashed", result.stderr, exit=result.exit_code)
+    elif verdict is None:
+        verdict = startup_failure(result.stderr, exit=result.exit_code)
     result.tool_calls, result.model = list(reader.tool_calls.values()), reader.model
-    if preset and not preset.counts_every_turn and reader.tool_calls:
+    if preset and not preset.COUNTS_EVERY_TURN and reader.tool_calls:
         reader.usage = Usage(usd=reader.usage.usd)
-    result.usage = priced(reader.usage, (reader.model or "").rpartition("/")[2], agent)
+    reader.model = (reader.model or "").rpartition("/")[2]  # price lists leave out the vendor
+    result.usage = reader.priced_usage()
     return verdicts.conclude(result, verdict)
 
 
@@ -86,6 +93,13 @@ class _Session:
             return verdicts.agent_failure("startup_failed", detail)
         if version := (hello.get("agentInfo") or {}).get("version"):
             self._result.version = str(version)
+        speaks_http = ((hello.get("agentCapabilities") or {}).get("mcpCapabilities") or {}).get(
+            "http"
+        )
+        for name, server in reader.request.mcp.items():
+            if server.url and not speaks_http:
+                hint = "this agent cannot reach an MCP server by `url`; give it one with `run`"
+                return verdicts.agent_failure("startup_failed", mcp=name, hint=hint)
         session = self._ask("session/new", cwd=str(root), mcpServers=_servers(reader.request, root))
         ours = {"sessionId": session["sessionId"]}
         options = [o for o in session.get("configOptions") or () if o.get("category") == "model"]
@@ -133,8 +147,17 @@ def _servers(request: AgentRequest, root: Path) -> list[dict[str, Any]]:
     for name, server in request.mcp.items():
         if server.command:
             argv, env = mcp_launch(request, server.command, root)
-            pairs = [{"name": key, "value": value} for key, value in env.items()]
-            servers.append({"name": name, "command": argv[0], "args": argv[1:], "env": pairs})
+            # The protocol wants an absolute path.
+            named = str(root / argv[0]) if os.sep in argv[0] else argv[0]
+            if not (program := shutil.which(named, path=env.get("PATH"))):
+                raise missing_program(argv[0])
+            program = os.path.abspath(program)
+            servers.append({"name": name, "command": program, "args": argv[1:], "env": _pairs(env)})
         else:
-            servers.append({"name": name, "type": "http", "url": server.url, "headers": []})
+            headers = _pairs(mcp_headers(name, server))
+            servers.append({"name": name, "type": "http", "url": server.url, "headers": headers})
     return servers
+
+
+def _pairs(values: dict[str, str]) -> list[dict[str, str]]:
+    return [{"name": name, "value": value} for name, value in values.items()]

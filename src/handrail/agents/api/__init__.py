@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from handrail.records.providers import BASELINE, Extra, Level, ProviderFacts, unless_shell
-from handrail.records.specs import Permissions
+from handrail.records.providers import BASELINE, Extra, Level, Login, ProviderFacts, unless_shell
+from handrail.records.specs import AgentSpec, Permissions
 
 if TYPE_CHECKING:
     from handrail.agents.base import AgentRequest, AgentResult
@@ -16,7 +16,15 @@ def _enforcement(role: Permissions) -> dict[str, Level]:
     return unless_shell(role, dict.fromkeys(BASELINE, "prevented"))
 
 
-FACTS = ProviderFacts(keys=("base_url",), needs="model", enforcement=_enforcement, extra=EXTRA)
+def _login(agent: AgentSpec, repo: str) -> Login:
+    from handrail.agents.api.login import describe
+
+    return describe(agent)
+
+
+FACTS = ProviderFacts(
+    keys=("base_url",), needs="model", enforcement=_enforcement, extra=EXTRA, login=_login
+)
 
 
 def call(request: "AgentRequest") -> "AgentResult":

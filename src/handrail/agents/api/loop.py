@@ -1,8 +1,11 @@
 """The tool loop of the `api` provider: ask the model, run what it asks for, and ask again."""
 
 import asyncio
+import random
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import Any
 
 import pydantic_ai
@@ -13,18 +16,20 @@ from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, Tool
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
+from handrail.agents.api.login import endpoint
 from handrail.agents.api.tools import Toolbox
 from handrail.agents.base import AgentRequest, AgentResult
 from handrail.agents.prices import priced
-from handrail.agents.stream import client_error
+from handrail.agents.signs import client_error, stated_wait
 from handrail.agents.verdicts import agent_failure, too_many_tool_calls
 from handrail.records.facts import Usage
 from handrail.records.failures import Failed, Failure, Stopped
 from handrail.records.specs import AgentSpec
-from handrail.system.environment import child_environment
 from handrail.system.process import STOP_POLL_SECONDS
 
 MAX_TURNS = 500
+RETRY_SECONDS = 600  # for which one request is repeated, in an outage
+_LONGEST_PAUSE = 30
 _CODES = (
     (errors.ModelQuotaExceededError, "quota"),
     (errors.ModelRateLimitError, "rate_limited"),
@@ -72,7 +77,7 @@ async def _session(request: AgentRequest, result: AgentResult) -> str | Failure 
                 from handrail.agents.api.mcp_tools import connect
 
                 toolbox.tools |= await connect(request, root, stack)
-            return await _loop(model, agent, toolbox, request.permissions.max_tool_calls, result)
+            return await _loop(model, agent, toolbox, request, result)
         except Failed as error:
             return error.failure
         except Exception as error:  # a server can answer with anything at all
@@ -80,7 +85,7 @@ async def _session(request: AgentRequest, result: AgentResult) -> str | Failure 
 
 
 async def _loop(
-    model: Model, agent: AgentSpec, toolbox: Toolbox, limit: int | None, result: AgentResult
+    model: Model, agent: AgentSpec, toolbox: Toolbox, request: AgentRequest, result: AgentResult
 ) -> str | Failure | None:
     tools = [
         ToolDefinition(name=name, description=tool.description, parameters_json_schema=tool.schema)
@@ -89,10 +94,14 @@ async def _loop(
     parameters = ModelRequestParameters(function_tools=tools)
     messages: list[ModelMessage] = [ModelRequest.user_text_prompt(result.prompt)]
     result.model = model.model_name
+    ask = partial(
+        model_request, model, messages, model_request_parameters=parameters, instrument=False
+    )
+    limit, deadline = request.permissions.max_tool_calls, time.monotonic() + request.timeout
     for turn in range(MAX_TURNS):
-        response = await model_request(
-            model, messages, model_request_parameters=parameters, instrument=False
-        )
+        # With no conversation to lose, the core should choose between waiting and another agent.
+        patience = min(RETRY_SECONDS, (deadline - time.monotonic()) / 2) if turn else 0
+        response = await _despite_outage(ask, patience)
         usage = _usage(response, f"{model.system}:{model.model_name}", agent)
         result.usage = _sum(result.usage, usage) if turn else usage
         result.model = response.model_name or result.model  # an alias answers as its snapshot
@@ -111,6 +120,25 @@ async def _loop(
     return agent_failure("output_limit", turns=MAX_TURNS, hint="give the step less to do")
 
 
+async def _despite_outage(
+    ask: Callable[[], Awaitable[ModelResponse]], patience: float
+) -> ModelResponse:
+    """Repeat one request, so that the turns before it are not paid for again."""
+    give_up_at, pause = time.monotonic() + patience, 0.5
+    while True:
+        try:
+            return await ask()
+        except errors.ModelAPIError as error:
+            cause = _failure(error)
+            asked_for = (cause.retry_at or 0) - time.time()
+            wait = max(asked_for, pause * random.uniform(0.75, 1.25))
+            is_outage = cause.code in ("rate_limited", "unavailable")
+            if not is_outage or time.monotonic() + wait > give_up_at:
+                raise
+        await asyncio.sleep(wait)
+        pause = min(pause * 2, _LONGEST_PAUSE)
+
+
 def _unfinished(response: ModelResponse) -> Failure | None:
     """Fails closed: servers say `error`, `abort` and more, which the library gives as None."""
     details, text = response.provider_details or {}, response.text or ""
@@ -127,19 +155,10 @@ async def _model(agent: AgentSpec, stack: AsyncExitStack) -> tuple[Model, AgentS
     if not agent.model:
         hint = "name a model: `model:` in the contract, or --agent api:MODEL"
         raise Failed(agent_failure("unknown_model", hint=hint))
-    vendor, _, name = agent.model.partition(":")
-    named = vendor in ("openai", "anthropic")
-    if not named:  # the colon of `llama3:8b` is part of its name
-        name = agent.model
-        vendor = "anthropic" if name.startswith("claude") and not agent.base_url else "openai"
-    key_name, url_name = f"{vendor.upper()}_API_KEY", f"{vendor.upper()}_BASE_URL"
-    # A vendor's key goes to another server only when the contract says so.
-    own = (key_name, url_name) if named or not agent.base_url else ()
-    env = child_environment(agent.env, (*own, *agent.pass_env))
-    url, key = agent.base_url or env.get(url_name), env.get(key_name)
+    vendor, name, url, key_name, key = endpoint(agent)
     if not key and not url:
         raise Failed(agent_failure("no_login", hint=f"set {key_name}, or give a `base_url`"))
-    # The core counts retries, and the step's timeout is the only one.
+    # The library neither retries nor times out: that is done here, and by the step's timeout.
     options: dict[str, Any] = {"api_key": key or "none", "base_url": url, "max_retries": 0}
     options["timeout"] = None
     agent = replace(agent, base_url=url)
@@ -178,6 +197,6 @@ def _failure(error: Exception) -> Failure:
     code = next((code for kind, code in _CODES if isinstance(error, kind)), "crashed")
     if code in ("unavailable", "request_rejected"):
         code = client_error(getattr(error, "status_code", 0)) or code
-    wait = getattr(error, "retry_after", None)
+    wait = getattr(error, "retry_after", None) or stated_wait(str(error))
     detail = f"{type(error).__name__}: {error}"
     return agent_failure(code, detail, retry_at=time.time() + wait if wait else None)

@@ -1,5 +1,6 @@
 """A role's MCP servers, as tools of the `api` provider."""
 
+import json
 import re
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -8,12 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import anyio
+import httpx2
 from mcp import Client, MCPError
+from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 from mcp_types import jsonrpc_message_adapter
 
 from handrail.agents.api.tools import Tool
-from handrail.agents.attachments import mcp_launch
+from handrail.agents.attachments import mcp_headers, mcp_launch
 from handrail.agents.base import AgentRequest
 from handrail.agents.verdicts import agent_failure
 from handrail.records import limits
@@ -26,12 +29,12 @@ async def connect(request: AgentRequest, root: Path, stack: AsyncExitStack) -> d
     """Every tool of every server, by the name that the model uses. `stack` ends the servers."""
     tools = {}
     for name, server in request.mcp.items():
-        child = None
+        child, headers = None, mcp_headers(name, server)
         if server.command:
             argv, env = mcp_launch(request, server.command, root)
             child = stack.enter_context(request.launcher.start(argv, cwd=root, env=env))
         try:
-            client = Client(_transport(child) if child else str(server.url))
+            client = Client(_transport(child) if child else _over_http(str(server.url), headers))
             await stack.enter_async_context(client)
             page = await client.list_tools()
             listed = list(page.tools)
@@ -57,8 +60,37 @@ async def _call(client: Client, name: str, arguments: dict[str, Any]) -> str:
         result = await client.call_tool(name, arguments)
     except MCPError as error:
         return f"error: {error}"
-    text = "\n".join(getattr(part, "text", f"[{part.type}]") for part in result.content)
-    return f"error: {text}" if result.is_error else text
+    parts = [_part_text(part) for part in result.content]
+    structured = result.structured_content
+    if structured is not None and not _repeats(structured, parts):
+        parts.append(json.dumps(structured, ensure_ascii=False))
+    return ("error: " if result.is_error else "") + "\n".join(parts)
+
+
+def _part_text(part: Any) -> str:
+    if part.type == "resource":
+        return f"[{part.resource.uri}]\n{getattr(part.resource, 'text', '(binary)')}"
+    if part.type == "resource_link":
+        return f"[{part.name}: {part.uri}]"
+    return str(getattr(part, "text", f"[{part.type}]"))
+
+
+def _repeats(structured: Any, parts: list[str]) -> bool:
+    """Most servers also give their structured result as text, which need not be paid for twice."""
+    for text in parts:
+        with suppress(ValueError):
+            if structured == {"result": text} or structured == json.loads(text):
+                return True
+    return False
+
+
+@asynccontextmanager
+async def _over_http(url: str, headers: dict[str, str]) -> AsyncIterator[Any]:
+    async with (
+        httpx2.AsyncClient(headers=headers, timeout=None) as client,  # the step has a timeout
+        streamable_http_client(url, http_client=client) as streams,
+    ):
+        yield streams
 
 
 @asynccontextmanager

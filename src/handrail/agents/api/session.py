@@ -13,7 +13,7 @@ from handrail.records.failures import failure, missing_extra
 
 def call(request: AgentRequest) -> AgentResult:
     instructions = project_instructions(request.checkout)
-    result = AgentResult(prompt=render_prompt(request.envelope, request.permissions, instructions))
+    result = AgentResult(prompt=render_prompt(request, instructions=instructions))
     if not all(map(find_spec, EXTRA.modules)):
         hint = missing_extra("api")
         result.failure = failure("environment_error", "missing_extra", extra="api", hint=hint)

@@ -12,6 +12,8 @@ from msgspec.structs import replace
 
 from handrail.agents.base import AgentRequest, ToolCall
 from handrail.agents.permit import Permit, locate
+from handrail.agents.places import Places
+from handrail.evals.role import denial
 from handrail.records import limits
 from handrail.records.facts import ToolKind, ToolUse
 from handrail.system.environment import child_environment
@@ -33,7 +35,8 @@ class Tool:
 class Toolbox:
     def __init__(self, request: AgentRequest, root: Path, calls: list[ToolCall]) -> None:
         self._request, self._calls = request, calls
-        self._permit = Permit(request.permissions, root)
+        self._places = Places(request)
+        self._permit = Permit(request.permissions, root, self._places)
         self._root = self._permit.root
         self.tools: dict[str, Tool] = {}
         self._add("read", self._read_file, "path", first_line={"type": "integer", "minimum": 1})
@@ -59,15 +62,21 @@ class Toolbox:
                 use = replace(tool.use, denied=True)
             arguments = json.loads(text)
             jsonschema_rs.validator_for(tool.schema, offline=True).validate(arguments)
-            use = self._aimed(tool.use, arguments)
+            use = self._places.placed(self._aimed(tool.use, arguments))
             if not self._permit.allows(use):
-                use = replace(use, denied=True)
-                raise PermissionError("your role does not allow this call")
+                use = self._places.placed(replace(use, denied=True))
+                advice = denial(self._request.permissions, use)
+                raise PermissionError(
+                    advice.replace("$TMPDIR", str(self._request.scratch or "$TMPDIR"))
+                )
             self._calls[-1] = ToolCall(use, arguments)
             self._request.on_tool_call(self._calls[-1])
             output = await tool.run(arguments)
+            failed = _reports_failure(use, output)
         except (OSError, ValueError, RecursionError) as error:
             output = f"error: {getattr(error, 'message', None) or error}"
+            failed = not use.denied
+        use = replace(use, failed=failed)
         output = limits.trim(output, RESULT_CHARS).encode("utf-8", "replace").decode("utf-8")
         self._calls[-1] = ToolCall(use, text if arguments is None else arguments, output)
         return output
@@ -150,20 +159,27 @@ class Toolbox:
 
     def _shell(self, command: str) -> str:
         role, shown = self._request.permissions, self._request.readable
-        sandbox = Sandbox(shown, network="web" in role.tools) if role.sandbox else None
+        scratch = (self._request.scratch,) if self._request.scratch else ()
+        sandbox = Sandbox(shown, scratch, network="web" in role.tools) if role.sandbox else None
         return self._run(["/bin/sh", "-c", command], sandbox)
 
     def _run(self, argv: list[str], sandbox: Sandbox | None = None) -> str:
         request = self._request
         if "\0" in "".join(argv):
             raise ValueError("an argument holds a NUL")
-        env = child_environment({**request.env, **request.agent.env}, request.agent.pass_env)
+        env = child_environment({**request.tool_env, **request.agent.env}, request.agent.pass_env)
         env = {name: value for name, value in env.items() if name not in _KEYS}
         done = request.launcher.run(
             argv, cwd=self._root, env=env, timeout=_SHELL_SECONDS, sandbox=sandbox
         )
         end = f"exit {done.exit_code}" if done.ended_by == "exit" else done.ended_by
         return f"{done.stdout}{done.stderr}[{end}]"
+
+
+def _reports_failure(use: ToolUse, output: str) -> bool:
+    if use.kind == "shell":
+        return not output.endswith("[exit 0]")
+    return use.kind == "mcp" and output.startswith("error: ")
 
 
 _DESCRIPTIONS = {

@@ -2,14 +2,18 @@
 
 import json
 import re
+import time
+from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from msgspec import convert, structs
 
 from handrail.agents import verdicts
 from handrail.agents.base import AgentRequest, ToolCall
-from handrail.agents.stream import EventReader, classify, client_error
+from handrail.agents.signs import classify, client_error, stated_end
+from handrail.agents.stream import EventReader
 from handrail.records.facts import ToolKind, ToolUse, Usage
 from handrail.records.failures import Failure
 from handrail.system.process import Finished
@@ -23,12 +27,18 @@ TOOLS: dict[str, ToolKind] = {
     **dict.fromkeys(("Agent", "Task"), "subagent"),
 }
 _SIGNS = (
-    ("quota", r"credit balance|usage limit|hit your .*limit|billing_error"),
+    ("rate_limited", r"not your usage limit"),
+    ("refused", r"content filtering policy|violate our usage policy"),
+    (
+        "quota",
+        r"credit balance|credits required|extra usage|usage limit|hit your .*limit|billing_error",
+    ),
     ("context_full", r"prompt.is.too.long|prompt_too_long|context (window|limit)|blocking_limit"),
     ("truncated", r"max_output_tokens|output token maximum"),
     ("no_login", r"authentication_failed|not logged in|/login"),
     ("output_limit", r"max_turns|budget_exhausted"),
 )
+_QUICK_RETRIES = 2
 
 
 def mcp_name(*parts: str) -> str:
@@ -37,8 +47,8 @@ def mcp_name(*parts: str) -> str:
 
 
 class ClaudeReader(EventReader):
-    def __init__(self, request: AgentRequest) -> None:
-        super().__init__(request)
+    def __init__(self, request: AgentRequest, own_folders: Iterable[Path] = ()) -> None:
+        super().__init__(request, own_folders)
         self.version: str | None = None
         self._end: str | Failure | None = None
         self._offered: Any = None  # the last answer, whether or not Claude Code took it
@@ -49,6 +59,8 @@ class ClaudeReader(EventReader):
         match event.get("type"), event.get("subtype"):
             case "system", "init":
                 self._on_start(event)
+            case "system", "api_retry":
+                self._on_retry(event)
             case "system", "permission_denied":
                 self._deny(event)
             case "assistant" | "user", _:
@@ -72,6 +84,23 @@ class ClaudeReader(EventReader):
 
     def verdict(self, finished: Finished) -> str | Failure | None:
         return verdicts.crashed(finished) if self._end is None else self._end
+
+    def _on_retry(self, event: dict[str, Any]) -> None:
+        """Claude Code retries for minutes. That is worth it only to save a conversation.
+
+        With nothing to lose, the core should choose between waiting and another agent.
+        """
+        code = client_error(convert(event.get("error_status") or 0, int)) or "unavailable"
+        can_be_saved = self.tool_calls and code in ("rate_limited", "unavailable")
+        if convert(event["attempt"], int) > _QUICK_RETRIES and not can_be_saved:
+            detail = f"{event.get('error')} (status {event.get('error_status')})"
+            wait = convert(event.get("retry_delay_ms") or 0, float) / 1000
+            if code == "rate_limited" and self._resets_at:
+                self.stopped_for = verdicts.agent_failure("quota", detail, retry_at=self._resets_at)
+            else:
+                retry_at = time.time() + wait if code == "rate_limited" else None
+                code = classify(detail, _SIGNS, code)
+                self.stopped_for = verdicts.agent_failure(code, detail, retry_at=retry_at)
 
     def _on_another_server(self) -> bool:
         """Claude Code prices a model that it does not know as if it were one of its own."""
@@ -98,12 +127,18 @@ class ClaudeReader(EventReader):
         elif block["type"] == "tool_result" and block["tool_use_id"] in self.tool_calls:
             key, content = block["tool_use_id"], block.get("content", "")
             output = content if isinstance(content, str) else json.dumps(content)
-            self.tool_calls[key] = replace(self.tool_calls[key], output=output)
+            call = self.tool_calls[key]
+            failed = bool(block.get("is_error")) and not call.use.denied
+            self.tool_calls[key] = ToolCall(
+                structs.replace(call.use, failed=failed), call.input, output
+            )
 
     def _deny(self, denial: dict[str, Any]) -> None:
         key = denial["tool_use_id"]
         call = self.tool_calls.get(key) or ToolCall(self._use(denial["tool_name"], {}))
-        self.tool_calls[key] = replace(call, use=structs.replace(call.use, denied=True))
+        if not call.use.denied:
+            use = structs.replace(call.use, denied=True, failed=False)
+            self.tool_calls[key] = replace(call, use=self.places.placed(use))
 
     def _use(self, name: str, arguments: Any) -> ToolUse:
         if name.startswith("mcp__"):
@@ -115,7 +150,8 @@ class ClaudeReader(EventReader):
         # A tool that was not offered fails as unknown, with no word of a denial.
         denied = kind != "other" and kind not in self.request.permissions.tools
         command = texts.get("command") if kind == "shell" else None
-        return ToolUse(kind, name, command, tuple(map(self.relative, paths)), denied)
+        use = ToolUse(kind, name, command, tuple(map(self.relative, paths)), denied)
+        return self.places.placed(use)
 
     def _mcp_tool(self, name: str) -> str:
         """SERVER/TOOL, spelt as the role spells them."""
@@ -145,7 +181,7 @@ class ClaudeReader(EventReader):
         otherwise = "unavailable" if status or reason == "api_error" else "crashed"
         code = "quota" if status == 429 and self._resets_at else client_error(status) or otherwise
         code = classify(f"{reason} {self._error} {detail}", _SIGNS, code)
-        retry_at = self._resets_at if code == "quota" else None
+        retry_at = (self._resets_at if code == "quota" else None) or stated_end(detail)
         return verdicts.agent_failure(code, detail, retry_at=retry_at)
 
 

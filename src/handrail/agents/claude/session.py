@@ -1,25 +1,25 @@
 """Anthropic's Claude Code, through `claude -p`.
 
-No settings file is read, the user's or the repository's, so no hook, plugin or MCP server of
-theirs runs and no rule of theirs widens the role.
+Claude Code reads no settings file, the user's or the repository's, so no hook, plugin or MCP server
+of theirs runs and no rule of theirs widens the role. `login` carries over what is safe.
 """
 
 import json
 import re
+import uuid
 from pathlib import Path
 from typing import Any
 
-from handrail.agents.attachments import mcp_launch, project_instructions
+from handrail.agents.attachments import mcp_headers, mcp_launch, project_instructions
 from handrail.agents.base import AgentRequest, AgentResult
-from handrail.agents.claude import FACTS
 from handrail.agents.claude.events import ANSWER_TOOL, TOOLS, ClaudeReader, mcp_name
+from handrail.agents.claude.login import user_setup
 from handrail.agents.prompt import render_prompt
 from handrail.agents.stream import run_cli
 from handrail.records.specs import Permissions
-from handrail.system.environment import child_environment
 
 _SWITCHES = {
-    "CLAUDE_CODE_MAX_RETRIES": "2",  # by default it tries a 401 for three minutes
+    "CLAUDE_BASH_MAINTAIN_PROJECT_WORKING_DIR": "1",  # or after a `cd`, `./**` means another folder
     "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",  # `@file` in a prompt would be read with no tool call
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
@@ -31,34 +31,52 @@ _FLAGS = """
     -p --output-format stream-json --verbose --strict-mcp-config --disable-slash-commands
     --permission-mode dontAsk --no-session-persistence
 """
+_DELIVERY = f"Give your answer, one JSON object, by calling the {ANSWER_TOOL} tool."
+_DENIALS = "If a tool call is denied, go on in another way that these limits allow."
+_PROTECTED = (
+    "Edit and Write refuse some configuration, such as `.vscode/`, `.husky/` and "
+    "`.pre-commit-config.yaml`, even where your role allows it."
+)
 
 
 def call(request: AgentRequest) -> AgentResult:
-    agent = request.agent
-    extra = {**_SWITCHES, **request.env, **agent.env}
-    env = child_environment(extra, (*FACTS.variables, *agent.pass_env))
+    agent, role, session = request.agent, request.permissions, str(uuid.uuid4())
+    given = {**_SWITCHES, **request.tool_env}
+    user = user_setup(agent, given)
     program = [agent.run] if isinstance(agent.run, str) else list(agent.run or ["claude"])
-    reader = ClaudeReader(request)
-    with request.launcher.temp_dir() as scratch:
-        # Files, since anyone on the machine can read a command line.
-        system, servers = scratch / "instructions.md", scratch / "mcp.json"
-        system.write_text(_instructions(request.checkout), encoding="utf-8")
-        servers.write_text(json.dumps(_servers(request, request.checkout or scratch)), "utf-8")
-        argv = [*program, *_FLAGS.split(), "--setting-sources", ""]
-        argv += _tool_flags(request.permissions)
-        argv += ["--mcp-config", str(servers), "--append-system-prompt-file", str(system)]
+    projects = user.folder / "projects"  # where it saves output that is too long to show
+    reader = ClaudeReader(request, [projects])
+    rules = [*_role_rules(role), *_folder_rules(request, f"{_glob(projects)}/*/{session}")]
+    files = {  # not arguments, since anyone on the machine can read a command line
+        "--settings": json.dumps({**user.settings, "permissions": {"allow": rules}}),
+        "--append-system-prompt-file": project_instructions(request.checkout) or _DELIVERY,
+    }
+    with request.launcher.temp_dir() as folder:
+        files["--mcp-config"] = json.dumps(_servers(request, request.checkout or folder))
+        argv = [*program, *_FLAGS.split(), "--setting-sources", "", "--session-id", session]
+        argv += ["--tools", ",".join(name for name, kind in TOOLS.items() if kind in role.tools)]
+        for flag, text in files.items():
+            (path := folder / flag.lstrip("-")).write_text(text, encoding="utf-8")
+            argv += [flag, str(path)]
         argv += ["--json-schema", json.dumps(_outline(request.envelope.output_schema))]
         argv += ["--model", agent.model] if agent.model else []
-        prompt = render_prompt(request.envelope, request.permissions)
-        result = run_cli(reader, [*argv, *agent.args], env, prompt)
+        result = run_cli(reader, [*argv, *agent.args], user.env, prompt(request))
     result.version = reader.version
     return result
 
 
-def _tool_flags(role: Permissions) -> list[str]:
+def prompt(request: AgentRequest) -> str:
+    role = request.permissions
+    notes = [_DENIALS] if role.tools and not role.strict else []
+    if "write" in role.tools:
+        has_shell = "shell" in role.tools and role.commands is None
+        notes.append(_PROTECTED + " Use the shell for those." * has_shell)
+    return render_prompt(request, tool_notes=notes, delivery=_DELIVERY)
+
+
+def _role_rules(role: Permissions) -> list[str]:
     """What no rule allows is denied, except for reading inside the checkout."""
-    offered = [name for name, kind in TOOLS.items() if kind in role.tools]
-    rules = [name for name in offered if TOOLS[name] == "web"]
+    rules = [name for name, kind in TOOLS.items() if kind == "web" and kind in role.tools]
     rules += ["Edit(./**)"] if "write" in role.tools else []
     if "shell" in role.tools and role.commands is None:
         rules += ["Bash", "Read"]  # it could read any file through the shell
@@ -68,8 +86,20 @@ def _tool_flags(role: Permissions) -> list[str]:
     for tool in role.tools:
         if tool.startswith("mcp:"):
             rules.append(mcp_name(*tool.removeprefix("mcp:").split("/", 1)))
-    settings = {"permissions": {"allow": rules}}
-    return ["--tools", ",".join(offered), "--settings", json.dumps(settings)]
+    return rules
+
+
+def _folder_rules(request: AgentRequest, own_output: str) -> list[str]:
+    rules = [f"Read({own_output}/**)"]
+    if request.scratch:
+        tools = ("Read", "Edit") if "write" in request.permissions.tools else ("Read",)
+        rules += [f"{tool}({_glob(request.scratch)}/**)" for tool in tools]
+    return rules
+
+
+def _glob(folder: Path) -> str:
+    """In a rule, an absolute path starts with two slashes."""
+    return "/" + re.sub(r"([][*?\\()])", r"\\\1", str(folder.absolute()))
 
 
 def _servers(request: AgentRequest, root: Path) -> dict[str, Any]:
@@ -79,14 +109,12 @@ def _servers(request: AgentRequest, root: Path) -> dict[str, Any]:
             argv, env = mcp_launch(request, server.command, root)
             servers[name] = {"command": argv[0], "args": argv[1:], "env": env}
         else:
-            servers[name] = {"type": "http", "url": server.url}
+            servers[name] = {
+                "type": "http",
+                "url": server.url,
+                "headers": mcp_headers(name, server),
+            }
     return {"mcpServers": servers}
-
-
-def _instructions(checkout: Path | None) -> str:
-    """The project's own instructions, which are dropped together with its settings."""
-    ending = f"Give your final JSON object by calling the {ANSWER_TOOL} tool, not as a message."
-    return f"{project_instructions(checkout)}\n\n{ending}".lstrip()
 
 
 def _outline(schema: dict[str, Any]) -> dict[str, Any]:

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from handrail.records.providers import Level, Program, ProviderFacts
-from handrail.records.specs import Permissions
+from handrail.records.providers import Level, Login, Program, ProviderFacts
+from handrail.records.specs import AgentSpec, Permissions
 
 if TYPE_CHECKING:
     from handrail.agents.base import AgentRequest, AgentResult
@@ -30,19 +30,29 @@ def _from_python_package() -> str | None:
         return None
 
 
+def _login(agent: AgentSpec, repo: str) -> Login:
+    from handrail.agents.codex.login import describe
+
+    return describe(agent)
+
+
 PROGRAM = Program(
     "codex",
     "npm install -g @openai/codex",
+    oldest="0.145.0",  # before it, the setting that turns sub-agents off is an error
     sandbox_check=("sandbox", "--", "/bin/sh", "-c", ":"),
     bundled=_from_python_package,
 )
 FACTS = ProviderFacts(
     keys=("run", "args"),
     variables=(
-        *("CODEX_HOME", "CODEX_API_KEY", "CODEX_CA_CERTIFICATE"),
+        *("CODEX_HOME", "CODEX_SQLITE_HOME", "CODEX_CA_CERTIFICATE", "CODEX_OSS_*"),
+        *("CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_ORGANIZATION", "OPENAI_PROJECT"),
+        *("OPENAI_BASE_URL", "OPENAI_FEDERATION_*", "OPENAI_IDENTITY_*", "OPENAI_WORKLOAD_*"),
         *("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"),  # for a login in the keyring
     ),
     enforcement=_enforcement,
+    login=_login,
     programs=(PROGRAM,),
 )
 

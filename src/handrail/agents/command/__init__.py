@@ -1,6 +1,6 @@
 """Any program as an agent."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from handrail.records.providers import ProviderFacts
 
@@ -16,9 +16,3 @@ def call(request: "AgentRequest") -> "AgentResult":
     from handrail.agents.command import program
 
     return program.call(request)
-
-
-def run_program(*arguments: Any) -> "AgentResult":
-    from handrail.agents.command import program
-
-    return program.run_program(*arguments)

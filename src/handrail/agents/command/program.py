@@ -27,7 +27,7 @@ def run_program(request: AgentRequest, argv: list[str], needs: Iterable[Path] = 
     sandbox = None
     if role.sandbox:
         shown = (*needs, *request.readable, *map(Path, request.import_paths))
-        sandbox = Sandbox(shown, network="web" in role.tools)
+        sandbox = Sandbox(shown, (request.scratch,) if request.scratch else (), "web" in role.tools)
     finished = request.launcher.run(
         argv,
         cwd=request.checkout,
