@@ -25,11 +25,8 @@ class Roles:
         self._servers = {name: self._server(name) for name in doc.mcp}
         self._default = self._candidates(doc.defaults.agent, ("defaults", "agent"))
         if override:
-            listed, prefix, line = override.partition("command:")  # its commas are its own
-            names = listed.split(",")
-            names[-1] += prefix + line
             try:
-                self._default = tuple(map(self._agent, names))
+                self._default = tuple(map(self._agent, _listed_in_flag(override)))
             except ValueError as error:
                 raise HandrailError(f"--agent: {error}") from None
         self._roles = {n: self._role(n, role, ("roles", n)) for n, role in doc.roles.items()}
@@ -45,7 +42,7 @@ class Roles:
         if name is None:
             return self._role(None, step, where)
         role = self.named(name, (*where, "role"))
-        for key in ("tools", *_GLOBS, "commands", "sandbox"):
+        for key in ("tools", *_GLOBS, "commands", "sandbox", "strict"):
             if getattr(step, key) is not None:
                 message = f'"{key}" cannot stand beside "role"'
                 self._source.error((*where, key), message, f'move it to the role "{name}"')
@@ -81,7 +78,11 @@ class Roles:
             if getattr(doc, key) is not None
         }
         permissions = Permissions(
-            tools, max_tool_calls=doc.max_tool_calls, sandbox=bool(doc.sandbox), **written
+            tools,
+            max_tool_calls=doc.max_tool_calls,
+            sandbox=bool(doc.sandbox),
+            strict=bool(doc.strict),
+            **written,
         )
         globs = {
             key: self._values.globs(getattr(doc, key), (*where, key))
@@ -118,9 +119,8 @@ class Roles:
         needed = registry.provider_named(name).FACTS.needs
         if needed and not rest:
             raise ValueError(f'"{name}" needs more: write {name}:{needed.upper()}')
-        key = needed or "model"
-        given: dict[str, Any] = {"provider": name, key: rest or None}
-        return Agent(AgentSpec(written if key == "model" else name, **given), None)
+        given: dict[str, Any] = {"provider": name, needed or "model": rest or None}
+        return Agent(AgentSpec(written, **given), None)
 
     def _check_keys(self, doc: AgentDoc, where: Where) -> None:
         facts = registry.provider_named(doc.provider).FACTS
@@ -163,4 +163,19 @@ class Roles:
         doc, where = self._doc.mcp[name], ("mcp", name)
         if (doc.run is None) == (doc.url is None):
             self._source.error(where, 'an MCP server needs either "run" or "url"')
-        return McpServer(url=doc.url), self._values.command(doc, where) if doc.run else None
+        if doc.headers and doc.run:
+            message = '"headers" are for a server with "url"'
+            self._source.error(
+                (*where, "headers"), message, 'give a program its token by "pass_env"'
+            )
+        server = McpServer(url=doc.url, headers=doc.headers)
+        return server, self._values.command(doc, where) if doc.run else None
+
+
+def _listed_in_flag(text: str) -> list[str]:
+    """Commas part the names. After `command:` they are its own, up to the next `,command:`."""
+    before, prefix, commands = text.partition("command:")
+    first, *others = commands.split(",command:")
+    names = before.split(",")
+    names[-1] += prefix + first
+    return [*names, *(prefix + command for command in others)]
