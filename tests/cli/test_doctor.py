@@ -1,3 +1,4 @@
+import json
 import os
 import sys
 from unittest import mock
@@ -8,8 +9,9 @@ from support.real_agents import bare_environment, installed
 
 
 @pytest.fixture
-def programs(tmp_path):
+def programs(tmp_path, monkeypatch):
     """The only folder on PATH. It holds no agent but those that a test puts there."""
+    monkeypatch.chdir(tmp_path)
     with mock.patch.dict(os.environ, bare_environment(tmp_path), clear=True):
         yield tmp_path / "programs"
 
@@ -49,6 +51,29 @@ def test_what_is_broken_is_shown_as_text_with_its_fix(stand_in):
     assert ran.code == 1
     assert "codex      broken   1.2.3       sandbox fails\n  denied\n  fix: allow" in shown
     assert "claude     broken\n  bad\\x1b[2J\n" in shown
+
+
+@pytest.mark.parametrize(
+    ("name", "says", "oldest"),
+    [("git", "git version 2.34.1", "2.38"), ("codex", "codex-cli 0.144.9", "0.145.0")],
+)
+def test_a_program_that_is_too_old_is_broken(stand_in, programs, name, says, oldest):
+    (programs / name).unlink(missing_ok=True)
+    stand_in(name, f"echo {says}")
+    check = checks(1)[name]
+    assert (check["status"], check["version"]) == ("broken", says.split()[-1])
+    assert f"needs {oldest} or later" in check["problem"]
+
+
+def test_each_agents_login_and_model_are_shown_but_no_secret(stand_in, monkeypatch):
+    stand_in("claude", "echo '2.1.358 (Claude Code)'")
+    stand_in("opencode", "echo 1.19.5")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "hunter2")
+    monkeypatch.setenv("ANTHROPIC_MODEL", "haiku")
+    shown = handrail("doctor").out
+    assert "uses the key in ANTHROPIC_API_KEY, and the model haiku" in shown
+    assert "warning: OpenCode has no model set" in shown
+    assert "hunter2" not in shown + json.dumps(checks(0))
 
 
 @pytest.mark.parametrize(("extra", "module"), [("api", "mcp"), ("prices", "genai_prices")])

@@ -1,6 +1,5 @@
 """`handrail doctor`: what is installed, what works, and what to fix. It calls no model."""
 
-import re
 import sys
 import tempfile
 import threading
@@ -12,20 +11,21 @@ from pathlib import Path
 
 import msgspec
 
-from handrail.agents.programs import find_program
+from handrail.agents.logins import login_text
+from handrail.agents.programs import GIT, NO_UPDATES, find_program, too_old, version_in
 from handrail.agents.registry import ProviderError, provider_named, provider_names
+from handrail.cli.trial import try_tests
 from handrail.records.failures import Failed, missing_extra
-from handrail.records.providers import Extra, Program
+from handrail.records.providers import Extra, Login, Program
+from handrail.records.specs import AgentSpec
 from handrail.system.environment import child_environment
 from handrail.system.process import Launcher
 from handrail.system.sandbox import sandbox_problem
 from handrail.system.text import one_line
 
 _SECONDS = 30
-_GIT = Program("git", "install git")
 _BUBBLEWRAP = Program("bwrap", "only `sandbox: true` needs it: install bubblewrap (Linux only)")
 _PRICES = Extra("prices", "genai-prices", ("genai_prices",))
-_QUIET = {"DISABLE_AUTOUPDATER": "1", "OPENCODE_DISABLE_AUTOUPDATE": "1"}
 _NAMESPACES = "allow unprivileged user namespaces, which containers and AppArmor often forbid"
 
 
@@ -36,11 +36,15 @@ class Check(msgspec.Struct):
     sandbox: bool | None = None  # None for a program that has no sandbox of its own
     problem: str | None = None
     fix: str | None = None
+    login: str | None = None  # its kind, and never a secret
+    model: str | None = None
+    warnings: tuple[str, ...] = ()
 
 
 def doctor(args: Namespace) -> int:
-    """Exits 1 when git is missing, or when something that is installed does not work."""
-    programs, extras, unloadable = [_GIT, _BUBBLEWRAP], [], []
+    """Exits 1 when git is missing, or something that is installed is too old or does not work."""
+    programs, extras, unloadable = [GIT, _BUBBLEWRAP], [], []
+    agents: dict[str, AgentSpec] = {}  # by the program that each one runs
     for name in provider_names():
         try:
             facts = provider_named(name).FACTS
@@ -48,11 +52,19 @@ def doctor(args: Namespace) -> int:
             unloadable.append(Check(name, "broken", problem=str(error)))
         else:
             programs += facts.programs
+            for program in facts.programs:
+                preset = program.name if program.name in facts.presets else None
+                agents[program.name] = AgentSpec(program.name, name, preset=preset)
             extras += [facts.extra] if facts.extra else []
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor() as pool:
         launcher = Launcher(Path(folder), threading.Event())
         checks = list(pool.map(lambda program: _program(program, launcher), programs))
+    for check in checks:
+        if check.status == "ok" and check.name in agents:
+            _add_login(check, agents[check.name])
     checks += [*map(_extra, [*extras, _PRICES]), *unloadable]
+    if checks[0].status == "ok" and (trial := try_tests(args.repo)):
+        checks.append(Check("tests", trial.status, problem=trial.problem, fix=trial.fix))
     ok = checks[0].status == "ok" and all(check.status != "broken" for check in checks)
     if args.json:
         print(msgspec.json.encode({"ok": ok, "checks": checks}).decode("utf-8"))
@@ -64,13 +76,28 @@ def doctor(args: Namespace) -> int:
 def _describe(check: Check) -> str:
     sandbox = {True: "sandbox works", False: "sandbox fails", None: ""}[check.sandbox]
     lines = [f"{check.name:<11}{check.status:<9}{check.version or '':<12}{sandbox}".rstrip()]
-    lines += [f"  {note}" for note in (check.problem, check.fix and f"fix: {check.fix}") if note]
+    notes = [
+        check.login and login_text(Login(check.login, check.model)),
+        *(f"warning: {warning}" for warning in check.warnings),
+        check.problem,
+        check.fix and f"fix: {check.fix}",
+    ]
+    lines += [f"  {note}" for note in notes if note]
     return "".join(one_line(line) + "\n" for line in lines)
+
+
+def _add_login(check: Check, agent: AgentSpec) -> None:
+    if describe := provider_named(agent.provider).FACTS.login:
+        try:
+            check.login, check.model, check.warnings = describe(agent, ".")
+        except Failed as failed:
+            check.status = "broken"
+            check.problem, check.fix = failed.failure.detail, failed.failure.hint
 
 
 def _program(wanted: Program, launcher: Launcher) -> Check:
     name = "bubblewrap" if wanted is _BUBBLEWRAP else wanted.name
-    env = child_environment(_QUIET, ["CODEX_HOME"])
+    env = child_environment(NO_UPDATES, ["CODEX_HOME"])
     if not (program := find_program(wanted, env)):
         return Check(name, "missing", fix=wanted.install)
 
@@ -86,8 +113,9 @@ def _program(wanted: Program, launcher: Launcher) -> Check:
     works, said = ask("--version")
     if not works:
         return Check(name, "broken", problem=said, fix=wanted.install)
-    found = re.search(r"\d+\.\d+[\w.+-]*", said)
-    version = found[0] if found else None
+    version = version_in(said)
+    if problem := too_old(wanted, version):
+        return Check(name, "broken", version, problem=problem, fix=wanted.install)
     if wanted.sandbox_check:
         works, said = ask(*wanted.sandbox_check)
     elif wanted is _BUBBLEWRAP:
