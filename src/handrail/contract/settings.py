@@ -35,6 +35,7 @@ from handrail.contract.model import Workflow
 from handrail.contract.problems import Source
 from handrail.contract.reading.shape import fit
 from handrail.contract.reading.yaml_file import read_yaml
+from handrail.records.checkouts import is_inside
 from handrail.records.failures import HandrailError
 from handrail.records.globs import is_valid
 from handrail.records.inputs import RunFlags
@@ -73,6 +74,10 @@ def user_settings() -> UserSettings:
     if not os.path.lexists(path := user_file()):
         return UserSettings()
     settings, source = _read(path, UserSettings)
+    for index, name in enumerate(listed(settings.pass_env)):
+        if "=" in name or not name:
+            hint = "give its name alone; the value is read from your environment"
+            source.error(("pass_env", index), '"pass_env" takes the names of variables', hint)
     _try_out(source, agents=settings.agents, budget=settings.budget)
     chosen = Source(source.file, {(): source.line(("agent",))})
     _try_out(chosen, agents=settings.agents, defaults=DefaultsDoc(agent=settings.agent))
@@ -87,6 +92,9 @@ def repo_settings(repo: Path) -> RepoSettings:
         if isinstance(command, CommandDoc) and command.pass_env:
             at = ("workspace", "setup", index, "pass_env")
             source.error(at, _ONLY_THE_USERS, "give --pass-env NAME")
+    for index, name in enumerate(listed(settings.workspace.copy)):
+        if not is_inside(name):
+            source.error(("workspace", "copy", index), f'"{name}" is not in the repository')
     if settings.test is not None and not settings.test.strip():
         source.error(("test",), '"test" must give a command')
     for key in ("scopes", "exclude"):
@@ -155,6 +163,9 @@ def _merge_workspace(doc: ContractDoc, team: WorkspaceDoc, flags: RunFlags) -> N
         if flags.copy or flags.setup or flags.from_:
             raise HandrailError('--copy, --setup and --from do nothing under "workspace: none"')
         return
+    for name in flags.copy:
+        if not is_inside(name):
+            raise HandrailError(f'--copy "{name}": it takes a path from the top of the repository')
     own = doc.workspace or WorkspaceDoc()
     merged = structs.replace(
         own,

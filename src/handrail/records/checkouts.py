@@ -1,6 +1,7 @@
 """What checkouts are made from: the contract's `workspace`, and the snapshot."""
 
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 
 from msgspec import Struct, field
 
@@ -47,6 +48,12 @@ class CheckoutFacts(Struct, frozen=True, omit_defaults=True):
             sentences.append(f"These ignored files are not here: {a_few(self.left_out)}.")
         sentences.append("New files that git ignores are not kept, and no gate sees them.")
         return " ".join(sentences)
+
+
+def is_inside(name: str) -> bool:
+    """Whether `workspace.copy` may have this path: one below the repository's top."""
+    path = PurePosixPath(name)
+    return bool(path.parts) and not path.is_absolute() and ".." not in path.parts
 
 
 def a_few(names: Sequence[str]) -> str:

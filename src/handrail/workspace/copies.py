@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from handrail.records.checkouts import is_inside
 from handrail.records.failures import Failed, failure
 from handrail.workspace import environments, inventory
 from handrail.workspace.cloning import clone
@@ -37,9 +38,8 @@ def find(source: UserRepo, names: Iterable[str]) -> list[bytes]:
         if name == AUTO:
             found += [p for p in source.ignored_paths if is_dependencies(at(source.root, p))]
             continue
-        inside = not os.path.isabs(name) and Path(name).parts and ".." not in Path(name).parts
         try:
-            if not (paths := sorted(source.root.glob(name)) if inside else []):
+            if not (paths := sorted(source.root.glob(name)) if is_inside(name) else []):
                 raise FileNotFoundError(f"there is no {name} in {source.root}")
         except (OSError, ValueError) as error:
             raise _failed(name, error) from None
