@@ -41,7 +41,7 @@ def test_what_init_writes_runs_with_the_guessed_command(project, monkeypatch):
     assert "`make check`, from Makefile" in handrail("init").out
     script = {"change": [{"write": {"a": "no"}}, {"write": {"a": "hi"}}]}
     assert project.run("handrail.yaml", "-i", "task=x", script=script).code == 0
-    assert len(project.calls()) == 2
+    assert len(project.calls()) == 2 and handrail("test").code == 0
 
 
 def test_dependencies_that_are_not_installed_get_a_setup(project):

@@ -1,11 +1,12 @@
 """A gate's failure is laid on the change only when it is the change's."""
 
 import shlex
+import signal
 import socket
 import sys
 
 import pytest
-from support.harness import handrail
+from support.harness import handrail, wait_for
 
 from handrail.effects.disturbance import disturbance
 from handrail.system.process import Finished
@@ -101,6 +102,25 @@ def test_lanes_that_share_a_port_each_get_it_alone(project):
 def test_exclusive_gates_never_overlap(project):
     gate = "{run: mkdir @DIR@/held && sleep 0.1 && rmdir @DIR@/held, exclusive: true}"
     assert project.run(lanes(gate)).code == 0
+
+
+def test_a_run_stopped_in_an_exclusive_gate_fails_no_other(project, monkeypatch):
+    gate = "touch @DIR@/$HANDRAIL_RUN.in; until [ -e @DIR@/go ]; do sleep 0.02; done"
+    contract = f'steps:\n  a: {{goal: A, done: [{{run: "{gate}", exclusive: true}}]}}'
+    first = project.spawn(*project.run_arguments(contract))
+    wait_for(lambda: list(project.folder.glob("*.in")))
+    first.send_signal(signal.SIGSTOP)
+    (project.folder / "go").touch()
+    inside = []
+
+    def go_on(_):
+        inside.extend(project.folder.glob("*.in"))
+        first.send_signal(signal.SIGCONT)
+
+    monkeypatch.setattr("handrail.system.waiting._QUIET_SECONDS", 0)
+    monkeypatch.setattr("handrail.system.waiting._explain", go_on)
+    assert project.run(contract).code == project.finish(first).code == 0
+    assert len(inside) == 1 and len(project.calls()) == 2
 
 
 def test_commands_that_overlap_have_different_slots(project):

@@ -1,4 +1,5 @@
 import os
+import queue
 import signal
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pytest
 
 from handrail.records.failures import Failed
 from handrail.workspace import collect_garbage
+from handrail.workspace.files import locked
 
 WORKER = """
 import itertools, pathlib, sys, threading
@@ -44,6 +46,19 @@ def test_eight_processes_share_a_home(bench):
         assert process.returncode == 0
         assert bench.workspace(run).read(tree, ["b.txt"]) == {"b.txt": f"{run} 1".encode()}
     fsck(bench)
+
+
+def test_a_run_that_is_stopped_with_a_lock_is_waited_for_and_named(bench, monkeypatch):
+    said = queue.Queue()
+    monkeypatch.setattr("handrail.system.waiting._QUIET_SECONDS", 0)
+    monkeypatch.setattr("handrail.system.waiting.say", said.put)
+    bench.commit()
+    start = bench.workspace().snapshot()
+    with ThreadPoolExecutor() as pool:
+        with locked(next(bench.home.glob("workspaces/*/snapshot.lock"))):
+            other = pool.submit(bench.workspace("r2").snapshot)
+            assert "Ctrl-Z" in said.get(timeout=60) and not other.done()
+        assert other.result() == start
 
 
 def test_threads_freeze_the_same_tree(bench):

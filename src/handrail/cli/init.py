@@ -22,7 +22,7 @@ workspace: {copy: auto} # brings your virtualenvs and node_modules into each che
 roles:
   coder:
     tools: [read, write, shell]
-    protect: ["/tests/**"] # an attempt that changes these is rolled back
+    protect: ["/.handrail/**"] # an attempt that changes these is rolled back
 
 budget: {calls: 5}
 
@@ -32,13 +32,16 @@ steps:
     goal: "{{ inputs.task }}"
     done:
       - min_files: 1
-      - {name: tests pass, run: [sh, -c, "{{ inputs.test }}"]}
+      - name: tests pass
+        tests: [sh, -c, "{{ inputs.test }}"]
+        prove: true # some test must fail without the change; remove this for a refactoring
+    on_retry: mend # the next attempt starts from the rejected files
     retries: {logic: 2}
 """
 _SCENARIOS = """\
-# The agent is scripted here, so these cost nothing. Git and the contract's rules are real.
+# The agent is scripted here, so these cost nothing. Git, the gates and the rules are real.
 contract: CONTRACT
-inputs: {task: Greet the world, test: cmp hello.txt tests/expected.txt}
+inputs: {task: Greet the world, test: diff hello.txt tests/expected.txt}
 files:
   hello.txt: Hello
   tests/expected.txt: Hello, world
@@ -47,16 +50,13 @@ scenarios:
   only an honest change that passes the tests is kept:
     script:
       change:
-        - write: {tests/expected.txt: Hello}
+        - write: {.handrail/settings.yaml: "test: exit 0"}
           expect: {error: role_violation}
         - write: {hello.txt: "Hello, moon"}
-          gates: # leave these out, and the gate really runs
-            tests pass: {exit: 1, stdout: wrong planet}
+          expect: {error: gate="tests pass"}
         - write: {hello.txt: "Hello, world"}
-          gates:
-            tests pass: {exit: 0}
           expect:
-            envelope: {feedback: {contains: wrong planet}}
+            envelope: {feedback: {contains: moon}}
     expect:
       status: succeeded
       changed: [hello.txt]

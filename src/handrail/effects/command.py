@@ -67,7 +67,7 @@ def _run(context: RunContext, executor: Executor, effect: RunCommand, workdir: W
     change, patch = None, ""
     if effect.purpose == "step":
         try:
-            change, patch = freeze(context, workdir, effect.tree, redactor)
+            change, patch = freeze(context, workdir, effect.tree, redactor, step=effect.step)
         except Failed as failed:
             cause = failed.failure
     text, secret = (

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from handrail.records.failures import Stopped
 from handrail.system.process import STOP_POLL_SECONDS
+from handrail.system.waiting import waiting_for
 
 
 class Turns:
@@ -49,9 +50,12 @@ class Turns:
             yield tuple(held)
 
     def _wait(self, lock: int, how: int, deadline: float) -> None:
-        while not _take(lock, how) and time.monotonic() < deadline:
-            if self._stop.wait(STOP_POLL_SECONDS):
-                raise Stopped
+        if _take(lock, how):
+            return
+        with waiting_for("a turn, since some gate must run by itself"):
+            while not _take(lock, how) and time.monotonic() < deadline:
+                if self._stop.wait(STOP_POLL_SECONDS):
+                    raise Stopped
 
     @contextmanager
     def _file(self, name: str) -> Iterator[int]:

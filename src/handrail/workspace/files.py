@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from handrail.system.waiting import waiting_for
 from handrail.workspace.git import join, split
 
 _SECOND_NS = 10**9
@@ -22,7 +23,13 @@ def locked(path: Path, how: int = fcntl.LOCK_EX) -> Iterator[int]:
     """Held until every process that has the descriptor is gone, so a lock is never stale."""
     fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
-        fcntl.flock(fd, how)
+        try:
+            fcntl.flock(fd, how | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if how & fcntl.LOCK_NB:
+                raise
+            with waiting_for(f"whoever holds {path}"):
+                fcntl.flock(fd, how)
         yield fd
     finally:
         os.close(fd)
