@@ -5,7 +5,7 @@ from pathlib import Path
 from handrail.audit.inventory import commit_of, decoded
 from handrail.records.failures import HandrailError
 from handrail.workspace.git import Git, split
-from handrail.workspace.user_repo import _NO_LFS
+from handrail.workspace.user_repo import NO_LFS
 
 
 def touched(root: Path, since: str, revision: str | None) -> set[str]:
@@ -22,6 +22,6 @@ def touched(root: Path, since: str, revision: str | None) -> set[str]:
     if not revision:
         prefix = git("rev-parse", "--show-prefix").removesuffix(b"\n")
         flags = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", ".")
-        changes = split(git.using(*_NO_LFS)("status", *flags))
+        changes = split(git.using(*NO_LFS)("status", *flags))
         names += [change[3:].removeprefix(prefix).rstrip(b"/") for change in changes]
     return set(map(decoded, names))

@@ -22,7 +22,7 @@ from handrail.workspace.object_store import ObjectStore
 _LIST = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
 _LIST_IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 # Git LFS writes below .git whenever it is asked about a file.
-_NO_LFS = ("filter.lfs.process=", "filter.lfs.clean=", "filter.lfs.required=false")
+NO_LFS = ("filter.lfs.process=", "filter.lfs.clean=", "filter.lfs.required=false")
 
 
 class Repository(NamedTuple):
@@ -82,7 +82,7 @@ class UserRepo:
         dirty = tree not in found
         if dirty and head:  # filters and submodules make the trees differ as well
             flags = ("--porcelain", "--no-renames", "--untracked-files=normal", ".")
-            dirty = bool(self.git.using(*_NO_LFS)("status", *flags))
+            dirty = bool(self.git.using(*NO_LFS)("status", *flags))
         return Snapshot(tree, head, tuple(sorted(map(readable, submodules))), dirty)
 
     def snapshot_of(self, git: Git, revision: str) -> Snapshot:
