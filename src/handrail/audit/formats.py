@@ -14,6 +14,7 @@ from handrail.audit.findings import AuditedFiles, Finding
 from handrail.audit.fingerprints import github_line_hash
 from handrail.audit.markdown import markdown
 from handrail.audit.summary import Audit, ScopeResult
+from handrail.records.settings import Settings
 from handrail.report import junit as xml
 from handrail.report.view import RunView
 from handrail.report.words import counted
@@ -121,9 +122,9 @@ def _case(audit: Audit, result: ScopeResult) -> xml.JUnitCase:
     return case._replace(problem=problem)
 
 
-def html(audit: Audit, view: RunView) -> str:
+def html(audit: Audit, view: RunView, settings: Settings) -> str:
     """The report, above the run's own page. It lies beside the logs, and so can link them."""
-    from handrail.ui.page import static_page
+    from handrail.ui.saved import saved_page
 
     links = [
         f'<li><a href="{quote(name)}">{escape(name)}</a></li>'
@@ -131,7 +132,7 @@ def html(audit: Audit, view: RunView) -> str:
         for name in result.logs
     ]
     logs = f"{_CARD}<details><summary>Logs</summary><ul>{''.join(links)}</ul></details></section>"
-    return static_page(view).replace("<main>", f"<main>{cards(audit)}{logs}", 1)
+    return saved_page(settings, view, findings=cards(audit) + logs)
 
 
 def cards(audit: Audit) -> str:

@@ -6,6 +6,7 @@ import re
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from html import escape
 from pathlib import Path
@@ -67,6 +68,12 @@ def write_reports(settings: Settings, view: RunView) -> Written:
     audit, logs = read_audit(view, files)
     folder, report = request.folder(settings, view.id), markdown(audit)
     summary = json.dumps(msgspec.to_builtins(audit), indent=2, ensure_ascii=False)
+    formatters: dict[str, Callable[[], str]] = {
+        "sarif": lambda: formats.sarif(audit, view, files),
+        "junit": lambda: formats.junit(audit),
+        "html": lambda: formats.html(audit, view, settings),
+        "tickets": lambda: tickets(audit),
+    }
     try:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         for result in audit.results:
@@ -75,7 +82,7 @@ def write_reports(settings: Settings, view: RunView) -> Written:
         _write(folder / _REPORT, report)
         _write(folder / _SUMMARY, safe_json(summary) + "\n")
         for name in request.formats:
-            _write(folder / FORMATS[name], _formatted(name, audit, view=view, files=files))
+            _write(folder / FORMATS[name], formatters[name]())
         if path := os.environ.get("GITHUB_STEP_SUMMARY"):
             _add_job_summary(Path(path), report)
     except OSError as error:
@@ -94,14 +101,6 @@ def report_html(settings: Settings, view: RunView) -> str:
     audit, _ = read_audit(view, AuditedFiles(settings, view))
     folder = escape(printable(str(AuditRequest.of(view.start).folder(settings, view.id))))
     return f"{formats.cards(audit)}<p>Reports and logs are written in <code>{folder}</code>.</p>"
-
-
-def _formatted(name: str, audit: Audit, *, view: RunView, files: AuditedFiles) -> str:
-    if name == "sarif":
-        return formats.sarif(audit, view, files)
-    if name == "html":
-        return formats.html(audit, view)
-    return tickets(audit) if name == "tickets" else formats.junit(audit)
 
 
 def _add_job_summary(path: Path, report: str) -> None:

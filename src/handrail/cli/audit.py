@@ -14,7 +14,7 @@ from handrail.cli.common import opened
 from handrail.cli.run_flags import flags_of
 from handrail.contract.building.values import seconds
 from handrail.contract.document import ContractDoc, RetriesDoc, WorkspaceDoc, listed
-from handrail.contract.loading import built_in
+from handrail.contract.loading import BUILT_IN_FOLDER
 from handrail.contract.model import Workflow
 from handrail.contract.settings import RepoSettings, load_with_settings, repo_settings
 from handrail.records.failures import HandrailError
@@ -106,7 +106,7 @@ def _workflow(args: Namespace, team: RepoSettings, *, has_scopes: bool) -> Workf
     # An audit runs none of the repository's commands, and needs none of its dependencies.
     files_only = WorkspaceDoc(from_=team.workspace.from_, ignore=team.workspace.ignore)
     return load_with_settings(
-        built_in("audit"),
+        BUILT_IN_FOLDER / "audit.yaml",
         agent=args.agent,
         repo=RepoSettings(workspace=files_only, policy=team.policy),
         flags=flags_of(args),

@@ -45,7 +45,7 @@ def step_facts(view: RunView, step: StepView, tried: list[Attempt]) -> dict[str,
 
 def audit_cards(settings: Settings, view: RunView) -> Markup:
     """The findings, if the run is an audit."""
-    if view.start.source != "audit" or view:  # PENDING
+    if view.start.source != "audit":
         return Markup()
     from handrail.audit.reports import report_html
 

@@ -134,10 +134,3 @@ def _templates() -> jinja2.Environment:
         date=lambda at: time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(at)),
     )
     return templates
-
-
-def static_page(view: RunView) -> str:
-    from handrail.runs.settings import settings_from
-    from handrail.ui.saved import saved_page
-
-    return saved_page(settings_from(), view)
