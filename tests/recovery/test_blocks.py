@@ -94,7 +94,8 @@ def test_a_budget_holds_across_lanes_and_resumes(project, name, unit):
         assert handrail("resume", "last", "--budget", f"{name}={8 * unit}").code == 3
         assert len(agent.times) == 8
     ran = handrail("resume", "last", "--budget", f"{name}=none", "--json")
-    assert (ran.code, ran.json["usage"]) == (0, {"calls": 9, "tokens": 900, "usd": 0.9})
+    spent = {"calls": 9, "tokens": 900, "usd": 0.9, "reused": 0}
+    assert (ran.code, ran.json["usage"]) == (0, spent)
 
 
 def test_the_time_budget_counts_work_and_not_waiting(project):

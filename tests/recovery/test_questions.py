@@ -182,8 +182,9 @@ def test_wait_stays_until_the_question_expires_and_the_failure_is_routed(project
 
 
 def test_wait_stays_for_a_reply_from_elsewhere(project):
-    project.run(asking("{ok: boolean}"))
+    run = project.run(asking("{ok: boolean}")).json["run"]
     holder = project.spawn("resume", "last", "--wait", "--json")
-    wait_for(lambda: logged(project, "resumed"))
+    with closing(SqliteStore(project.home)) as store:
+        wait_for(lambda: store.is_held(run))
     assert handrail("answer", "last", "true").code == 0
     assert (project.finish(holder).code, len(project.calls())) == (0, 1)

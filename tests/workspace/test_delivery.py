@@ -149,7 +149,7 @@ def test_a_kill_at_any_step_is_undone_whole(bench):
 def test_an_edit_after_a_kill_is_never_lost(bench, result):
     workspace, start, new = result
     number = 0
-    while (bench.repo / "src/a.txt").exists():
+    while "one" not in (bench.repo / "src/a.txt").read_text():
         workspace.apply(new, new)
         assert killed_at_step(number := number + 1, lambda: workspace.apply(start.tree, new))
     bench.sh("echo mine > src/a.txt")
@@ -157,6 +157,19 @@ def test_an_edit_after_a_kill_is_never_lost(bench, result):
         workspace.apply(start.tree, new)
     assert "five" in bench.sh(f"cat {str(refusal.value).split()[-1]}")
     assert bench.sh("cat src/a.txt b.txt | xargs") == "mine b"
+
+
+def test_a_file_that_changes_is_never_missing(bench, result, monkeypatch):
+    workspace, start, new = result
+    rename, seen = pathlib.Path.rename, []
+
+    def watched(path, target):
+        rename(path, target)
+        seen.append((bench.repo / "src/a.txt").read_text().split()[0])
+
+    monkeypatch.setattr(pathlib.Path, "rename", watched)
+    workspace.apply(start.tree, new)
+    assert (seen[0], seen[-1]) == ("1", "one")
 
 
 def test_ctrl_c_again_and_again_leaves_the_tree_as_it_was(bench, result, monkeypatch):

@@ -6,6 +6,7 @@ import shlex
 import threading
 import time
 from contextlib import AbstractContextManager, suppress
+from pathlib import Path
 
 from msgspec import structs, to_builtins
 
@@ -17,8 +18,9 @@ from handrail.effects.executor import Executor
 from handrail.effects.kept_answers import KeptAnswer
 from handrail.records import limits
 from handrail.records.effects import Call
-from handrail.records.failures import Failed, Failure
+from handrail.records.failures import Failed, Failure, failure
 from handrail.records.inputs import CallFinished
+from handrail.system.disk import full_disk
 from handrail.system.redaction import Redactor, rejoined
 
 _FREEZES = 3  # tries, each in a checkout of its own: a killed git leaves its locks behind
@@ -105,6 +107,8 @@ class _Calling:
                 result = self._executor.call(effect, request)
             except Failed as failed:
                 result = AgentResult(failure=failed.failure)
+            if result.failure and result.failure.class_ == "tool" and workdir.path:
+                result.failure = _disk_failure(workdir.path) or result.failure
             free = time.monotonic() - began < _FREE_SECONDS
             answer = _redacted(self._context, effect, result, self._redactor)
             if not result.failure and (workdir.path or not free):
@@ -129,12 +133,14 @@ class _Calling:
             return answer
         from handrail.workspace import salvage
 
-        outcome = answer.outcome
+        effect, outcome = self._effect, answer.outcome
         assert isinstance(outcome, CallFinished)
         with salvage.marked(workdir.path, self._kept.mark):
             kept = False
             try:
-                change, patch = freeze(self._context, workdir, self._effect.tree, self._redactor)
+                change, patch = freeze(
+                    self._context, workdir, effect.tree, self._redactor, step=effect.step
+                )
                 evidence = answer.evidence | redacted_texts(self._redactor, patch=patch)
                 done = Done(structs.replace(outcome, change=change), evidence)
                 kept = not outcome.failure and self._kept.keep(done)
@@ -157,6 +163,14 @@ class _Calling:
             f"instead, delete its files: {self._kept.files}"
         )
         return structs.replace(cause, detail="\n".join(filter(None, [cause.detail, kept])))
+
+
+def _disk_failure(checkout: Path) -> Failure | None:
+    """An agent that crashes on a full disk pauses the run, and spends no retry."""
+    if not (error := full_disk(checkout)):
+        return None
+    hint = "free some space, then resume"
+    return failure("environment_error", "io_failed", hint=hint, cause=str(error))
 
 
 def _is_blocked(done: Done) -> bool:

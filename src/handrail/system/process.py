@@ -16,6 +16,7 @@ from typing import IO, Literal
 
 from handrail.records import limits
 from handrail.records.failures import Stopped
+from handrail.system.disk import full_disk
 from handrail.system.sandbox import Sandbox, confine
 from handrail.system.tree import END_SECONDS, Tree, end_orphans, missing_program
 
@@ -39,6 +40,16 @@ class Finished:
     stderr: str
     stdout_cut: bool
     ended_by: EndedBy
+    supervisor_died: bool = False  # so the program was ended, and its own exit code is unknown
+    full_disk: OSError | None = None  # it failed, and the disk had no room left
+
+    def unless_machines_fault(self) -> "Finished":
+        """For a caller that takes the exit code as a verdict. Raises Stopped or OSError."""
+        if self.supervisor_died:
+            raise Stopped
+        if self.full_disk:
+            raise self.full_disk
+        return self
 
     @property
     def missing_program(self) -> str | None:
@@ -99,7 +110,15 @@ class Launcher:
                 tree, spools, timeout=timeout, stop=self.stop, finished=finished
             )
             stdout, stderr = out.text(keep), err.text(limits.EVIDENCE_BYTES)
-            return Finished(exit_code, stdout, stderr, out.size > keep, ended_by)
+            return Finished(
+                exit_code,
+                stdout,
+                stderr,
+                stdout_cut=out.size > keep,
+                ended_by=ended_by,
+                supervisor_died=ended_by == "exit" and not tree.reported,
+                full_disk=full_disk(cwd or self.folder) if exit_code else None,
+            )
 
     @contextmanager
     def start(

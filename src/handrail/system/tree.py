@@ -38,6 +38,7 @@ class Tree:
         hold: tuple[int, ...],
     ) -> None:
         self._name = argv[0]
+        self.reported = False  # once closed: whether the exit code is the program's own
         job = _encode(program, argv, env)
         self.control, theirs = socket.socketpair()
         record, self._record = tempfile.mkstemp(_RECORD, dir=folder)
@@ -76,6 +77,7 @@ class Tree:
         with self.control, suppress(OSError):
             self.control.settimeout(patience)
             report = self.control.recv(64)
+        self.reported = bool(report)
         if not report:  # the supervisor was killed or stopped; unreaped, its pid is still ours
             supervisor.kill_family(self.process.pid)
             self.process.kill()

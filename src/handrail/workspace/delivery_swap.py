@@ -20,7 +20,7 @@ from pathlib import Path
 import msgspec
 
 from handrail.records.failures import HandrailError
-from handrail.workspace.files import at, mode_of, parents, remove
+from handrail.workspace.files import at, is_file, mode_of, parents, remove
 from handrail.workspace.git import readable
 
 FOLDER = ".handrail-apply"
@@ -54,14 +54,19 @@ class Swap:
     def exchange(self, outgoing: Collection[bytes], incoming: Collection[bytes]) -> None:
         """Take these files out, and bring those in from `new`. `commit` or `undo` must follow."""
         plan = self._write_plan(outgoing, incoming)
-        for number, path in enumerate(plan.outgoing):
-            if path in outgoing or _is_empty(self._root, path):
-                at(self._root, path).rename(self._old / str(number))
+        saved = {path: self._old / str(number) for number, path in enumerate(plan.outgoing)}
+        replaced = set(outgoing).intersection(incoming)
+        for path in plan.outgoing:
+            if path not in replaced and (path in outgoing or _is_empty(self._root, path)):
+                at(self._root, path).rename(saved[path])
         for path in sorted(parents(incoming)):
             if not stat.S_ISDIR(mode_of(self._root, path)):
                 at(self._root, path).mkdir()
         for path in incoming:
-            if os.path.lexists(target := at(self._root, path)):
+            target = at(self._root, path)
+            if path in replaced:
+                _save(target, saved[path])
+            elif os.path.lexists(target):
                 cause = "is in the way; does this disk tell upper case from lower?"
                 raise HandrailError(f"nothing was applied: {readable(path)} {cause}")
             at(self.new, path).rename(target)
@@ -75,9 +80,13 @@ class Swap:
         """Of this swap, or of one that was killed. It can itself be killed and done again."""
         if self._plan.exists():
             plan = self._read_plan()
+            saved = {path: self._old / str(number) for number, path in enumerate(plan.outgoing)}
             for path, brought in plan.incoming:
                 if not mode_of(self.new, path) and stamp(self._root, path) == brought:
-                    at(self._root, path).unlink()
+                    if path in saved and is_file(mode_of(self._old, os.fsencode(saved[path].name))):
+                        saved[path].rename(at(self._root, path))
+                    else:
+                        at(self._root, path).unlink()
             for path in reversed(plan.made):
                 if _is_empty(self._root, path):
                     at(self._root, path).rmdir()
@@ -100,6 +109,8 @@ class Swap:
             if not os.path.lexists(target):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 saved.rename(target)
+                return None
+            if os.path.samestat(saved.lstat(), target.lstat()):  # it was never replaced
                 return None
             if (saved.is_dir() and not saved.is_symlink()) or filecmp.cmp(saved, target, False):
                 return None
@@ -143,6 +154,14 @@ def stamp(root: Path, path: bytes) -> Stamp | None:
         return None
     facts = os.lstat(at(root, path))
     return facts.st_ino, facts.st_mode, facts.st_size, facts.st_mtime_ns
+
+
+def _save(file: Path, place: Path) -> None:
+    """By a second name, so that an editor or a build never finds the file missing."""
+    try:
+        os.link(file, place, follow_symlinks=False)
+    except OSError:  # this disk has no hard links, or the file is another user's
+        file.rename(place)
 
 
 def _is_empty(root: Path, path: bytes) -> bool:
