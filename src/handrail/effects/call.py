@@ -5,7 +5,7 @@ import json
 import shlex
 import threading
 import time
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 
 from msgspec import structs, to_builtins
@@ -44,6 +44,7 @@ class _Calling:
             {k: v for e in (effect.agent.env, *servers) for k, v in e.items()}
         )
         self._kept = KeptAnswer(context, effect)
+        self._until_frozen = ExitStack()
 
     def outcome(self) -> Done:
         answer, set_aside = self._kept.find() or (None, False)
@@ -52,7 +53,7 @@ class _Calling:
         for tries_left in reversed(range(_FREEZES)):
             done = None
             try:
-                with self._workdir() as workdir:
+                with self._workdir() as workdir, self._until_frozen:
                     if answer:
                         done = self._freeze_again(answer, workdir)
                     else:
@@ -112,8 +113,16 @@ class _Calling:
             free = time.monotonic() - began < _FREE_SECONDS
             answer = _redacted(self._context, effect, result, self._redactor)
             if not result.failure and (workdir.path or not free):
-                self._kept.keep(answer, workdir.path)
+                self._keep_unfrozen(answer, workdir.path)
         return answer
+
+    def _keep_unfrozen(self, answer: Done, checkout: Path | None) -> None:
+        """The mark comes first, so that after a kill a kept answer always leads to its files."""
+        if checkout:
+            from handrail.workspace import salvage
+
+            self._until_frozen.enter_context(salvage.marked(checkout, self._kept.mark))
+        self._kept.keep(answer, checkout)
 
     def _rejected_patch(self) -> str | None:
         context, rejected = self._context, self._effect.rejected
@@ -123,7 +132,7 @@ class _Calling:
         from handrail.workspace import salvage
 
         assert workdir.path
-        self._kept.keep(answer, workdir.path)
+        self._keep_unfrozen(answer, workdir.path)
         salvage.put_back(self._kept.files, workdir.path)
         return self._freeze(answer, workdir)
 
@@ -135,24 +144,23 @@ class _Calling:
 
         effect, outcome = self._effect, answer.outcome
         assert isinstance(outcome, CallFinished)
-        with salvage.marked(workdir.path, self._kept.mark):
-            kept = False
-            try:
-                change, patch = freeze(
-                    self._context, workdir, effect.tree, self._redactor, step=effect.step
-                )
-                evidence = answer.evidence | redacted_texts(self._redactor, patch=patch)
-                done = Done(structs.replace(outcome, change=change), evidence)
-                kept = not outcome.failure and self._kept.keep(done)
-            except Failed as failed:
-                cause = failed.failure if outcome.failure else self._explained(failed.failure)
-                cause = redacted_record(self._redactor, cause)
-                done = Done(structs.replace(outcome, failure=cause), answer.evidence)
-                kept = not _is_blocked(done)  # a verdict on the work, such as its size
-            finally:
-                if not (kept or outcome.failure):
-                    with suppress(OSError):
-                        salvage.set_aside(workdir.path, self._kept.files)
+        kept = False
+        try:
+            change, patch = freeze(
+                self._context, workdir, effect.tree, self._redactor, step=effect.step
+            )
+            evidence = answer.evidence | redacted_texts(self._redactor, patch=patch)
+            done = Done(structs.replace(outcome, change=change), evidence)
+            kept = not outcome.failure and self._kept.keep(done)
+        except Failed as failed:
+            cause = failed.failure if outcome.failure else self._explained(failed.failure)
+            cause = redacted_record(self._redactor, cause)
+            done = Done(structs.replace(outcome, failure=cause), answer.evidence)
+            kept = not _is_blocked(done)  # a verdict on the work, such as its size
+        finally:
+            if not (kept or outcome.failure):
+                with suppress(OSError):
+                    salvage.set_aside(workdir.path, self._kept.files)
         return done
 
     def _explained(self, cause: Failure) -> Failure:

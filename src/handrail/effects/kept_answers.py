@@ -12,6 +12,7 @@ Keeping is a second line of defence, so a failure to keep never fails a call.
 
 import hashlib
 import os
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -70,6 +71,7 @@ class KeptAnswer:
 
     def reserve(self) -> None:
         """Take room for the answer now, since the disk may be full by the time that it comes."""
+        shutil.rmtree(self.files, ignore_errors=True)  # an earlier answer's
         with suppress(OSError):
             self._path.parent.mkdir(mode=0o700, exist_ok=True)
             self._path.with_suffix(".draft").write_bytes(bytes(_RESERVED_BYTES))
@@ -107,11 +109,12 @@ class KeptAnswer:
 def rescue_files(run_folder: Path) -> None:
     """After a kill, and before any effect starts: one could take the checkout that has them."""
     for path in run_folder.glob("answers/*.json"):
-        if (kept := _read(path)) and kept.checkout:
+        files = path.with_suffix(".files")
+        if (kept := _read(path)) and kept.checkout and not files.exists():
             from handrail.workspace import salvage
 
             with suppress(OSError):
-                salvage.rescue(Path(kept.checkout), _mark(path), path.with_suffix(".files"))
+                salvage.rescue(Path(kept.checkout), _mark(path), files)
 
 
 def forget_logged(run_folder: Path) -> None:
