@@ -19,7 +19,7 @@ def freeze(
     base: str | None,
     redactor: Redactor,
     *,
-    step: str | None = None,
+    step: str | None,
 ) -> tuple[Change | None, str]:
     """The change that a program left, and its patch."""
     if not workdir.checkout or not base:
@@ -52,7 +52,7 @@ def deprecated(
     tree: str,
     lines: Mapping[str, Collection[int] | None],
     *,
-    step: str | None = None,
+    step: str | None,
 ) -> list[Hit]:
     """On those lines of each file; None is all of them."""
     if not (rules := policy_at(context.workflow, step).deprecated):
@@ -69,7 +69,7 @@ def deprecated(
     return hits[:_MOST_HITS]
 
 
-def covered(context: RunContext, paths: Collection[str], *, step: str | None = None) -> list[str]:
+def covered(context: RunContext, paths: Collection[str], *, step: str | None) -> list[str]:
     """Those that some deprecation rule applies to."""
     from handrail.contract.policy.deprecations import applies_to
 
