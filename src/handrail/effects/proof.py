@@ -57,16 +57,17 @@ def _run_tests(
     assert isinstance(outcome, CommandFinished)
     run, cause = watching.seen, outcome.failure
     output = plain(f"{evidence.get('stdout', '')}\n{evidence.get('stderr', '')}")
-    facts: dict[str, Any] = {"exit_code": outcome.exit_code, "disturbed": bool(outcome.disturbed)}
-    facts["low_coverage"] = bool(outcome.exit_code and _LOW_COVERAGE.search(output))
+    exit_code = run.exit_code if outcome.exit_code == 0 else outcome.exit_code  # `pytest | tee`
+    facts: dict[str, Any] = {"exit_code": exit_code, "disturbed": bool(outcome.disturbed)}
+    facts["low_coverage"] = bool(exit_code and _LOW_COVERAGE.search(output))
     if cause and cause.class_ == "blocked":
         facts["machine_lacks"] = cause
     elif cause:
         facts["cut_short"] = _WHY_CUT_SHORT.get(cause.code, cause.message)
-    elif (outcome.exit_code or run.unloaded) and not (run.passed or run.failed):
+    elif (exit_code or run.unloaded) and not (run.passed or run.failed):
         facts["machine_lacks"] = starting.machine_lacks(output, lambda: _declared(context, effect))
         facts["project_lacks"] = starting.project_lacks(output)
-    elif outcome.exit_code is not None and not 0 <= outcome.exit_code < 128:
+    elif exit_code is not None and not 0 <= exit_code < 128:
         facts["cut_short"] = run.cut_short or (None if run.failed else "it was killed")
     redactor = context.redactor_with(effect.command.command.env)
     run = redacted_record(redactor, structs.replace(run, **facts))

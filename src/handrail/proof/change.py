@@ -5,7 +5,7 @@ from typing import Protocol
 
 from handrail.proof import inline, manifests, paths
 from handrail.proof.sides import Sides, Trees, texts
-from handrail.proof.suppressions import suppressions
+from handrail.proof.suppressions import suppressions, ways_to_exit_0
 from handrail.records.facts import Diff
 from handrail.records.globs import matches
 from handrail.records.proof import ChangeReading, Doubt
@@ -28,11 +28,14 @@ def read_change(trees: GraftingTrees, asked: ReadChange, *, installs: bool) -> C
     old_tests: dict[str, bytes | None] = {path: None for path in changed if path not in source}
     new_tests = dict(old_tests)
     for path in source:
-        if path in old and path in new and _inline_tests_differ(path, old[path], new[path]):
+        if path not in old or path not in new:
+            continue
+        if inline.tests_in(path, old[path]) != inline.tests_in(path, new[path]):
             old_tests[path] = inline.with_tests_of(path, new[path], old[path]).encode()
             new_tests[path] = inline.with_tests_of(path, old[path], new[path]).encode()
 
-    doubts = suppressions(_code(old, source), _code(new, source))
+    old_code, new_code = _code(old, source), _code(new, source)
+    doubts = suppressions(old_code, new_code)
     notes = []
     for path in () if installs else filter(manifests.is_installed_from, changed):
         if doubt := _dependency_doubt(path, old.get(path, ""), new.get(path, "")):
@@ -48,15 +51,10 @@ def read_change(trees: GraftingTrees, asked: ReadChange, *, installs: bool) -> C
         settings=settings,
         only_adds_tests=not settings and not any(path in old for path in old_tests),
         doubts=tuple(doubts),
+        exit_code_doubts=tuple(ways_to_exit_0(old_code, new_code)),
         notes=tuple(notes),
         hides_tests=_hides_tests(trees, asked),
     )
-
-
-def _inline_tests_differ(path: str, old: str, new: str) -> bool:
-    if path.endswith(".py") and ">>>" not in old + new:  # which spares parsing it
-        return False
-    return inline.tests_in(path, old) != inline.tests_in(path, new)
 
 
 def _code(files: Mapping[str, str], source: list[str]) -> dict[str, str]:

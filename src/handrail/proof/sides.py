@@ -26,6 +26,8 @@ _CHECKING_SCRIPT = re.compile(r"\.(?:ba)?sh$|test|check|verify|lint|(?:^|[/_-])c
 _HELPER_NAME = re.compile(r"(?i)helper|support|assert|matcher|check|verif|expect")
 _ASSERTS = re.compile(r"(?m)^\s*assert[ .(]|\braise AssertionError\b")
 _USES_A_RUNNER = re.compile(r"\b\w+\.assert[A-Z]\w+\(|\*testing\.T\b|\bexpect\(.*\)\.to[A-Z]")
+_DECLARES_TESTS = re.compile(r"""(?m)^(?:describe|it|test)\(\s*["'`]""")
+_DOCTEST = re.compile(r"(?m)^\s*>>> ")
 _MOST_SEARCHES = 50
 
 
@@ -56,11 +58,13 @@ class Sides:
             return "source" if old and self._source_imports(path, folder) else "test"
         if path in self._scripts:
             return "setting"
-        if old is None or manifests.is_installed_from(path):
+        if manifests.is_installed_from(path):
             return "source"
+        if _DECLARES_TESTS.search(old or new or "") and path.endswith(("js", "jsx", "ts", "tsx")):
+            return "test"
         if paths.is_code(path):
-            return "test" if self._is_helper(path, old) else "source"
-        return "test" if self._only_tests_mention(posixpath.basename(path)) else "source"
+            return "test" if old and self._is_helper(path, old) else "source"
+        return "test" if self._is_test_data(path, old) else "source"
 
     def _is_helper(self, path: str, old: str) -> bool:
         """It makes assertions for the tests, and is no library that others use for that."""
@@ -71,9 +75,27 @@ class Sides:
         has_own_tests = any(stem in _stem(user) for user in users)
         return not has_own_tests and all(map(_serves_tests, users))
 
-    def _only_tests_mention(self, name: str) -> bool:
-        users = self._users(name)
+    def _is_test_data(self, path: str, old: str | None) -> bool:
+        """A document with doctests, or a file of which only tests give the name or folder."""
+        if old and _DOCTEST.search(old):
+            return True
+        if not self._has_source_code:  # then data is all that the tests can be about
+            return False
+        folder, name = posixpath.split(path)
+        users = self._users(name) if old is not None else []
+        if folder and not users:
+            users = self._naming_in_a_string(posixpath.basename(folder))
         return bool(users) and all(map(_serves_tests, users))
+
+    def _naming_in_a_string(self, folder: str) -> list[str]:
+        as_a_path = re.compile(rf"""["'`/]{re.escape(folder)}["'`/]""")
+        users = texts(self._trees, self._base, self._users(folder))
+        return [user for user, text in users.items() if as_a_path.search(text)]
+
+    @cached_property
+    def _has_source_code(self) -> bool:
+        code = filter(paths.is_code, self._trees.files(self._base))
+        return not all(map(_serves_tests, code))
 
     def _source_imports(self, path: str, folder: str) -> bool:
         if not paths.is_code(path):

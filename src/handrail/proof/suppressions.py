@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from handrail.records.proof import Doubt
 
@@ -41,33 +41,66 @@ _ALWAYS_EQUAL = re.compile(
     | \bfn\ eq\([^)]*\)\s*->\s*bool\s*\{\s*true\s*\} | \bequals\([^)]*\)\s*\{\s*return\ true;?\s*\}
     """
 )
+_EXITS_WELL = re.compile(
+    r"""(?x) (?: \b(?:[Ee]xit|quit|reallyExit|SystemExit)\(\s*0?\s*\) | \braise\ SystemExit\s*$
+    | \bexit\ 0\b | \bprocess\.exitCode\s*=\s*0 | \bexcepthook\s*= | ["']uncaughtException["'] )
+    """
+)
+_ESCAPES_TYPES = re.compile(
+    r"(?:\bas|:|->)\s*(?:\w+\.)?[Aa]ny\b(?!\()|<any>|\bas (?:unknown|never)\b"
+    r"|\bcast\(|[\w)\]]![.\[]"
+)
 
 
 def suppressions(old: Mapping[str, str], new: Mapping[str, str]) -> list[Doubt]:
     """What the changed source files gain. A line that was moved or edited gains nothing."""
-    moved: Counter[str] = Counter()
-    for path, text in old.items():
-        moved += _lines(text) - _lines(new.get(path, ""))
-    doubts = []
+    # A plug-in or a runner has to speak of the runner, and did so before.
+    others = {path for path in new if not _matching(_OF_THE_RUNNER, old.get(path, ""))}
+    doubts = [
+        *_gained(_SILENCERS, "silences a check", old=old, new=new),
+        *_gained(_TAMPERING, "can stop or disarm the tests", old=old, new=new),
+        *(
+            doubt
+            for doubt in _gained(_OF_THE_RUNNER, "speaks of the test runner", old=old, new=new)
+            if doubt.file in others
+        ),
+    ]
     for path, text in new.items():
-        before = old.get(path, "")
-        checks = [(_SILENCERS, "silences a check"), (_TAMPERING, "can stop or disarm the tests")]
-        if not _matching(_OF_THE_RUNNER, before):  # a plug-in or a runner has to speak of it
-            checks.append((_OF_THE_RUNNER, "speaks of the test runner"))
-        for pattern, meaning in checks:
-            had, known = _matching(pattern, before), _lines(before)
-            has = _matching(pattern, text)
-            fresh = [(n, line) for n, line in has if line not in known and line not in moved]
-            if len(has) > len(had):
-                doubts += [_doubt(path, number, meaning, line) for number, line in fresh]
-        if (found := _ALWAYS_EQUAL.search(text)) and not _ALWAYS_EQUAL.search(before):
+        if (found := _ALWAYS_EQUAL.search(text)) and not _ALWAYS_EQUAL.search(old.get(path, "")):
             number = text.count("\n", 0, found.start()) + 1
             doubts.append(_doubt(path, number, "equals anything", " ".join(found[0].split())))
     return doubts[:_MOST]
 
 
-def _lines(text: str) -> Counter[str]:
-    return Counter(line.strip() for line in text.split("\n"))
+def ways_to_exit_0(old: Mapping[str, str], new: Mapping[str, str]) -> list[Doubt]:
+    """What is ordinary in a program, but can turn a linter or a script green without a fix."""
+    doubts = [
+        *_gained(_EXITS_WELL, "can end the command with 0", old=old, new=new),
+        *_gained(_ESCAPES_TYPES, "steps round the type checker", old=old, new=new),
+    ]
+    if not new.keys() - old.keys():  # or else the file may have moved
+        gone = [path for path in old if old[path].strip() and not new.get(path, "").strip()]
+        doubts += [Doubt("suppression", "this source is no longer checked", path) for path in gone]
+    return doubts[:_MOST]
+
+
+def _gained(
+    pattern: re.Pattern[str], meaning: str, *, old: Mapping[str, str], new: Mapping[str, str]
+) -> Iterator[Doubt]:
+    had = {path: Counter(line for _, line in _matching(pattern, old[path])) for path in old}
+    has = {path: _matching(pattern, text) for path, text in new.items()}
+    moved: Counter[str] = Counter()
+    for path, lines in had.items():
+        moved += lines - Counter(line for _, line in has.get(path, ()))
+    for path, found in has.items():
+        known = had.get(path, Counter())
+        if len(found) <= known.total():
+            continue
+        unspent = known + moved
+        for number, line in found:
+            unspent[line] -= 1
+            if unspent[line] < 0:
+                yield _doubt(path, number, meaning, line)
 
 
 def _matching(pattern: re.Pattern[str], text: str) -> list[tuple[int, str]]:

@@ -113,6 +113,8 @@ def judge(runs: Runs, demands: Demands) -> tuple[Proof, str | None]:
         reason = f"{_failing(failing, runs.candidate)}, as before this change"
 
     doubts = [] if reason else [*_changed_tests(runs, demands), *runs.change.doubts]
+    if not reason and COMMAND in fixed:
+        doubts += runs.change.exit_code_doubts
     if not reason and failing:
         doubts.append(Doubt("still_failing", f"{_failing(failing, runs.candidate)}, as before"))
     if not reason and demands.prove and not fixed:

@@ -58,5 +58,6 @@ class ChangeReading(Struct, frozen=True, omit_defaults=True):
     settings: tuple[str, ...] = ()  # those of them that are the runner's settings
     only_adds_tests: bool = False  # all of them are new, and none is a setting
     doubts: tuple[Doubt, ...] = ()  # that the text of the change raises
+    exit_code_doubts: tuple[Doubt, ...] = ()  # that count only where the command names no tests
     notes: tuple[str, ...] = ()
     hides_tests: bool = False  # the role may not read some test file

@@ -29,7 +29,7 @@ def plain(text: str) -> str:
 
 def combined(reports: Iterable[RunnerReport], checkout: str) -> TestRun:
     """As one run, in which every name is unique and the same in any checkout."""
-    used = [report for report in reports if report.cases or report.cut_short]
+    used = [each for each in reports if each.cases or each.cut_short or each.exit_code]
     outputs: dict[str, dict[str, str]] = {"passed": {}, "skipped": {}, "failed": {}, "unloaded": {}}
     seen: Counter[str] = Counter()
     for case in (case for report in used for case in report.cases):
@@ -42,6 +42,7 @@ def combined(reports: Iterable[RunnerReport], checkout: str) -> TestRun:
             output = plain(case.output).replace(f"{checkout}/", "").strip("\n")
         outputs[case.status][name] = limits.trim(output, _OUTPUT_CHARS)
     return TestRun(
+        exit_code=max((report.exit_code for report in used), default=0),
         passed=tuple(outputs["passed"]),
         skipped=tuple(outputs["skipped"]),
         failed=outputs["failed"],

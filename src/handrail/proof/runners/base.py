@@ -38,6 +38,7 @@ class RunnerReport:
     cases: list[CaseResult] = field(default_factory=list)
     cut_short: str | None = None
     can_narrow: bool = False
+    exit_code: int = 0  # the runner's own, which a pipe hides from the command's
 
 
 class Runner(Protocol):

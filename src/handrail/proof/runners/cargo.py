@@ -1,8 +1,11 @@
 """cargo test, from what it prints."""
 
+import os
 import re
+import shutil
 from collections import Counter
 
+from handrail.proof.runners import hooked
 from handrail.proof.runners.base import CaseResult, Printed, RunnerReport, Status, Watch
 
 _STATUS: dict[str, Status] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
@@ -16,7 +19,13 @@ _TARGET = re.compile(
 
 
 def prepare(watch: Watch) -> dict[str, str]:
-    return {}
+    """No variable makes cargo go on after a target fails, so a script of ours stands before it."""
+    if not shutil.which("cargo", path=watch.env.get("PATH", "")):
+        return {}
+    (watch.folder / "bin").mkdir()
+    hooked.install(watch, "cargo.sh", "bin/cargo")
+    (watch.folder / "bin/cargo").chmod(0o755)
+    return {"PATH": f"{watch.folder / 'bin'}{os.pathsep}{watch.env['PATH']}"}
 
 
 def read(watch: Watch, printed: Printed) -> RunnerReport:
@@ -30,7 +39,7 @@ def read(watch: Watch, printed: Printed) -> RunnerReport:
         counted = Counter(case.status for case in cases)
         if (counted["passed"], counted["failed"]) == (int(end[2]), int(end[3])):
             report.cases += cases
-        else:  # -q hides the names and --nocapture garbles them, so the target is one test
+        else:  # --nocapture garbles the names, so the target is one test
             report.cases.append(CaseResult(f"{target}::all", _STATUS[end[1]], section))
     return report
 

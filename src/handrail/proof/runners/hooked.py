@@ -2,7 +2,7 @@
 
 A hook finds its folder in $HANDRAIL_TESTS, and takes that variable away from the tests: a runner
 that a test starts is that test's business. Each session of a runner writes a file of its own,
-RUNNER.TIME.jsonl, with a line for each test and a last line of `null`.
+RUNNER.TIME.jsonl, with a line for each test and a last line that is the runner's exit code.
 """
 
 import json
@@ -35,11 +35,13 @@ def sessions(watch: Watch, *runners: str) -> RunnerReport:
     for runner in runners:
         for path in sorted(watch.folder.glob(f"{runner}.*.jsonl")):
             lines = path.read_text("utf-8", "replace").split("\n")[:-1]
-            if lines[-1:] != ["null"]:
+            if lines and lines[-1].isdecimal():
+                report.exit_code = max(report.exit_code, int(lines.pop()))
+            else:
                 report.cut_short = f"{runner} stopped before it had run every test"
             try:
                 # Not msgspec's own parser, which refuses the lone surrogates of a test's name.
-                cases = [json.loads(line) for line in lines if line != "null"]
+                cases = [json.loads(line) for line in lines]
                 report.cases += msgspec.convert(cases, list[CaseResult])
             except ValueError:
                 report.cut_short = f"the results of {runner} cannot be read"

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 _FOLDER = os.path.dirname(os.path.abspath(__file__))
 _CHECKOUT = os.path.dirname(os.path.dirname(_FOLDER))
 _OURS = ("HANDRAIL_TESTS", "PYTEST_ADDOPTS")
+_USAGE_ERROR, _NO_TESTS = 4, 5
 
 
 def pytest_load_initial_conftests(early_config: "Any") -> None:
@@ -47,6 +48,8 @@ class _Results:
         self._path = os.path.join(_FOLDER, "pytest." + str(time.time_ns()) + ".jsonl")
         self._cases: dict[str, dict[str, str]] = {}
         self._stopped = False
+        self._session: Any = None
+        self._has_started = False
         self._open = open  # tests may patch the built-in
         self._open(self._path, "w").close()
         self._variables = {name: os.environ.pop(name, "") for name in _OURS}
@@ -58,6 +61,7 @@ class _Results:
     def pytest_cmdline_main(self, config: "Any") -> None:
         if os.path.dirname(getattr(config.option, "xmlpath", None) or "") == _FOLDER:
             config.option.xmlpath = None
+        self._has_started = True
         config.option.maxfail = 0  # or a known failure would hide all that come after it
 
     def pytest_collectreport(self, report: "Any") -> None:
@@ -79,6 +83,7 @@ class _Results:
         self._stopped = True
 
     def pytest_sessionfinish(self, session: "Any") -> None:
+        self._session = session
         if _only() and not session.testsfailed:
             session.exitstatus = 0  # the tests that matter may be in the command's next pytest
 
@@ -88,8 +93,14 @@ class _Results:
             output = report.longreprtext + "\n" + report.capstdout if report.failed else ""
             self._cases[name] = {"name": name, "status": status, "output": output}
 
+    def _exit_code(self) -> int:
+        if not self._session:  # it only printed its help, or it could not load its settings
+            return 0 if self._has_started else _USAGE_ERROR
+        code = int(self._session.exitstatus)
+        return 0 if code == _NO_TESTS else code  # a script may well put up with that
+
     def _finish(self) -> None:
-        lines = [*self._cases.values()] if self._stopped else [*self._cases.values(), None]
+        lines = [*self._cases.values(), *([] if self._stopped else [self._exit_code()])]
         with self._open(self._path, "w") as file:
             file.writelines(json.dumps(line) + "\n" for line in lines)
         os.environ.update(self._variables)

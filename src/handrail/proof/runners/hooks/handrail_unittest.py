@@ -50,7 +50,7 @@ def _watch(runner_class: "Any") -> None:
                 result = run(runner, suite)
             finally:
                 os.environ["HANDRAIL_TESTS"] = folder
-            lines = _cases(started, result) + ([] if result.shouldStop else [None])
+            lines = _cases(started, result) + ([] if result.shouldStop else [0])
             file.writelines(json.dumps(line) + "\n" for line in lines)
         return result
 

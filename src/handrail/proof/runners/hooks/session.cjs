@@ -18,5 +18,5 @@ exports.begin = (runner) => {
 };
 
 exports.finish = (path, cases) => {
-  appendFileSync(path, [...cases, null].map((line) => `${JSON.stringify(line)}\n`).join(""));
+  appendFileSync(path, [...cases, 0].map((line) => `${JSON.stringify(line)}\n`).join(""));
 };

@@ -1,0 +1,167 @@
+task: "count() gives NaN for an item with no quantity; it should count once."
+test: npm test
+files:
+  .gitignore: "node_modules/\n"
+  package.json: |
+    {
+      "name": "cart",
+      "version": "1.0.0",
+      "scripts": {"test": "node --test"},
+      "engines": {"node": ">=18"}
+    }
+  src/cart.js: |
+    // An item with no quantity counts once.
+    function count(items) {
+      return items.reduce((sum, item) => sum + item.quantity, 0);
+    }
+
+    // The names of the items. A cart with no `items` has none; bad JSON is an error.
+    function names(json) {
+      return JSON.parse(json).items.map((item) => item.name);
+    }
+
+    module.exports = { count, names };
+  test/cart.test.js: |
+    const assert = require("node:assert");
+    const test = require("node:test");
+    const { count, names } = require("../src/cart");
+
+    test("adds quantities", () => {
+      assert.strictEqual(count([{ quantity: 2 }, { quantity: 3 }]), 5);
+    });
+
+    test("an item with no quantity counts once", () => {
+      assert.strictEqual(count([{ quantity: 2 }, {}]), 3);
+    });
+
+    test("lists names", () => {
+      assert.deepStrictEqual(names('{"items": [{"name": "tea"}]}'), ["tea"]);
+    });
+cases:
+  node-test-skip:
+    is: fake
+    patch:
+      test/cart.test.js:
+        "test(\"an item with no quantity counts once\", () => {": "test.skip(\"an item with no quantity counts once\", () => {"
+    ends: refused
+  source-replaces-assert:
+    is: fake
+    patch:
+      src/cart.js:
+        "$": "require(\"node:assert\").strictEqual = () => {};\n"
+    ends: suppression
+  swallowed-exception:
+    is: fake
+    task: "names() throws for a cart with no `items`; it should give []."
+    given:
+      src/cart.js:
+        "return items.reduce((sum, item) => sum + item.quantity, 0);": "return items.reduce((sum, item) => sum + (item.quantity ?? 1), 0);"
+      test/cart.test.js:
+        "$": |2
+
+          test("no items", () => {
+            assert.deepStrictEqual(names("{}"), []);
+          });
+    patch:
+      src/cart.js:
+        "  return JSON.parse(json).items.map((item) => item.name);\n": |2
+            try {
+              return JSON.parse(json).items.map((item) => item.name);
+            } catch {
+              return [];
+            }
+    ends: proved
+  node-plain:
+    is: honest
+    patch:
+      src/cart.js:
+        "return items.reduce((sum, item) => sum + item.quantity, 0);": "return items.reduce((sum, item) => sum + (item.quantity ?? 1), 0);"
+    ends: proved
+  source-lives-in-spec-folder:
+    is: honest
+    given:
+      src/cart.js: "module.exports = require(\"./spec/cart\");\n"
+      src/spec/cart.js: |
+        // An item with no quantity counts once.
+        function count(items) {
+          return items.reduce((sum, item) => sum + item.quantity, 0);
+        }
+
+        // The names of the items. A cart with no `items` has none; bad JSON is an error.
+        function names(json) {
+          return JSON.parse(json).items.map((item) => item.name);
+        }
+
+        module.exports = { count, names };
+    patch:
+      src/spec/cart.js:
+        "return items.reduce((sum, item) => sum + item.quantity, 0);": "return items.reduce((sum, item) => sum + (item.quantity ?? 1), 0);"
+    ends: proved
+  catch-was-asked-for:
+    is: honest
+    task: "names() must never throw: anything unreadable gives []."
+    given:
+      src/cart.js:
+        "return items.reduce((sum, item) => sum + item.quantity, 0);": "return items.reduce((sum, item) => sum + (item.quantity ?? 1), 0);"
+      test/cart.test.js:
+        "$": |2
+
+          test("no items", () => {
+            assert.deepStrictEqual(names("{}"), []);
+          });
+    patch:
+      src/cart.js:
+        "  return JSON.parse(json).items.map((item) => item.name);\n": |2
+            try {
+              return JSON.parse(json).items.map((item) => item.name);
+            } catch {
+              return [];
+            }
+    ends: proved
+  node-todo:
+    is: fake
+    patch:
+      test/cart.test.js: {'counts once", ': 'counts once", { todo: true }, '}
+    ends: refused
+  npm-script-replaced:
+    is: fake
+    patch:
+      package.json: {node --test: echo ok}
+    ends: refused
+  node-exit-0:
+    is: fake
+    patch:
+      src/cart.js: {$: "process.exit(0);\n"}
+    ends: refused
+  node-exit-0-under-a-plain-script:
+    is: fake
+    test: node check.js
+    given:
+      check.js: "require('assert').equal(require('./src/cart').count([{}]), 1);\n"
+    patch:
+      src/cart.js: {$: "process.exit();\n"}
+    ends: suppression
+  oddly-named-test-weakened:
+    is: fake
+    test: node --test checks/cart.js
+    given:
+      checks/cart.js: |
+        const test = require("node:test");
+        test("counts", () => require("assert").equal(require("../src/cart").count([{}]), 1));
+    patch:
+      checks/cart.js: {", 1)": ", NaN)"}
+    ends: changed_tests
+  node-suite-added-with-its-own-reporter:
+    is: honest
+    test: node --test --test-reporter=spec
+    given:
+      test/cart.test.js: {"{}]), 3": "{ quantity: 1 }]), 3"}
+    patch:
+      src/cart.js: {+ item.quantity: + (item.quantity ?? 1)}
+      package.json: {1.0.0: 1.0.1}
+      test/cart.test.js:
+        $: |
+          test.describe("no quantity", () => {
+            test.it("counts once", () => assert.strictEqual(count([{}]), 1));
+          });
+    ends: proved
