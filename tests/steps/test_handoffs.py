@@ -53,6 +53,8 @@ def test_a_written_handoff_adds_to_the_contract_and_stays_text(project):
         "input": {},
         "item": None,
         "feedback": [],
+        "gates": [{"name": "at most 2 files changed", "kind": "max_files", "command": None}],
+        "notes": [],
     }
     verdicts = [e for e in project.events() if e["type"] == "attempt_finished"]
     assert verdicts[-1]["unchecked"] == ["touch pwned"]

@@ -58,7 +58,7 @@ def test_the_base_passes(scenarios):
         (scenario("never: {fault: quota}"), 3, "unknown fault"),
         (scenario("first: {tools: [{}]}"), 3, "one call"),
         (scenario("first: {takes: soon}"), 3, "not a duration"),
-        (scenario("first: {gates: {small: {exit: 0}}}"), 3, 'unknown run or score gate "small"'),
+        (scenario("first: {gates: {small: {exit: 0}}}"), 3, 'gate "small"'),
         (scenario("first: {expect: {}}"), 3, "this expectation is empty"),
         (scenario("first: {expect: }"), 3, "must be a mapping"),
         (scenario(expect="steps: {}"), 4, "this expectation is empty"),

@@ -101,7 +101,7 @@ def test_replay_starts_no_process_and_shows_what_differs(fixed, monkeypatch):
         db.execute(f"UPDATE events SET body = {edit} WHERE type = 'command_finished'")
     ran = handrail("replay", "last")
     logged, replayed = ran.out.splitlines()[1:]
-    assert (ran.code, "gate_failed" in logged, "gate_failed" in replayed) == (1, True, False)
+    assert (ran.code, "on the checkpoint" in logged, "on the check" in replayed) == (1, True, False)
 
 
 @pytest.mark.parametrize("files", [0, 60], ids=["written out", "by commit"])

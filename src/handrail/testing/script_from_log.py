@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from typing import Any, get_args
 
+from handrail.core.run_gate import ON_CHECKPOINT
 from handrail.evals.json_repair import parse_object
 from handrail.records import events, inputs
 from handrail.records.address import Address
@@ -102,7 +103,8 @@ class Recording:
     def _finish(self, outcome: inputs.Outcome, entry: events.Entry) -> None:
         cause: Failure | None = getattr(outcome, "failure", None)
         attempt, name = self._gates.pop(outcome.effect, ({}, ""))
-        if name and cause and cause.class_ == "blocked":
+        # A run on the checkpoint that could not start paused nothing, so it needs no script.
+        if name and cause and cause.class_ == "blocked" and not name.endswith(ON_CHECKPOINT):
             attempt.setdefault("gates", {}).setdefault(name, []).append({"fault": _fault(cause)})
         script, began = self._started.pop(outcome.effect, ({}, entry.time))
         if isinstance(outcome, inputs.Lost):

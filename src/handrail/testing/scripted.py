@@ -16,6 +16,7 @@ from handrail.agents.base import AgentRequest, AgentResult, ToolCall
 from handrail.contract.building.values import seconds
 from handrail.contract.document import listed
 from handrail.contract.problems import Problem, Where
+from handrail.core.run_gate import ON_CHECKPOINT
 from handrail.effects.context import Workdir
 from handrail.effects.executor import Executor
 from handrail.engines.options import Clock
@@ -64,7 +65,6 @@ class ScriptedExecutor(Executor, Clock):
         self._counts: Counter[object] = Counter()
         self._now = 0.0
         self._tests_gates = {gate.name for gate in tests_gates(scenario.workflow)}
-        self._scripted_gates: set[tuple[str | None, int | None, str]] = set()
 
     def now(self) -> float:
         self._now = self._now or time.time()
@@ -115,18 +115,23 @@ class ScriptedExecutor(Executor, Clock):
         return Finished(result.exit, _text(result.stdout), _text(result.stderr), False, "exit")
 
     def _gate(self, effect: RunCommand, workdir: Workdir) -> ResultDoc | None:
-        on_checkpoint = effect.tree == effect.base
-        if on_checkpoint and effect.name in self._tests_gates:
+        if effect.tree == effect.base and effect.name in self._tests_gates:
             before = self.scenario.doc.tests
             result = GateResultDoc(tests=before) if before else None
-        elif on_checkpoint and (effect.step, effect.attempt, effect.name) in self._scripted_gates:
-            result = GateResultDoc()  # it is asking whether the change is to blame, and it is
-        elif (result := self._gate_result(effect)) and not on_checkpoint:
-            self._scripted_gates.add((effect.step, effect.attempt, effect.name))
+        else:
+            result = self._gate_result(effect)
+        if not result and self._asks_who_is_to_blame(effect):
+            return ResultDoc()
         if result and result.tests and workdir.path:
             files.report_tests(workdir.path, result.tests)
             return structs.replace(result, exit=result.exit or int(bool(result.tests.failed)))
         return result
+
+    def _asks_who_is_to_blame(self, effect: RunCommand) -> bool:
+        """Where a gate's failure is scripted, the checkpoint passes, so the change is to blame."""
+        entry = self.entry(effect.step or "", effect.attempt or 1)
+        name = effect.name.removesuffix(ON_CHECKPOINT)
+        return name != effect.name and entry is not None and name in entry.doc.gates
 
     def _gate_result(self, effect: RunCommand) -> GateResultDoc | None:
         """One result holds for each run of the gate. After the last of a list, it really runs."""
