@@ -83,3 +83,9 @@ def test_check_warns_where_a_later_step_could_undo_a_test_gate(project):
     assert "could undo" not in str(handrail("check", project.contract(contract)))
     without = project.contract(contract.replace(", always: true", ""))
     assert "could undo" in str(handrail("check", without))
+
+
+def test_nothing_is_published_from_a_tree_that_fails_it(project):
+    publish = "publish: {run: touch @DIR@/published, once: true}"
+    ran = project.run(steps(FIRST, LATER, publish), script=FIXING | {"later": [BREAKING]})
+    assert ran.code == 1 and not (project.folder / "published").exists()

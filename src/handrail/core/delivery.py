@@ -88,6 +88,14 @@ def runs_a_command(step: Step) -> bool:
     return any(isinstance(each.work, CommandWork) for each in walk((step,)))
 
 
+def reaches_outside(step: Step) -> bool:
+    """Such a step delivers the tree as the run's end does. Another command may be what mends it."""
+    return any(
+        isinstance(each.work, CommandWork) and (each.work.once or each.compensate)
+        for each in walk((step,))
+    )
+
+
 def _late_visit(run: Run, lane: Lane, step: Step, base: str | None) -> Visit:
     visit = Visit(run, lane, replace(step, set={}))
     visit.tree = visit.proof_base = base

@@ -101,6 +101,8 @@ class Flow:
                 at.results, at.position = at.results | {step.id: _SKIPPED}, at.position + 1
                 visit.emit(events.StepFinished("skipped"))
                 return
+            if at.ledger.lasting and delivery.reaches_outside(step):
+                yield from delivery.gate_last_tree(run, visit.lane)
             if at.ledger.proofs and _needs_sure_ground(step):
                 yield from delivery.settle_doubts(run, visit.lane)
             visit.emit(events.StepStarted())
