@@ -65,3 +65,29 @@ def test_cancelling_the_task_ends_the_process_and_leaves_the_run_to_resume(tmp_p
     with pytest.raises(ProcessLookupError):
         os.kill(int(pid.read_text()), 0)
     assert cli("resume", "last").code == 0
+
+
+def test_a_run_is_taken_further_by_its_id(project):
+    contract = project.contract("""
+        budget: {calls: 0}
+        steps:
+          work: {goal: Work, tools: [read, write], retries: 0}
+          approve: {ask: Well?, output: {stars: integer}}
+        outputs: {stars: steps.approve.output.stars}
+    """)
+    project.script({"work": [{"exit": 1}, {"write": {"a.txt": "a"}}]})
+    run = handrail.run(contract, repo=project.repo, agent=project.agent).run
+    assert handrail.show(run).status == "paused"
+    assert handrail.resume(run, budget={"calls": 2}).status == "failed"
+    assert handrail.retry(run).status == "needs_input"
+    with pytest.raises(handrail.HandrailError, match="stars"):
+        handrail.answer(run, {"stars": "five"})
+    assert handrail.answer(run, {"stars": 5}).outputs == {"stars": 5}
+    assert b"+a" in handrail.diff(run)
+    assert handrail.apply(run) == ["a.txt"]
+    assert (project.repo / "a.txt").read_text() == "a"
+
+    other = handrail.run(contract, repo=project.repo, agent=project.agent).run
+    assert handrail.cancel(other).status == "cancelled"
+    with pytest.raises(handrail.HandrailError, match="nothing-like-it"):
+        handrail.show("nothing-like-it")

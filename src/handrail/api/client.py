@@ -24,6 +24,7 @@ from handrail.relay.advice import warnings
 from handrail.report.view import RunView
 from handrail.runs import requests
 from handrail.runs.driving import drive
+from handrail.runs.first_lines import first_lines
 from handrail.runs.settings import settings_from
 from handrail.runs.starting import create_run
 from handrail.store import open_store
@@ -59,18 +60,27 @@ class Client:
 
     def run(self, workflow: Workflow, inputs: Mapping[str, Any]) -> RunView:
         options = self._options
-        self._before_start(workflow)
+        repo = Path(options.get("repo", "."))
+        news = self.before_start(workflow, repo)
         run = create_run(
             self.settings,
             self.store,
             workflow,
             inputs,
-            Path(options.get("repo", ".")),
+            repo,
             key=options.get("key"),
             reuse=Reuse() if options.get("reuse") else None,
         )
-        self._tell(f"Run {run} of {workflow.id.name}")
+        self._tell(f"Run {run} of {workflow.id.name}", *news)
         return self.drive(run)
+
+    def before_start(self, workflow: Workflow, repo: Path) -> list[str]:
+        """Raises if it cannot run here. Gives what a person should know before the first call."""
+        if self._options.get("detach") and not self.settings.engine:
+            raise HandrailError("--detach needs --engine temporal://HOST:PORT")
+        # On Temporal it is the workers' programs and logins that count.
+        lines = [] if self.settings.engine else first_lines(workflow, repo)
+        return [*lines, *warnings(self.store, workflow)] if self._options.get("progress") else []
 
     def contract_for_rerun(self, run: str, contract: ContractSource | None) -> Workflow:
         from handrail.runs.rerunning import contract_now
@@ -88,15 +98,16 @@ class Client:
         from handrail.runs import rerunning
 
         old = self.store.find(run).id
-        self._before_start(workflow)
+        start = self.store.start(old)[0]
+        news = self.before_start(workflow, Path(start.repo))
         new = rerunning.create_rerun(
             self.settings,
             self.store,
             rerunning.reuse_of(old, workflow, again),
             workflow=workflow,
-            inputs=rerunning.inputs_now(self.store.start(old)[0], workflow, inputs),
+            inputs=rerunning.inputs_now(start, workflow, inputs),
         )
-        self._tell(f"Run {new} of {workflow.id.name}, reusing run {old}")
+        self._tell(f"Run {new} of {workflow.id.name}, reusing run {old}", *news)
         return self.drive(new)
 
     def resume(self, run: str) -> RunView:
@@ -164,13 +175,6 @@ class Client:
     def _budget(self) -> dict[str, float | None]:
         return checked_limits(self._options.get("budget") or {})
 
-    def _before_start(self, workflow: Workflow) -> None:
-        if self._options.get("detach") and not self.settings.engine:
-            raise HandrailError("--detach needs --engine temporal://HOST:PORT")
+    def _tell(self, *lines: str) -> None:
         if self._options.get("progress"):
-            for warning in warnings(self.store, workflow):
-                say(warning)
-
-    def _tell(self, text: str) -> None:
-        if self._options.get("progress"):
-            say(text)
+            say("\n".join(lines))

@@ -30,7 +30,7 @@ class Caller:
 
     @property
     def name(self) -> str:
-        return self._work.role.name or self.agent.name
+        return self._work.role.name or self.agent.short_name
 
     def pass_turn(self) -> bool:
         """True if every agent has now had one."""
