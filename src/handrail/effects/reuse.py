@@ -1,7 +1,7 @@
 """Taking a call's answer from an earlier run. It is gated again, as a new one would be."""
 
+import re
 import threading
-from contextlib import suppress
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -12,10 +12,11 @@ from handrail.effects.context import Done, RunContext, redacted_texts
 from handrail.records.checkouts import WorkspaceSpec
 from handrail.records.effects import Call, RunCommand
 from handrail.records.facts import Usage
-from handrail.records.failures import HandrailError
 from handrail.records.globs import matches
 from handrail.store.paid_calls import PaidCall, PaidCalls
+from handrail.workspace.git import GitError
 
+_FILES_ARE_GONE = re.compile(r"(?i)not a valid object name|couldn't find remote ref")
 _MOST_TRIED = 20  # earlier calls whose files are compared, for one call
 _opening = threading.Lock()
 _of_context: "WeakKeyDictionary[RunContext, _Earlier]" = WeakKeyDictionary()
@@ -27,17 +28,19 @@ class _Earlier:
     def __init__(self, context: RunContext) -> None:
         assert context.start.reuse
         self.calls = PaidCalls(context.store, context.start.reuse, context.run)
-        self.differences: dict[
-            tuple[str, str], tuple[str, ...]
-        ] = {}  # an audit asks for each scope
+        # The paths in which two trees differ. An audit asks that for each of its scopes.
+        self.differences: dict[tuple[str, str], tuple[str, ...]] = {}
 
 
 def reused_call(context: RunContext, effect: Call) -> Done | None:
     earlier = _earlier(context)
     for paid in earlier.calls.like(effect)[:_MOST_TRIED]:
-        with suppress(HandrailError):  # its files are gone, or were in another repository
+        try:
             if _saw_the_same(context, effect, paid) and (done := _copy(context, effect, paid)):
                 return done
+        except GitError as error:  # any other fault must block the run, and not buy the call again
+            if not _FILES_ARE_GONE.search(error.said):
+                raise
     return None
 
 

@@ -12,6 +12,7 @@ def apply_patch(folder: Path, patch: bytes) -> None:
     patch = patch.removeprefix(codecs.BOM_UTF8)
     if patch.partition(b"\n")[0].endswith(b"\r"):  # an editor has given every line a CR
         patch = patch.replace(b"\r\n", b"\n")
+    patch = patch.removesuffix(b"\n") + b"\n"  # an editor may have dropped it
     # Counts that an edit or a mask has made wrong can be redone only where files are set apart.
     recount = ["--recount"] if patch.startswith(b"diff --git") else []
     git = Git(Git.sealed(folder / ".git").env | {"GIT_WORK_TREE": os.curdir}, folder)

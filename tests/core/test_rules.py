@@ -1,0 +1,124 @@
+"""A run goes on under the rules that it started with, or not at all."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+from msgspec import structs
+from support.harness import handrail
+
+from handrail.core import agent_step
+from handrail.core.visit import Visit
+from handrail.records import rules
+from handrail.records.failures import Failed, failure
+
+ASKS_AFTER_WORK = """
+    steps:
+      work: {goal: Work, tools: [read, write], done: [{min_files: 1}], retries: {backoff: 0}}
+      approve: {ask: Go on?}
+      more: {goal: More}
+"""
+SECOND_TRY_WRITES = {"work": [{}, {"write": {"a.txt": "a"}}]}
+
+
+def everything_stored(project):
+    with closing(sqlite3.connect(project.home / "handrail.db")) as db:
+        return list(db.iterdump())
+
+
+@pytest.mark.parametrize("request_", [["resume"], ["answer", "yes"], ["cancel"]], ids=str)
+def test_a_rule_that_changed_with_no_new_version_stops_the_run(project, monkeypatch, request_):
+    run = project.run(ASKS_AFTER_WORK, script=SECOND_TRY_WRITES).json["run"]
+    before = everything_stored(project)
+
+    def stricter(visit, *rest):
+        yield from ()
+        raise Failed(failure("contract_error", "role_violation"))
+
+    with monkeypatch.context() as changed:
+        changed.setattr(agent_step, "task_eval", stricter)
+        changed.setattr("handrail.api.client.core_fingerprint", lambda: "of the edited source")
+        ran = handrail(request_[0], run, *request_[1:])
+    assert ran.code == 1 and "would decide otherwise" in ran.err
+    assert (everything_stored(project), len(project.calls())) == (before, 2)
+    assert handrail("answer", run, "yes").code == 0
+    assert len(project.calls()) == 3
+
+
+def test_rewording_a_hint_changes_no_decision(project, monkeypatch):
+    run = project.run(ASKS_AFTER_WORK, script=SECOND_TRY_WRITES).json["run"]
+    end_attempt, reworded = Visit.end_attempt, []
+
+    def with_other_words(visit, cause=None, **more):
+        reworded.append(cause)
+        return end_attempt(visit, cause and structs.replace(cause, hint="Other words"), **more)
+
+    monkeypatch.setattr(Visit, "end_attempt", with_other_words)
+    assert handrail("replay", run).code == 0
+    assert any(reworded)
+
+
+@pytest.mark.damages_store
+@pytest.mark.parametrize("lost", [1, 2, 5, 9])
+def test_a_log_whose_tail_is_missing_fails_replay(project, lost):
+    project.run("workspace: none\nsteps: {a: {goal: A}, b: {goal: B}}\n")
+    with closing(sqlite3.connect(project.home / "handrail.db")) as db, db:
+        db.execute("DELETE FROM events WHERE seq > (SELECT max(seq) FROM events) - ?", [lost])
+    assert handrail("replay", "last").code == 1
+
+
+CONFLICT_AFTER_A_FAILURE = """
+    steps:
+      first: {run: "false", retries: 0, on_failure: each}
+      each:
+        for_each: [a, b]
+        steps:
+          work: {goal: "After {{ error.code | default('nothing') }}", tools: [read, write]}
+"""
+
+
+@pytest.mark.parametrize(("version", "kept"), [(1, False), (rules.CURRENT, True)])
+def test_a_lane_that_is_redone_keeps_the_routed_error(project, monkeypatch, version, kept):
+    monkeypatch.setattr(rules, "CURRENT", version)
+    project.run(CONFLICT_AFTER_A_FAILURE, script={"*": [{"sh": "echo $ITEM > same.txt"}]})
+    first, redone = (call["goal"] for call in project.calls("each[b].work"))
+    assert first != "After nothing"
+    assert redone == (first if kept else "After nothing")
+
+
+def test_a_question_in_a_nested_fan_out_frees_the_outer_slot(project):
+    ran = project.run("""
+        workspace: none
+        steps:
+          outer:
+            for_each: [a, b, c]
+            concurrency: 1
+            steps:
+              inner: {for_each: [x], steps: {ask: {ask: Well?}}}
+    """)
+    assert [question["step"] for question in ran.json["questions"]] == [
+        f"outer[{key}].inner[x].ask" for key in "abc"
+    ]
+
+
+def test_a_judge_has_a_key_of_its_own_on_each_visit_and_every_judge_is_shown(project):
+    contract = """
+        workspace: none
+        roles: {critic: {tools: []}, pedant: {tools: []}}
+        steps:
+          work:
+            goal: Work
+            output: {again: boolean}
+            done: [{judge: critic, min: 0.5}, {judge: pedant, min: 0.5}]
+            next: [{when: output.again, to: work, max: 1}]
+    """
+    script = {"work": [{"answer": {"again": True}}, {"answer": {"again": False}}]}
+    keys = project.folder / "keys"
+    judge = {
+        "sh": f"echo $HANDRAIL_IDEMPOTENCY_KEY >> {keys}",
+        "answer": {"score": 1, "reason": ""},
+    }
+    ran = project.run(contract, script=script | {"*": [judge]})
+    assert len(set(keys.read_text().split())) == 4
+    assert ran.steps.keys() == {call["step"] for call in project.calls()}
+    assert len(ran.steps) == 3
