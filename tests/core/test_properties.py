@@ -7,13 +7,14 @@ import os
 import random
 
 import pytest
-from support import generated
+from support import composed, generated
 
 import handrail
 from handrail.contract.checking import worst_case
 from handrail.contract.model import JudgeGate, Lanes
 from handrail.core.machine import Machine
 from handrail.records import events
+from handrail.records.address import Address
 from handrail.records.inputs import Input
 
 SEEDS, BATCHES = int(os.environ.get("PROPERTY_SEEDS", "400")), 4
@@ -24,16 +25,30 @@ def gates_passed(simulation, step, tree):
     return all((name, tree) in simulation.passed for name in names)
 
 
+def assert_only_winners_are_delivered(simulation):
+    picks = (entry for entry in simulation.log if isinstance(entry.event, events.LanePicked))
+    winners = {(entry.step, entry.event.key) for entry in picks}
+    for edit in generated.edits(simulation.tree):
+        parts = Address.parse(simulation.made_at[edit]).parts
+        for depth, part in enumerate(parts):
+            work = simulation.steps[part.step].work
+            if isinstance(work, Lanes):
+                assert not work.separate, "an unmerged lane's edit was delivered"
+                fan_out = str(Address(parts[:depth]).step(part.step))
+                assert not work.pick or (fan_out, part.key) in winners
+
+
 def check(seed):
     rng, chaos = random.Random(seed), seed % 3 == 0
-    workflow = handrail.load(generated.contract(rng))
-    simulation = generated.Simulation(rng, workflow, chaos=chaos)
+    workflow = handrail.load((composed if seed % 5 < 3 else generated).contract(rng))
+    simulation = composed.Simulation(rng, workflow, chaos=chaos)
     status = simulation.run()  # which asserts that it ends, within its retries and its budget
 
     for edit in generated.edits(simulation.tree):
         step, tree = simulation.edits[edit]
         assert step, "an edit that broke a policy was accepted"
         assert tree in simulation.answered and gates_passed(simulation, step, tree)
+    assert_only_winners_are_delivered(simulation)
     for entry, after in zip(simulation.log, simulation.log[1:], strict=False):
         if isinstance(entry.event, events.Committed) and entry.step:
             step = simulation.steps[entry.step]
