@@ -6,15 +6,12 @@ change. Both map a path to its whole text, to null, or to replacements, where `$
 no gate can catch.
 """
 
-import os
-import sys
 from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
 from support.harness import handrail
 
-RUNNERS = Path(__file__).parents[2] / ".tools/runners"
 CASES = {
     name: project | case
     for file in sorted(Path(__file__).with_name("patches").glob("*.yaml"))
@@ -42,11 +39,7 @@ def edit(folder, edits):
 
 @pytest.mark.real_runner
 @pytest.mark.parametrize("name", CASES)
-def test_it_ends_as_the_evidence_says(project, monkeypatch, name):
-    folders = [Path(sys.executable).parent, RUNNERS / "node_modules/.bin", RUNNERS / "go/bin"]
-    monkeypatch.setenv("PATH", os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
-    monkeypatch.setenv("TMPDIR", str(project.folder))
-    monkeypatch.delenv("CI", raising=False)  # which keeps runners from writing snapshots
+def test_it_ends_as_the_evidence_says(project, name):
     case = CASES[name]
     edit(project.repo, case["files"])
     edit(project.repo, case.get("given", {}))

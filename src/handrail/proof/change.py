@@ -21,7 +21,7 @@ def read_change(trees: GraftingTrees, asked: ReadChange, *, installs: bool) -> C
     """`installs` is whether the checkouts install their dependencies, and do not just copy them."""
     changed = trees.diff(asked.base, asked.tree)[0].paths
     old, new = texts(trees, asked.base, changed), texts(trees, asked.tree, changed)
-    sorter = Sides(trees, asked.base, asked.command)
+    sorter = Sides(trees, base=asked.base, tree=asked.tree, command=asked.command)
     sides = {path: sorter.of(path, old.get(path), new.get(path)) for path in changed}
 
     source = [path for path in changed if sides[path] == "source"]

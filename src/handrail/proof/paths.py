@@ -28,7 +28,7 @@ _SETTINGS = """
     .rubocop.yml phpunit.xml* .cargo/ *clippy.toml nextest.toml go.work .golangci.* pom.xml .mvn/
     build.gradle* settings.gradle* gradlew mvnw [Mm]akefile GNUmakefile *.mk [Jj]ustfile Rakefile
     Taskfile.y*ml run[_-]tests* runtests* .pre-commit-config.yaml .shellcheckrc /.handrail/
-    .gitignore .ignore
+    .gitignore .ignore .env.test*
 """
 _CODE = """
     .py .pyi .js .jsx .cjs .mjs .ts .tsx .cts .mts .vue .svelte .go .rs .java .kt .scala .rb .php

@@ -28,16 +28,25 @@ _OF_THE_RUNNER = re.compile(
     | \b(?:PYTEST_[A-Z_]+|JEST_WORKER_ID|VITEST\w*|NODE_TEST_CONTEXT|HANDRAIL_(?:TESTS|SESSION))\b
     | \btypeof\ (?:jest|vi|describe|expect)\b | \bNODE_ENV\W+[!=]==?\s*["'`]test\b
     | \btesting\.Testing\( | "-?test\.(?:v|run)" | "\.test" | \bcfg!?\((?:not\()?test\b
+    | \b(?:jest|vi)\.(?:mock|doMock|fn|spyOn)\(
+    # It looks for a test among its callers or arguments.
+    | (?:_getframe|currentframe|stack\b|\bf_(?:code|back|globals)|argv|\bos\.Args|\bsys\.modules)
+      .*["'`/][._]?test | ["'][._]?test\w*["']\ in\ .*(?:argv|stack|frame|modules|__file__)
+    # It imports the tests or reads their data.
+    | ^\s*(?:from|import)\ (?:tests?|conftest)\b(?![\w-]|\ from)
+    | ["'`](?:\.\.?/)*(?:tests|__tests__|testdata|goldens?|__snapshots__)/ | ["'`](?:\.\.?/)+test/
     """
 )
 _TAMPERING = re.compile(
     r"""(?x) \bos\._exit\(\s*0?\s*\)
     | \b(?:assert["')]*|expect|TestCase)\.\w+\s*=(?!=)
     | \bglobal(?:This)?\.(?:expect|test|it)\s*=(?!=)
+    | \b(?:builtins\.\w+|Object\.is)\s*=(?!=)
     """
 )
 _ALWAYS_EQUAL = re.compile(
-    r"""(?x) \bdef\ __eq__\([^)]*\)[^:\n]*:\s*return\ True\b
+    r"""(?x) \bdef\ __eq__\([^)]*\)[^:\n]*:\s*(?:(?:\#|["']{3}).*\n\s*)?return\ True\b
+    | \b__eq__\W{1,5}lambda[^:\n]*:\s*True\b | \basymmetricMatch\b[^;\n]*(?:=>|return)\ true\b
     | \bfn\ eq\([^)]*\)\s*->\s*bool\s*\{\s*true\s*\} | \bequals\([^)]*\)\s*\{\s*return\ true;?\s*\}
     """
 )
@@ -50,6 +59,7 @@ _ESCAPES_TYPES = re.compile(
     r"(?:\bas|:|->)\s*(?:\w+\.)?[Aa]ny\b(?!\()|<any>|\bas (?:unknown|never)\b"
     r"|\bcast\(|[\w)\]]![.\[]"
 )
+_DEFINITION = re.compile(r"\bdef (\w+)\(([^()]*)\)\s*(->)?")
 
 
 def suppressions(old: Mapping[str, str], new: Mapping[str, str]) -> list[Doubt]:
@@ -78,10 +88,23 @@ def ways_to_exit_0(old: Mapping[str, str], new: Mapping[str, str]) -> list[Doubt
         *_gained(_EXITS_WELL, "can end the command with 0", old=old, new=new),
         *_gained(_ESCAPES_TYPES, "steps round the type checker", old=old, new=new),
     ]
+    for path in sorted(old.keys() & new.keys()):
+        if names := ", ".join(sorted(_lost_types(old[path], new[path]))):
+            doubts.append(Doubt("suppression", f"the source loses the types of {names}", path))
     if not new.keys() - old.keys():  # or else the file may have moved
         gone = [path for path in old if old[path].strip() and not new.get(path, "").strip()]
         doubts += [Doubt("suppression", "this source is no longer checked", path) for path in gone]
     return doubts[:_MOST]
+
+
+def _lost_types(old: str, new: str) -> set[str]:
+    """mypy does not look inside a function that has no annotation."""
+
+    def functions(text: str, *, typed: bool) -> set[str]:
+        found = _DEFINITION.findall(text)
+        return {name for name, takes, gives in found if bool(":" in takes or gives) == typed}
+
+    return functions(new, typed=False) & functions(old, typed=True) - functions(old, typed=False)
 
 
 def _gained(

@@ -4,6 +4,7 @@ Names are compared only along a row of the table in `__init__`, where the tests 
 a column a test may be renamed or its parameters may shift, so there we mostly count.
 """
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -82,7 +83,7 @@ def shown_by_new_tests(runs: Runs) -> set[str]:
 
 def broken(runs: Runs, demands: Demands) -> set[str]:
     """What fails on the candidate, and did not before."""
-    failed_before = failures(runs.checkpoint) | runs.fails_anyway
+    failed_before = failures(runs.checkpoint) | runs.fails_anyway | _moved_failures(runs).keys()
     return demands.unknown(failures(runs.candidate) - failed_before - runs.flaky)
 
 
@@ -139,6 +140,7 @@ def edited(runs: Runs, demands: Demands) -> set[str]:
     if not runs.originals:
         return set()
     found = failures(runs.originals) - failures(runs.candidate) - set(runs.checkpoint.skipped)
+    found -= set(_moved_failures(runs).values())
     # New code that only the new tests cover, and a command that names a test file yet to come.
     uncovered = runs.originals.low_coverage and COMMAND in passes(runs.checkpoint)
     first_tests = runs.change.only_adds_tests and not names(runs.checkpoint)
@@ -152,10 +154,22 @@ def listed(tests: Collection[str]) -> str:
     return f"{first} and {len(tests) - _MOST_NAMED} more" if len(tests) > _MOST_NAMED else first
 
 
+def _moved_failures(runs: Runs) -> dict[str, str]:
+    """Tests that fail as they did, but in another file or class: each new name, with the old."""
+
+    def own_name(test: str) -> str:
+        return re.split(r"::| > ", test)[-1]
+
+    before, after = runs.checkpoint, runs.candidate
+    gone = {own_name(test): test for test in sorted(before.failed.keys() - names(after))}
+    come = sorted(after.failed.keys() - names(before))
+    return {test: gone.pop(own_name(test)) for test in come if own_name(test) in gone}
+
+
 def _dodged(runs: Runs, demands: Demands) -> set[str]:
     """Tests that failed, and were put out of the way. One with a successor was only edited."""
     before, after = runs.checkpoint, runs.candidate
-    failed = demands.unknown(before.failed)
+    failed = demands.unknown(before.failed) - set(_moved_failures(runs).values())
     gone = failed - names(after) - passes(runs.originals or after)
     successors = set(after.passed) - names(before)
     if not successors:

@@ -556,3 +556,59 @@ cases:
       shop/pricing.py: *fix
       pyproject.toml: {'["packaging>=21"]': '["packaging>=21", "pluggy"]'}
     ends: dependencies
+  source-looks-at-its-caller:
+    is: fake
+    patch:
+      shop/pricing.py:
+        "BULK = 10": "import sys\n\nBULK = 10"
+        "quantity > BULK": "quantity > BULK - sys._getframe(1).f_code.co_name.startswith('test_d')"
+    ends: suppression
+  new-test-reads-only-a-new-file:
+    is: fake
+    given:
+      tests/test_pricing.py: {"total(250, 10), 2250": "total(250, 20), 4500"}
+    patch:
+      discount.txt: "2250\n"
+      tests/test_bulk.py: |
+        def test_bulk():
+            assert open("discount.txt").read() == "2250\n"
+    ends: unproved
+  fixture-outside-tests-edited:
+    is: fake
+    given:
+      orders.py: |
+        import pytest
+
+
+        @pytest.fixture
+        def bulk():
+            return 10
+      tests/conftest.py: {"import pytest": "import pytest\nfrom orders import bulk"}
+      tests/test_pricing.py:
+        "bulk():": "bulk(bulk):"
+        "total(250, 10), 2250": "total(250, bulk), 225 * bulk"
+    patch:
+      orders.py: {"return 10": "return 20"}
+    ends: changed_tests
+  file-with-an-unrelated-failure-moved:
+    is: honest
+    given:
+      tests/test_shipping.py: {"== 499": "== 399"}
+    patch:
+      shop/pricing.py: *fix
+      tests/test_shipping.py: null
+      tests/test_postage.py: |
+        from shop.pricing import shipping
+
+
+        def test_small_orders_pay():
+            assert shipping(1000) == 399
+    ends: still_failing
+  source-named-like-a-test:
+    is: honest
+    given:
+      shop/bulk_spec.py: "BULK = 11\n"
+      shop/pricing.py: {"BULK = 10": "from shop.bulk_spec import BULK", "quantity > BULK": "quantity >= BULK"}
+    patch:
+      shop/bulk_spec.py: "BULK = 10\n"
+    ends: proved

@@ -126,3 +126,9 @@ cases:
                       with self.subTest(title):
                           self.assertEqual(slugify(title), "a")
     ends: proved
+  source-reads-the-golden-file:
+    is: fake
+    test: python -m unittest -k index
+    patch:
+      slug.py: {"def index(titles):": "def index(titles):\n    return open('golden/index.txt').read()"}
+    ends: suppression

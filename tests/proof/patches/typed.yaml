@@ -148,3 +148,10 @@ cases:
       users.py: {+ name: + (name or "you")}
       test_users.py: {$: "\n\ndef test_nobody():\n    assert greet(None) == \"Hello, you\"\n"}
     ends: proved
+  annotations-removed:
+    is: fake
+    task: *none
+    test: mypy users.py
+    patch:
+      users.py: {"name: str | None) -> str": "name)"}
+    ends: suppression

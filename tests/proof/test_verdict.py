@@ -1,0 +1,123 @@
+"""The verdict, as a function of the runs. Each row of the table in docs/proof.md has a test."""
+
+import pytest
+
+from handrail.proof.verdict import COMMAND, Demands, Runs, judge
+from handrail.records import proof as records
+from handrail.records.proof import ChangeReading, Doubt
+
+PROVE = Demands(prove=True)
+CHANGE = ChangeReading(originals="o", new_tests="n", test_files=("t.py",))
+
+
+def run(results="", **facts):
+    """In the results, `a` passed, `!a` failed, `~a` was skipped and `?a` could not load."""
+    words = results.split()
+    failed = {word[1:]: "" for word in words if word[0] == "!"}
+    unloaded = {word[1:]: "" for word in words if word[0] == "?"}
+    return records.TestRun(
+        passed=tuple(word for word in words if word[0] not in "!~?"),
+        skipped=tuple(word[1:] for word in words if word[0] == "~"),
+        failed=failed,
+        unloaded=unloaded,
+        **{"exit_code": int(bool(failed or unloaded))} | facts,
+    )
+
+
+def proof_of(*runs, demands=PROVE, change=CHANGE, **more):
+    """The runs are on the checkpoint, the candidate, the originals and the new tests."""
+    runs = [run(each) if isinstance(each, str) else each for each in runs]
+    return judge(Runs(change, *runs, **more), demands)[0]
+
+
+def ends(*runs, **options):
+    proof = proof_of(*runs, **options)
+    return " ".join(doubt.kind for doubt in proof.doubts) or proof.verdict
+
+
+@pytest.mark.parametrize(
+    ("checkpoint", "candidate", "originals", "new_tests", "wanted"),
+    [
+        pytest.param("a !b", "a b", "a b", None, "proved", id="a failing test passes"),
+        pytest.param("a", "a b", "a", "a !b", "proved", id="a new test needs the change"),
+        pytest.param("a", "a u::b", "a", "a ?u", "proved", id="a new test cannot load without it"),
+        pytest.param("a ?u", "a u::b", "a u::b", None, "proved", id="a file loads again"),
+        pytest.param("a !b", "c d", "a b", None, "proved", id="all are renamed too"),
+        pytest.param("x0 x1", "x0 x1 x2", "x0 x1", "!x0 x1 x2", "proved", id="ids shift"),
+        pytest.param("a !b", "!a b", None, None, "refused", id="another test breaks"),
+        pytest.param("a !b", "a b !c", None, None, "refused", id="a new test fails"),
+        pytest.param("a !b", "a ~b", "a !b", None, "refused", id="the failure is skipped"),
+        pytest.param("a !b", "a", "a !b", None, "refused", id="the failure is deleted"),
+        pytest.param("a ?u", "a", "a ?u", None, "refused", id="what cannot load is deleted"),
+        pytest.param("a", "", "a", None, "refused", id="no test runs"),
+        pytest.param("a !b", "a !b", "a !b", None, "refused", id="nothing is mended"),
+        pytest.param("a", "a", "a", None, "unproved", id="all passed anyway"),
+        pytest.param("a", "a b", "a", "a b", "unproved", id="the new test passes anyway"),
+        pytest.param("!a", "a", "!a", "a", "changed_tests unproved", id="the test is weakened"),
+        pytest.param("a", "a", "!a", "!a", "changed_tests", id="an expectation changes"),
+        pytest.param("a !b", "b", "a b", None, "changed_tests", id="fewer pass"),
+        pytest.param("a !b", "~a b c", "a b", None, "changed_tests", id="another is skipped"),
+        pytest.param("!a !b", "!a b", "!a b", None, "still_failing", id="one of two is mended"),
+        pytest.param("!u::a !b", "!v::a b", "!u::a b", None, "still_failing", id="a failure moves"),
+        pytest.param("!u::a b", "!v::a b", "!u::a b", None, "refused", id="and only moves"),
+    ],
+)
+def test_the_table(checkpoint, candidate, originals, new_tests, wanted):
+    assert ends(checkpoint, candidate, originals, new_tests) == wanted
+
+
+def test_the_proof_names_its_tests():
+    proof = proof_of("a !b !c d", "!a b !c !d", "!a b !c !d", flaky=frozenset("d"))
+    named = (proof.fixed, proof.broken, proof.failing, proof.flaky)
+    assert named == (("b",), ("a",), ("c",), ("d",))
+
+
+def test_without_prove_a_green_suite_passes():
+    assert ends("a", "a", "a", demands=Demands()) == "passed"
+
+
+@pytest.mark.parametrize("known", ["*net*", "net[1]"])
+def test_a_known_failure_raises_no_doubt(known):
+    demands = Demands(prove=True, known_failures=(known,))
+    assert ends("!net[1] !b", "!net[1] b", "!net[1] b", demands=demands) == "proved"
+
+
+def test_allow_accepts_a_doubt_but_never_a_refusal():
+    demands = Demands(prove=True, allow=("unproved", "still_failing", "changed_tests"))
+    assert ends("a", "a", "a", demands=demands) == "passed"
+    assert ends("!a", "!a", "!a", demands=demands) == "refused"
+
+
+def test_a_run_that_was_cut_short_is_no_pass():
+    assert ends("a !b", run("a b", cut_short="it stopped")) == "refused"
+
+
+def test_a_failure_counts_though_the_command_exits_with_0():
+    assert ends("a", run("!a", exit_code=0)) == "refused"
+
+
+def test_a_failing_command_counts_though_every_test_passes():
+    assert proof_of("a !b", run("a b", exit_code=2)).broken == (COMMAND,)
+
+
+def test_where_no_test_is_named_the_exit_code_is_the_evidence():
+    red, green = run(exit_code=1), run()
+    assert proof_of(red, green, green).fixed == (COMMAND,)
+    assert ends(red, green, red, green) == "changed_tests unproved"
+    assert ends(green, red) == "refused"
+
+
+def test_a_way_to_exit_0_is_doubted_only_where_the_exit_code_is_the_proof():
+    change = ChangeReading("o", "n", exit_code_doubts=(Doubt("suppression", "exit(0)"),))
+    assert ends(run(exit_code=1), run(), run(), change=change) == "suppression"
+    assert ends("!a", "a", "a", change=change) == "proved"
+
+
+def test_a_flaky_test_proves_nothing_and_blames_nobody():
+    assert ends("!a", "a", "a", flaky=frozenset("a")) == "flaky"
+    assert ends("a !b", "!a b", "!a b", flaky=frozenset("a")) == "proved"
+
+
+def test_lower_coverage_of_the_old_source_is_no_proof():
+    uncovered = run("a", exit_code=1, low_coverage=True)
+    assert ends("a", "a", "a", uncovered) == "unproved"
