@@ -44,6 +44,19 @@ def test_auto_brings_dependencies_at_any_depth_and_nothing_else(bench):
         assert (checkout.path / "api/env").exists() and not checkout.facts.left_out
 
 
+def test_auto_brings_what_an_install_left_beside_the_source_but_no_build(bench):
+    bench.commit("mkdir -p src/p; touch src/p/a.py; printf '*\\n!*/\\n!a.py\\n' > .gitignore")
+    bench.sh("mkdir src/p.egg-info; touch src/p.egg-info/PKG-INFO Cargo.lock src/p/fast.so")
+    bench.sh("echo 'v = 1' > src/p/_version.py")
+    workspace = bench.workspace(**AUTO)
+    tree = workspace.snapshot().tree
+    with workspace.checkout(tree, bench.launcher) as checkout:
+        assert checkout.facts.copied == ("Cargo.lock", "src/p.egg-info", "src/p/_version.py")
+        bench.sh("test ! -e src/p/fast.so; echo 'v = 2' > src/p/_version.py", checkout.path)
+        assert checkout.freeze() == tree
+    bench.attempt(workspace, tree, "grep 'v = 1' src/p/_version.py")
+
+
 def test_a_copy_outlives_its_run_and_is_mended_by_the_folder(bench):
     bench.commit(INSTALLED)
     first = look(bench, "r1", "mkdir node_modules/.cache; touch node_modules/left/x", **AUTO)

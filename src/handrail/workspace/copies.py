@@ -1,6 +1,7 @@
 """`workspace.copy`: finding what it names, and keeping a checkout's copy like the original."""
 
 import os
+import re
 import stat
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -18,6 +19,11 @@ from handrail.workspace.inventory import Inventory
 from handrail.workspace.user_repo import UserRepo
 
 AUTO = "auto"
+# Installing a project may leave these beside its source. Unlike a build, no edit outdates them.
+_LEFT_BY_INSTALLING = re.compile(
+    r"_*version_*\.py|.+\.egg-info|(?:Cargo|Gemfile|Pipfile|bun|pdm|poetry|uv|yarn)\.lock"
+    r"|package-lock\.json|pnpm-lock\.yaml"
+)
 
 
 class Copied(msgspec.Struct):
@@ -27,8 +33,11 @@ class Copied(msgspec.Struct):
     copy: Inventory = msgspec.field(default_factory=Inventory)
 
 
-def is_dependencies(path: Path) -> bool:
-    return (path.name == "node_modules" and path.is_dir()) or environments.is_venv(path)
+def is_installed(path: Path) -> bool:
+    """Whether an ignored path is a package manager's work, which is what `auto` stands for."""
+    if path.name == "node_modules":
+        return path.is_dir()
+    return bool(_LEFT_BY_INSTALLING.fullmatch(path.name)) or environments.is_venv(path)
 
 
 def find(source: UserRepo, names: Iterable[str]) -> list[bytes]:
@@ -36,7 +45,7 @@ def find(source: UserRepo, names: Iterable[str]) -> list[bytes]:
     found: list[bytes] = []
     for name in names:
         if name == AUTO:
-            found += [p for p in source.ignored_paths if is_dependencies(at(source.root, p))]
+            found += [p for p in source.ignored_paths if is_installed(at(source.root, p))]
             continue
         try:
             if not (paths := sorted(source.root.glob(name)) if is_inside(name) else []):

@@ -129,7 +129,7 @@ class Supplies:
         if made.content == before.content:
             return self._run  # it left nothing here, so its work is elsewhere: a server, say
         built = (at(work, root) for root in made.roots if root not in before.roots)
-        if self._spec.depends_on is not None or all(map(_is_installed, built)):
+        if self._spec.depends_on is not None or all(map(copies.is_installed, built)):
             return ""
         return self._snapshot()  # it may have been built from any of the source
 
@@ -160,10 +160,6 @@ def _untracked(slot: Slot, tracked: set[bytes], known: Inventory) -> Inventory:
     new -= {b"", *tracked, *parents([*tracked, *known.roots])}
     roots = {path for path in new if os.path.dirname(path) not in new}
     return inventory.take(slot.work, {*roots, *known.roots}, known)
-
-
-def _is_installed(path: Path) -> bool:
-    return copies.is_dependencies(path) or path.suffix == ".egg-info"
 
 
 def _digest(*parts: object) -> str:
