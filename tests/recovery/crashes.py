@@ -1,274 +1,122 @@
-"""Kill Handrail with SIGKILL at each write and effect, and check that the run ends as if unharmed.
+"""Strike Handrail with faults, and check that each run ends as if nothing had happened.
 
-    python tests/recovery/crashes.py --kills 1000 --seed 1
+    python tests/recovery/crashes.py --faults 3000 --seed 1
 
-A story is one run of CONTRACT: two lanes, a rejected attempt, a gated merge, a `once` command, a
-question, a failure, a compensation, a `retry`, and success. Each command in it is a fork of this
-process, in which the store's writes and `perform` are wrapped. The product has no crash hook.
-Linux only: this process adopts whatever the killed ones leave, and so can tell that nothing lives.
+It plays one story (crash_story.py) unharmed, and then again and again under faults
+(crash_faults.py). A story is broken if it ends otherwise, if an answer that Handrail had received
+is bought again, if a `once` command runs twice, if a tree is half applied, or if a process lives on.
+
+Linux only. This process adopts whatever the killed ones leave, and so can tell that nothing lives.
+For `disk` it mounts a small file system that only it can see, which needs user namespaces.
 """
 
 import argparse
 import ctypes
 import json
 import os
+import pkgutil
 import random
-import signal
+import shutil
 import sys
 import tempfile
-import threading
 import time
 import traceback
+from collections import Counter
+from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from support.harness import Project, handrail, wait_for
+from recovery.crash_faults import KINDS
+from recovery.crash_story import Story
 
-from handrail.engines import local
-from handrail.records.inputs import CallFinished, Input
-from handrail.store.base import Store
-from handrail.store.sqlite import SqliteStore
-from handrail.testing.replay import replay
+import handrail
 
-CONTRACT = """
-    name: crashes
-    state: {merged: {type: integer, default: 0}}
-    agents: {worker: {provider: command, run: [sh, "@DIR@/agent.sh", "@DIR@"]}}
-    steps:
-      each:
-        for_each: [a, b]
-        steps:
-          fix:
-            agent: worker
-            goal: Write the file
-            tools: [read, write]
-            done: [{name: good, run: "! grep -r bad src"}]
-        set: {merged: state.merged + 1}
-      charge:
-        run: echo "charged $HANDRAIL_IDEMPOTENCY_KEY" >> @DIR@/notes
-        once: true
-      approve: {ask: "Ship it?", output: {ship: boolean}}
-      reserve:
-        run: echo held >> src/log; touch "@DIR@/held/$HANDRAIL_IDEMPOTENCY_KEY"
-        compensate: {run: 'rm -f "@DIR@/held/$HANDRAIL_IDEMPOTENCY_KEY"'}
-      ship:
-        run: test -e @DIR@/mended && echo shipped > src/shipped
-        retries: 0
-    outputs: {ship: steps.approve.output.ship}
-    finally:
-      - run: cat >> @DIR@/alerts
-"""
-# It appends, so that work which was not undone shows, and it leaves a process in a new session.
-AGENT = """
-    envelope=$(cat)
-    case $envelope in *'each[a]'*) lane=a;; *) lane=b;; esac
-    case $lane$envelope in a*|*gate_failed*) text=good;; *) text=bad;; esac
-    echo "called $lane-$text" >> "$1/notes"
-    echo $text >> src/$lane
-    setsid sleep 300 < /dev/null > /dev/null 2>&1 &
-    echo "{\\"status\\": \\"success\\", \\"summary\\": \\"$lane-$text\\"}"
-"""
-KILLS_IN_A_STORY = 16
-PR_SET_CHILD_SUBREAPER = 36
+_LIBC = ctypes.CDLL(None, use_errno=True)
+_PR_SET_CHILD_SUBREAPER = 36
+_IN_NAMESPACE = "CRASHES_IN_NAMESPACE"
+_USED = ("cli", "effects", "proof", "report", "runs", "workspace", "agents.command")
 
 
-class Story:
-    def __init__(self, folder, points, seed):
-        self.folder, self.points, self.random = folder, set(points), random.Random(seed)
-        self.project = Project(folder, folder / "home")
-        self.project.commit({"src/log": "start\n"})
-        self.start = self.project.run_arguments(CONTRACT, "--key", "k")
-        (folder / "agent.sh").write_text(AGENT)
-        (folder / "held").mkdir()
-        (folder / "notes").touch()
-        os.environ["HANDRAIL_HOME"] = str(self.project.home)
-
-    def note(self, line):
-        with (self.folder / "notes").open("a") as notes:
-            notes.write(f"{line}\n")
-
-    def noted(self, word):
-        lines = (line.partition(" ") for line in (self.folder / "notes").read_text().splitlines())
-        return [rest for first, _, rest in lines if first == word]
-
-    def tell(self):
-        """Act as the run's owner would, and give how things stood at each of its two ends."""
-        result, ends = self.command(*self.start), []
-        for _ in range(30):
-            if result["status"] == "needs_input":
-                happened = "done" if self.noted("charged") else "rerun"
-                reply = "true" if result["questions"][0]["step"] == "approve" else happened
-                result = self.command("answer", "last", reply, "--json")
-            elif result["status"] == "paused":
-                assert result["error"]["code"] == "keeps_dying", result["error"]
-                result = self.command("resume", "last", "--json")
-            elif result["status"] == "failed":
-                if not ends:
-                    ends.append(self.standing(result))
-                (self.folder / "mended").touch()
-                result = self.command("retry", "last", "--json")
-            else:
-                self.check(result)
-                return [*ends, self.standing(result)]
-        raise AssertionError(f"it never ends: {result}")
-
-    def command(self, *args):
-        """After each kill, `resume`; or the same `run`, if the kill came before there was one."""
-        while True:
-            if not (child := os.fork()):
-                self.child(args)
-            status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-            if status != -signal.SIGKILL:
-                assert status in (0, 1, 3), f"{args[0]} exited with {status}"
-                wait_for(no_process_is_left, 20)
-                return json.loads((self.folder / "result").read_text())
-            self.points -= set(self.noted("killed"))
-            exists = json.loads(handrail("runs", "--json").out)
-            args = ("resume", "last", "--json") if exists else self.start
-
-    def child(self, args):
-        code = 70
+@contextmanager
+def story_folder(small_disk):
+    with tempfile.TemporaryDirectory(prefix="crashes-") as name:
+        (disk := Path(name, "disk")).mkdir()
+        if small_disk and _LIBC.mount(b"none", bytes(disk), b"tmpfs", 0, b"size=16m"):
+            raise OSError(ctypes.get_errno(), "cannot mount a small disk")
         try:
-            self.wrap()
-            ran = handrail(*args)
-            (self.folder / "result").write_text(json.dumps(ran.json))
-            code = ran.code
-        except BaseException:
-            traceback.print_exc()
-        os._exit(code)
-
-    def wrap(self):
-        dying = threading.Lock()
-
-        def kill(point):
-            with dying:
-                self.note(f"killed {point}")
-                os.kill(os.getpid(), signal.SIGKILL)
-
-        def reach(when, names):
-            for point in (f"{when} {name}" for name in names):
-                self.note(f"passed {point}")
-                if point in self.points and when == "during":
-                    threading.Timer(self.random.uniform(0, 0.08), kill, [point]).start()
-                elif point in self.points:
-                    kill(point)
-
-        def around(owner, attribute, names_of, then=lambda *args: None):
-            real = getattr(owner, attribute)
-
-            def wrapped(*args, **more):
-                names = names_of(*args)
-                reach("before", names)
-                reach("during", names if owner is local else ())
-                value = real(*args, **more)
-                then(*args)
-                reach("after", names)
-                return value
-
-            setattr(owner, attribute, wrapped)
-
-        def written(store, run, entries, *_):
-            return [
-                f"write {entry.type} {getattr(entry.event, 'effect', entry.step)}"
-                for entry in entries
-                if isinstance(entry.event, Input)
-            ] or ["write opening"]
-
-        def note_answers(store, run, entries, *_):
-            for entry in entries:
-                if isinstance(entry.event, CallFinished):
-                    self.note(f"recorded {json.loads(entry.event.text)['summary']}")
-
-        around(Store, "append", written, note_answers)
-        around(Store, "create", lambda *_: ["write run"])
-        around(Store, "send", lambda store, run, sent: [f"write inbox {type(sent).__name__}"])
-        around(Store, "swap_once", lambda store, key, old, new: [f"write once {new.state}"])
-        around(local, "perform", lambda context, executor, effect, stop: [f"effect {effect.id}"])
-
-    def standing(self, result):
-        alerts = (self.folder / "alerts").read_text()
-        assert f'"status":"{result["status"]}","contract"' in alerts or result["finally_errors"]
-        kept = ("status", "state", "state_version", "outputs", "error", "dead_letters")
-        return {
-            **{name: result[name] for name in (*kept, "committed", "rolled_back")},
-            "steps": [(step["id"], step["status"], step["output"]) for step in result["steps"]],
-            "diff": handrail("diff", "last").out,
-            "held": len(list((self.folder / "held").iterdir())),
-        }
-
-    def check(self, result):
-        lines = (self.folder / "notes").read_text().splitlines()
-        for number, line in enumerate(lines):
-            if line.startswith("recorded "):
-                assert line.replace("recorded", "called") not in lines[number:], f"again: {line}"
-        assert len(self.noted("called")) <= result["usage"]["calls"]
-        assert len(self.noted("charged")) == 1
-        assert self.project.git("status", "--porcelain", "--ignored") == ""
-        store = SqliteStore(self.project.home)
-        (run,) = store.runs()
-        assert replay(store, run.id) is None
-        store.close()
+            yield Path(name)
+        finally:
+            if small_disk:
+                _LIBC.umount2(bytes(disk), 2)  # detach
 
 
-def no_process_is_left():
-    try:
-        while os.waitpid(-1, os.WNOHANG)[0]:
-            pass
-    except ChildProcessError:
-        return True
-    return False
-
-
-def play(points, seed, expected=None):
-    with tempfile.TemporaryDirectory(prefix="crashes-") as folder:
-        story, ends = Story(Path(folder), points, seed), None
+def play(args, *, kinds, seed, expected=None):
+    """The story's ends, or None if it is broken, and its notes."""
+    with story_folder("disk" in args.kinds) as folder:
+        story = Story(folder, kinds=kinds, seed=seed, density=args.density)
         try:
             ends = story.tell()
-            assert ends == (expected or ends), f"{ends}\nis not\n{expected}"
-        except AssertionError:
-            print(f"Fault after kills at {story.noted('killed')}:", file=sys.stderr)
-            traceback.print_exc()
+            for end, wanted in zip(ends, expected or ends, strict=True):
+                assert end == wanted, f"{end}\nis not\n{wanted}"
+        except Exception:
             ends = None
-        return ends, story.noted("killed"), set(story.noted("passed"))
+            print(f"Broken with the seed {seed}:", *story.notes.lines()[-25:], sep="\n  ")
+            traceback.print_exc(file=sys.stdout)
+            if args.keep:
+                shutil.copytree(folder, args.keep / str(seed), symlinks=True)
+        return ends, {word: story.notes.of(word) for word in ("struck", "answered", "mid-swap")}
+
+
+def import_once():
+    """Or each fork would."""
+    for name in _USED:
+        package = import_module(f"{handrail.__name__}.{name}")
+        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+            import_module(module.name)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--kills", type=int, default=1000, help="at least this many")
+    parser.add_argument("--faults", type=int, default=3000, help="at least this many")
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
+    parser.add_argument("--density", type=float, default=1.0, help="scales the faults in a story")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--keep", type=Path, help="a folder for the stories that break")
     args = parser.parse_args()
-    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    import handrail.agents.command
-    import handrail.cli.drive
-    import handrail.workspace  # noqa: F401 (once, and not in every fork)
+    if "disk" in args.kinds and not os.environ.get(_IN_NAMESPACE):
+        unshare = ["unshare", "--map-root-user", "--mount", sys.executable, *sys.argv]
+        os.execvpe(unshare[0], unshare, os.environ | {_IN_NAMESPACE: "1"})
+    _LIBC.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    import_once()
 
     began, chance = time.monotonic(), random.Random(args.seed)
-    expected, _, plain = play((), 0)
-    assert [(end["status"], end["held"]) for end in expected] == [("failed", 0), ("succeeded", 1)]
-    # Each point of the unharmed run alone, if that many kills are wanted. Then several in a story,
-    # among them the points that only a recovery has.
-    alone = sorted(plain) if args.kills >= len(plain) else []
-    known, kills, stories, faults = set(plain), [], 0, 0
-    while alone or len(kills) < args.kills:
-        points = [alone.pop()] if alone else chance.sample(sorted(known), KILLS_IN_A_STORY)
-        ends, killed, passed = play(points, chance.random(), expected)
-        known |= {point for point in passed if "#" not in point}
-        kills, stories, faults = kills + killed, stories + 1, faults + (ends is None)
-        print(f"{len(kills)} kills, {faults} faults", file=sys.stderr)
-    times = os.times()
+    expected, plain = play(args, kinds=(), seed=0)
+    assert [end["status"] for end in expected[:3]] == ["failed", "succeeded", "succeeded"]
+    assert [end["held"] for end in expected[:3]] == [0, 1, 2]
+    assert [end["proof"]["verdict"] for end in expected[1:3]] == ["proved", "proved"]
+    struck, counts = [], Counter()
+    while len(struck) < args.faults:
+        # Every other story spares the supervisors, so that its agents can leave strays to end.
+        kinds = [kind for kind in args.kinds if kind != "supervisor" or counts["stories"] % 2 == 0]
+        ends, notes = play(args, kinds=kinds, seed=chance.randrange(10**9), expected=expected)
+        struck += notes["struck"]
+        counts.update(stories=1, broken=ends is None, killed_in_mid_swap=len(notes["mid-swap"]))
+        # An agent that had finished, but whose answer Handrail had yet to read when it was struck.
+        counts["answers_lost_unread"] += max(0, len(notes["answered"]) - len(plain["answered"]))
+        print(f"{len(struck)} faults, {counts['broken']} broken stories", flush=True)
     report = {
-        "kills": len(kills),
-        "stories": stories,
-        "distinct_points": len(set(kills)),
-        "points_of_a_plain_run": len(plain),
-        "of_those_never_hit": len(plain - set(kills)),
-        "faults": faults,
+        "faults": len(struck),
+        "by_kind": Counter(fault.split()[0] for fault in struck),
+        "by_command": Counter(fault.split()[1].split("-")[0].rstrip(":") for fault in struck),
+        "distinct": len(set(struck)),
+        **counts,
         "seconds": round(time.monotonic() - began),
-        "cpu_seconds": round(sum(times[:4])),
+        "cpu_seconds": round(sum(os.times()[:4])),
     }
     print(json.dumps(report))
-    return bool(faults)
+    return bool(counts["broken"])
 
 
 if __name__ == "__main__":
