@@ -1,9 +1,9 @@
 """One story of the crash sweep, as the owner of a run lives it. See crashes.py.
 
-    run     two lanes, a rejected attempt, a gated merge, a proof by the `tests` gate, a `once`
-            command, a question, a failure, a compensation, a `retry`, and success
-    rerun   with one gate edited, which must need no agent and no second charge
-    apply   into a tree with edits of its own, several times over, and then onto a branch
+run     two lanes, a rejected attempt, a gated merge, a proof by the `tests` gate, a `once`
+        command, a question, a failure, a compensation, a `retry`, and success
+rerun   with one gate edited, which must need no agent and no second charge
+apply   into a tree with edits of its own, several times over, and then onto a branch
 """
 
 import json

@@ -4,7 +4,7 @@
 
 It plays one story (crash_story.py) unharmed, and then again and again under faults
 (crash_faults.py). A story is broken if it ends otherwise, if an answer that Handrail had received
-is bought again, if a `once` command runs twice, if a tree is half applied, or if a process lives on.
+is bought again, if a `once` command runs twice, if a tree is half applied or a process lives on.
 
 Linux only. This process adopts whatever the killed ones leave, and so can tell that nothing lives.
 For `disk` it mounts a small file system that only it can see, which needs user namespaces.
@@ -102,7 +102,7 @@ def main():
         kinds = [kind for kind in args.kinds if kind != "supervisor" or counts["stories"] % 2 == 0]
         ends, notes = play(args, kinds=kinds, seed=chance.randrange(10**9), expected=expected)
         struck += notes["struck"]
-        counts.update(stories=1, broken=ends is None, killed_in_mid_swap=len(notes["mid-swap"]))
+        counts.update(stories=1, broken=int(not ends), killed_in_mid_swap=len(notes["mid-swap"]))
         # An agent that had finished, but whose answer Handrail had yet to read when it was struck.
         counts["answers_lost_unread"] += max(0, len(notes["answered"]) - len(plain["answered"]))
         print(f"{len(struck)} faults, {counts['broken']} broken stories", flush=True)

@@ -112,3 +112,10 @@ def test_closed_streams_change_nothing(project, closed):
     process.stdout.close()
     assert "Traceback" not in process.stderr.read()
     assert (process.wait(), (project.repo / "made").exists()) == (0, True)
+
+
+def test_a_killed_supervisor_is_no_verdict_on_its_command(project):
+    kill_it_once = "mkdir @DIR@/struck && kill -9 $PPID && sleep 60; echo done >> made"
+    ran = project.run(f"steps:\n  make: {{run: '{kill_it_once}', retries: 0}}")
+    assert ran.code == 0, ran.err
+    assert handrail("diff", "last").out.count("+done") == 1

@@ -132,8 +132,10 @@ def test_resuming_a_run_that_has_ended_does_nothing(project):
     assert (project.events(), len(project.calls())) == (before, 2)
 
 
+@pytest.mark.slow
 def test_a_sample_of_seeded_crashes():
-    command = [sys.executable, Path(__file__).with_name("crashes.py"), "--kills", "5"]
-    ran = subprocess.run(command, capture_output=True, text=True)
-    assert ran.returncode == 0, ran.stderr
-    assert json.loads(ran.stdout)["kills"] >= 5
+    """Without `disk`, which needs a right that a container may lack."""
+    sweep = [sys.executable, Path(__file__).with_name("crashes.py"), "--faults", "200"]
+    ran = subprocess.run([*sweep, "--kinds", "kill", "git", "supervisor"], capture_output=True)
+    assert ran.returncode == 0, (ran.stdout + ran.stderr).decode()
+    assert json.loads(ran.stdout.splitlines()[-1])["faults"] >= 200

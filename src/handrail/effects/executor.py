@@ -14,7 +14,7 @@ from handrail.system.sandbox import Sandbox
 
 
 class Executor:
-    """Either method may raise Failed or Stopped."""
+    """Either method may raise Failed, Stopped or OSError."""
 
     def call(self, effect: Call, request: AgentRequest) -> AgentResult:
         return call_agent(request)
@@ -35,4 +35,4 @@ class Executor:
                 stdin=stdin,
                 keep=limits.ANSWER_BYTES if effect.wants_answer else limits.EVIDENCE_BYTES,
                 sandbox=sandbox if command.sandbox else None,
-            )
+            ).unless_machines_fault()

@@ -67,7 +67,7 @@ def run(command: Command, work: Path, env: dict[str, str], launcher: "Launcher")
         env=child_environment(env | command.env, command.pass_env),
         timeout=_SECONDS,
         sandbox=Sandbox(_borrowed(work)) if command.sandbox else None,
-    )
+    ).unless_machines_fault()
     if done.exit_code or done.ended_by != "exit":
         raise Failed(
             failure(
