@@ -9,13 +9,13 @@ from pathlib import Path
 from temporalio.client import WorkflowHistory
 from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
 
-from handrail.engines.temporal.workflows import BatchWorkflow, RunWorkflow
+from handrail.engines.temporal.workflows import WORKFLOWS
 
 
 def test_recorded_histories_replay():
     paths = sorted(Path(__file__).with_name("histories").glob("*.json"))
     replayer = Replayer(
-        workflows=[RunWorkflow, BatchWorkflow],
+        workflows=WORKFLOWS,
         workflow_runner=UnsandboxedWorkflowRunner(),
         build_id="test",
     )

@@ -157,7 +157,7 @@ def test_temporal_sees_ids_only_however_large_or_secret_the_data(project, fleet)
 
     histories = fleet.histories(ran.json["run"])
     payloads = re.findall(r'"data": "([^"]*)"', "".join(each.to_json() for each in histories))
-    assert payloads and max(map(len, payloads)) < 100
+    assert payloads and max(map(len, payloads)) < 200
     held = b"".join(path.read_bytes() for path in fleet.cluster.folder.glob("temporal.db*"))
     assert ran.json["run"].encode() in held
     for text in (secret, marker, fleet.cluster.password, str(project.repo)):

@@ -103,6 +103,7 @@ class Cluster:
         argv = [program("temporal"), "server", "start-dev", "--ip", "127.0.0.1"]
         argv += ["--port", self.temporal_port, "--db-filename", self.folder / "temporal.db"]
         argv += ["--dynamic-config-value", "frontend.enableServerVersionCheck=false"]
+        argv += ["--dynamic-config-value", "matching.enableFairness=true"]
         argv += ["--ui-port", self.ui_port] if self.ui_port else ["--headless"]
         self.temporal = self._spawn("temporal", argv)
         self._await("temporal", self.temporal, lambda: self.ask(lambda c: c.count_workflows()))

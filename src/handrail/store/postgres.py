@@ -34,6 +34,9 @@ MIGRATIONS = [
         kind TEXT NOT NULL, body BYTEA NOT NULL, seen TIMESTAMPTZ,
         stop BOOLEAN NOT NULL DEFAULT false);
         CREATE INDEX jobs_by_run ON jobs (run, id)""",
+    """ALTER TABLE jobs ADD urgency TEXT NOT NULL DEFAULT 'work', ADD worker TEXT;
+        CREATE TABLE places (run TEXT NOT NULL, step TEXT NOT NULL, worker TEXT NOT NULL,
+        has_answer BOOLEAN NOT NULL, PRIMARY KEY (run, step))""",
 ]
 
 

@@ -1,5 +1,7 @@
 """A worker's own disk. All of it is a cache of what the store and the remote hold."""
 
+import hashlib
+import os
 import shutil
 import time
 from functools import lru_cache
@@ -31,6 +33,9 @@ class Home:
             each.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._settings, self._store = structs.replace(settings, home=folder), store
         self._context, self._opening = lru_cache(64)(self._open), Lock()
+        # Of the disk and not of the process, so that a worker that is restarted finds its files.
+        place = os.fsencode(f"{os.uname().nodename}:{folder.resolve()}")
+        self.name = hashlib.sha256(place).hexdigest()[:12]
 
     def perform(self, run: str, effect: Effect, stop: Event) -> Done:
         try:

@@ -10,6 +10,7 @@ from handrail.engines.journal import Journal
 from handrail.engines.temporal.workflows import BATCH, NO_TIMER
 from handrail.records import inputs
 from handrail.records.events import ENDED
+from handrail.records.jobs import Job
 from handrail.records.settings import Settings
 from handrail.store.jobs import JobStore
 
@@ -22,7 +23,8 @@ class Steering:
         self._journal = Journal(settings, store, run)
         self._machine = self._journal.machine
         self._next_sweep = 0.0
-        self._delivered = 0  # so what the last to steer left unclaimed is delivered again
+        self._last_job = 0  # so what the last to steer left unclaimed is delivered again
+        self._gathered: list[Job] = []
         self._write(set())
 
     @property
@@ -36,7 +38,7 @@ class Steering:
         times = [at for at in (self._machine.next_timer, self._reset_time()) if at is not None]
         return max(0.1, min(times) - time.time()) if times else NO_TIMER
 
-    def turn(self) -> list[int] | None:
+    def turn(self) -> list[Job] | None:
         """The jobs to deliver, or None if nothing happened."""
         store, journal, now = self._store, self._journal, time.time()
         if sweeps := time.monotonic() >= self._next_sweep:
@@ -54,15 +56,24 @@ class Steering:
         for message in messages:
             if isinstance(message, inputs.Resumed) and not self.settled:
                 journal.feed(inputs.Tick(), now)  # the time before a resume is otherwise free
-                self._delivered = 0  # in case a batch was terminated
+                self._last_job, self._gathered = 0, []  # in case a batch was terminated
             journal.feed(message, now)
         if messages:
             self._write(set(journal.take_abandoned()))
-        jobs = store.unclaimed(self._run, self._delivered)
-        if jobs and len(jobs) < store.backlog(self._run, self._delivered, BATCH):
-            jobs = []  # the workers have enough to go on with, so let a fuller batch gather
-        self._delivered = max(jobs, default=self._delivered)
+        jobs = self._due_jobs()
         return jobs if jobs or messages else None
+
+    def _due_jobs(self) -> list[Job]:
+        """While the workers have enough work to go on with, a fuller batch of it gathers."""
+        new = self._store.unclaimed(self._run, self._last_job)
+        self._last_job = new[-1].id if new else self._last_job
+        due = [job for job in new if job.urgency != "work"]
+        self._gathered += [job for job in new if job.urgency == "work"]
+        if work := self._gathered:
+            waiting = self._store.backlog(self._run, work[0].id - 1, BATCH)
+            if len(work) >= waiting:
+                due, self._gathered = due + work, []
+        return due
 
     def _write(self, stopped: set[str]) -> None:
         with self._store.together():
@@ -70,6 +81,8 @@ class Steering:
             if stopped:
                 self._store.stop_jobs(self._run, stopped)
                 self._next_sweep = 0.0
+            if self.settled and self._machine.announced.status in ENDED:
+                self._store.forget_places(self._run)
 
     def _reset_time(self) -> float | None:
         return self._journal.reset_time() if self._wait else None

@@ -5,7 +5,7 @@ import logging
 import os
 import signal
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, closing, suppress
 from datetime import timedelta
@@ -26,13 +26,16 @@ from handrail.engines.temporal.home import Home
 from handrail.engines.temporal.steering import Steering
 from handrail.engines.temporal.workflows import (
     BATCH,
-    BatchWorkflow,
+    WORKFLOWS,
+    DeliveryWorkflow,
     RunRef,
-    RunWorkflow,
     jobs_queue,
+    own_queue,
+    quick_queue,
 )
 from handrail.records.effects import Effect
 from handrail.records.failures import HandrailError
+from handrail.records.jobs import Job
 from handrail.records.settings import Settings
 from handrail.store.base import Overtaken, StoreError
 from handrail.store.jobs import JobStore
@@ -41,6 +44,8 @@ from handrail.system.redaction import Redactor
 from handrail.system.text import one_line, say
 
 _MOST_RUNS = 200  # that one worker steers at once
+_MOST_HELD = 1000  # jobs that wait for this very worker; more go to any
+_QUICK_SLOTS = 2
 _MOST_REFUSALS = 3  # of an outcome, by a store that is up
 _BEAT_SECONDS = 2
 _BUSY_POLL, _IDLE_POLL = 0.02, 0.25
@@ -53,44 +58,29 @@ def serve(settings: Settings, slots: int) -> None:
     logging.getLogger("temporalio.activity").setLevel(logging.ERROR)  # tracebacks of what we log
     # Two connections, so that a long write to a log does not hold up the heartbeats.
     with closing(JobStore(settings.store)) as logs, closing(JobStore(settings.store)) as jobs:
-        asyncio.run(_Worker(settings, logs, jobs).serve(min(slots, room_for_effects())))
+        slots = max(1, min(slots, room_for_effects() // 2 - _QUICK_SLOTS))
+        asyncio.run(_Worker(settings, logs, jobs, slots=slots).serve())
 
 
 class _Worker:
     _client: Client
 
-    def __init__(self, settings: Settings, logs: JobStore, jobs: JobStore) -> None:
+    def __init__(self, settings: Settings, logs: JobStore, jobs: JobStore, *, slots: int) -> None:
         self._settings, self._logs, self._jobs = settings, logs, jobs
         self._store_id, self._home = logs.meta("id"), Home(settings, jobs)
         self._name = f"{os.getpid()}@{os.uname().nodename}"
         self._redactor = Redactor.from_environment()
         self._leaving, self._hurried = asyncio.Event(), False
+        self._slots = slots
+        # Beside the shared queues' slots: the one that a call frees goes to the next call at once.
+        self._own_slots, self._own_quick_slots = map(asyncio.Semaphore, (slots, _QUICK_SLOTS))
 
-    async def serve(self, slots: int) -> None:
-        loop, queue = asyncio.get_running_loop(), task_queue()
-        loop.set_default_executor(ThreadPoolExecutor(_MOST_RUNS + 2 * slots + 4))
+    async def serve(self) -> None:
+        loop, queue, slots = asyncio.get_running_loop(), task_queue(), self._slots
+        most_jobs = 2 * (slots + _QUICK_SLOTS)
+        loop.set_default_executor(ThreadPoolExecutor(_MOST_RUNS + 2 * most_jobs + 4))
         self._client = await connect(self._settings)
-        shared = WorkerConfig(
-            client=self._client,
-            identity=self._name,
-            build_id="handrail",  # or it would be made by hashing every loaded module
-            graceful_shutdown_timeout=timedelta(days=365),
-            max_heartbeat_throttle_interval=timedelta(seconds=_BEAT_SECONDS),
-            # Each poll that a vanished machine leaves open swallows a task until it times out.
-            activity_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
-            workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
-        )
-        steerer = WorkerConfig(
-            task_queue=queue,
-            workflows=[RunWorkflow, BatchWorkflow],
-            workflow_runner=UnsandboxedWorkflowRunner(),
-            activities=[self.steer],
-            max_concurrent_activities=_MOST_RUNS,
-        )
-        performer = WorkerConfig(
-            task_queue=jobs_queue(queue), activities=[self.perform], max_concurrent_activities=slots
-        )
-        workers = [Worker(**shared | each) for each in (steerer, performer)]
+        workers = self._listeners(queue)
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                 loop.add_signal_handler(number, self._leave)
@@ -103,6 +93,34 @@ class _Worker:
         for error in await asyncio.gather(*running, return_exceptions=True):
             if error:
                 raise unreachable(self._settings, error.__cause__ or error)
+
+    def _listeners(self, queue: str) -> list[Worker]:
+        shared = WorkerConfig(
+            client=self._client,
+            identity=self._name,
+            build_id="handrail",  # or it would be made by hashing every loaded module
+            graceful_shutdown_timeout=timedelta(days=365),
+            max_heartbeat_throttle_interval=timedelta(seconds=_BEAT_SECONDS),
+            # Each poll that a vanished machine leaves open swallows a task until it times out.
+            activity_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
+            workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
+        )
+        steerer = WorkerConfig(
+            task_queue=queue,
+            workflows=WORKFLOWS,
+            workflow_runner=UnsandboxedWorkflowRunner(),
+            activities=[self.steer],
+            max_concurrent_activities=_MOST_RUNS,
+        )
+        performers = [
+            WorkerConfig(task_queue=name, activities=[perform], max_concurrent_activities=most)
+            for name, perform, most in (
+                (jobs_queue(queue), self.perform, self._slots),
+                (quick_queue(queue), self.perform, _QUICK_SLOTS),
+                (own_queue(queue, self._home.name), self.perform_here, _MOST_HELD),
+            )
+        ]
+        return [Worker(**shared | each) for each in (steerer, *performers)]
 
     def _leave(self) -> None:
         self._hurried = self._leaving.is_set()
@@ -133,24 +151,29 @@ class _Worker:
                 await asyncio.sleep(pause)
         raise _again("its worker is leaving")
 
-    async def _deliver(self, ref: RunRef, jobs: list[int]) -> None:
+    async def _deliver(self, ref: RunRef, jobs: list[Job]) -> None:
         for first in range(0, len(jobs), BATCH):
             await self._client.start_workflow(
-                BatchWorkflow.run,
+                DeliveryWorkflow.run,
                 args=[ref, jobs[first : first + BATCH]],
-                id=f"handrail-{ref.run}-{jobs[first]}-{os.urandom(3).hex()}",
+                id=f"handrail-{ref.run}-{jobs[first].id}-{os.urandom(3).hex()}",
                 task_queue=activity.info().task_queue,
             )
 
     @activity.defn
     async def perform(self, ref: RunRef, job: int) -> None:
         async with self._attending(ref):
-            work = asyncio.create_task(self._see_through(ref.run, job))
-            while not work.done():
-                # Temporal gives up on an activity after its own outage. The store knows better.
-                with suppress(asyncio.CancelledError):
-                    await asyncio.wait([work])
-            work.result()
+            await _uncancelled(self._see_through(ref.run, job))
+
+    @activity.defn
+    async def perform_here(self, ref: RunRef, job: Job) -> None:
+        """A job whose files are on this disk. If this raises, it is offered to every worker."""
+        slots = self._own_quick_slots if job.urgency == "quick" else self._own_slots
+        async with self._attending(ref), slots:
+            if not self._leaving.is_set():
+                await _uncancelled(self._see_through(ref.run, job.id))
+                return
+        raise ApplicationError("its worker is leaving")
 
     async def _see_through(self, run: str, job: int) -> None:
         effect: Effect | None = await asyncio.to_thread(self._jobs.claim, job)
@@ -165,7 +188,9 @@ class _Worker:
         done, refusals = work.result(), 0
         while True:
             try:
-                kept = await asyncio.to_thread(self._jobs.finish, job, *done)
+                kept = await asyncio.to_thread(
+                    self._jobs.finish, job, effect, done, worker=self._home.name
+                )
                 break
             except StoreError as error:
                 refusals += self._jobs.connected  # an outage is waited out, however long
@@ -202,6 +227,15 @@ class _Worker:
     def _log(self, text: str) -> None:
         with suppress(OSError):  # a closed terminal is no reason to fail a job
             say(f"{time.strftime('%F %T')} {one_line(self._redactor.redact(text))}")
+
+
+async def _uncancelled(work: Coroutine[None, None, None]) -> None:
+    """Temporal gives up on an activity after its own outage. The store knows better."""
+    task = asyncio.create_task(work)
+    while not task.done():
+        with suppress(asyncio.CancelledError):
+            await asyncio.wait([task])
+    task.result()
 
 
 def _again(why: str) -> ApplicationError:

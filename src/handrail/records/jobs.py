@@ -1,0 +1,27 @@
+"""An effect on its way to a worker, as Temporal sees it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from handrail.records.effects import Call, Effect, RunCommand
+from handrail.records.proof_effects import RunTests
+
+# quick: git and bookkeeping, which run no program of the user's
+# gate:  what judges or winds up work that is paid for
+# work:  calls and command steps, which may take half an hour
+Urgency = Literal["quick", "gate", "work"]
+
+
+@dataclass(frozen=True)
+class Job:
+    id: int
+    urgency: Urgency
+    worker: str | None  # the one that has its step's files, and is asked first
+
+
+def urgency_of(effect: Effect) -> Urgency:
+    if isinstance(effect, RunCommand):
+        return "work" if effect.purpose == "step" else "gate"
+    if isinstance(effect, RunTests):
+        return "gate"
+    return "work" if isinstance(effect, Call) else "quick"
