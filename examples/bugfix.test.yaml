@@ -1,5 +1,5 @@
 # handrail test examples/bugfix.yaml
-# The gates are scripted so that this needs no pytest. Remove `gates`, and they really run.
+# The gates are scripted so that this needs no pytest. Without `gates` and `tests` they really run.
 inputs: {bug: A price of 0 is shown as blank}
 files:
   pytest.ini: "[pytest]\npythonpath = src\n"
@@ -9,6 +9,7 @@ files:
 
 scenarios:
   the test comes first, and the fix leaves it alone:
+    tests: {failed: [test_zero]}
     script:
       reproduce:
         - write: {tests/test_zero.py: "def test_nothing(): pass"}
@@ -26,6 +27,9 @@ scenarios:
       fix:
         - write: {tests/test_zero.py: null}
           expect: {error: role_violation agent=fixer}
+        - write: {src/price.py: "import pytest\npytest.skip(allow_module_level=True)\n"}
+          gates: {the tests prove it: {tests: {skipped: [test_zero]}}}
+          expect: {error: gate="the tests prove it"}
         - patch: |
             --- a/src/price.py
             +++ b/src/price.py
@@ -33,11 +37,12 @@ scenarios:
              def show(price):
             -    return str(price or "")
             +    return str(price)
-          gates: {the new test passes: {exit: 0}, all tests pass: {exit: 0}}
+          gates: {the tests prove it: {tests: {passed: [test_zero]}}}
     expect:
       status: succeeded
       changed: [src/price.py, tests/test_zero.py]
       outputs: *named
+      proof: {verdict: proved, fixed: ["tests::test_zero"]}
 
   with no new test there is no fix:
     script:

@@ -6,6 +6,8 @@ description: Reproduce a bug with a failing test first. Then fix it, leaving tha
 inputs:
   bug: string
 
+workspace: {copy: auto}
+
 roles:
   tester:
     tools: [read, write, shell]
@@ -33,8 +35,8 @@ steps:
     role: fixer
     goal: "Fix this bug, which {{ steps.reproduce.output.test_file }} shows: {{ inputs.bug }}"
     done:
-      - {name: the new test passes, run: [pytest, -q, "{{ steps.reproduce.output.test_file }}"]}
-      - {name: all tests pass, run: pytest -q}
+      # The new test fails on this step's checkpoint, so it must pass now, and no other may break.
+      - {name: the tests prove it, tests: pytest -q, prove: true}
       - max_files: 3
     retries: {logic: 2}
 

@@ -157,3 +157,12 @@ def test_a_later_step_cannot_undo_what_the_gate_passed(project):
     """
     done = project.run(contract, script={"code": [writes(FIX)], "tidy": [writes(BUG + "\n")]})
     assert (done.code, done.json["error"]["code"]) == (1, "gate_failed")
+
+
+@pytest.mark.slow
+def test_an_ignored_module_that_the_checkout_lacks_pauses_the_run_before_any_call(project):
+    (project.repo / ".git/info/exclude").write_text("generated.py\n")
+    (project.repo / "generated.py").write_text("")
+    paused = fix(project, writes(FIX), tests=f"import generated\n{SHOWS_THE_BUG}")
+    assert (paused.json["status"], project.calls()) == ("paused", [])
+    assert "--copy generated.py" in paused.json["error"]["hint"]

@@ -66,3 +66,17 @@ def test_bad_flags_are_refused(project, flags, said):
     project.commit({"value.txt": "1\n"})
     ran = prove(project, *flags)
     assert ran.code == 2 and said in ran.out + ran.err
+
+
+def test_tests_that_cannot_start_give_no_verdict(project):
+    project.commit({"value.txt": "1\n"})
+    assert prove(project, "--test", "no-such-runner").code == 2
+
+
+@pytest.mark.slow
+def test_an_old_failure_names_the_ignored_file_that_the_checkout_lacks(project):
+    project.commit({"value.txt": "1\n", ".gitignore": "local.cfg\n"})
+    for name in ("value.txt", "local.cfg"):
+        (project.repo / name).write_text("2\n")
+    ran = prove(project, "--test", "cmp value.txt local.cfg")
+    assert ran.code == 1 and "--copy local.cfg" in ran.out

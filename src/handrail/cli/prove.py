@@ -111,8 +111,10 @@ def _report(args: Namespace, view: RunView, base: str) -> int:
     step = view.steps.get(_STEP)
     if not step or not (proof := step.proof):  # it paused, or broke a policy before any test ran
         print(result_json(view) if args.json else summary(view))
-        return 2 if view.status == "blocked" else exit_code(view.status)
+        return 2 if view.status == "paused" else exit_code(view.status)
     feedback = step.error.detail if step.error else None
+    if step.error and proof.verdict == "refused":  # then the hint is the reason
+        feedback = f"{step.error.hint}\n\n{feedback or ''}".strip()
     if args.json:
         found = to_builtins(proof)
         result = {"run": view.id, "base": base, **found, "feedback": feedback}

@@ -27,9 +27,10 @@ def check_tests(
     visit.warnings += found.notes
     if proof.verdict == "refused":
         del visit.tests_found[gate.identity, candidate.tree]  # a second try deserves a second run
-        reason = found.feedback.partition("\n")[0]
+        reason, _, quoted = found.feedback.partition("\n")
+        detail = quoted.strip() or None
         raise Failed(
-            failure("eval_error", "gate_failed", hint=reason, detail=found.feedback, gate=gate.name)
+            failure("eval_error", "gate_failed", hint=reason, detail=detail, gate=gate.name)
         )
     if proof.doubts:
         candidate.doubted = found.feedback or doubt_lines(proof.doubts)

@@ -53,6 +53,13 @@ def prove(visit: Visit, gate: TestsGate, candidate: Candidate, base: str | None)
     runs = yield from trial.gather(readable)
 
     proof, reason = verdict.judge(runs, _demands(gate))
+    notes = runs.change.notes
+    # What fails before and after may only want something of the user's that the checkout lacks.
+    if lacks := trial.lacks():
+        if reason:
+            reason = f"{reason}. {lacks}"
+        else:
+            notes += (lacks,)
     shown = trial.edited_in if trial.edited_in and not reason else trial.candidate
     text = feedback.on_the_change(
         proof,
@@ -61,7 +68,7 @@ def prove(visit: Visit, gate: TestsGate, candidate: Candidate, base: str | None)
         output=printed(visit.run, shown.effect),
         readable=readable if runs.change.hides_tests else None,
     )
-    return Finding(proof, text, shown.effect, runs.change.notes)
+    return Finding(proof, text, shown.effect, notes)
 
 
 def _demands(gate: TestsGate) -> Demands:
@@ -76,6 +83,7 @@ class _Trial:
     """The runs that one candidate needs."""
 
     candidate: Seen
+    _checkpoint: Seen
     _runs: Runs
 
     def __init__(self, visit: Visit, gate: TestsGate, *, base: str, tree: str) -> None:
@@ -84,7 +92,7 @@ class _Trial:
         self.edited_in: Seen | None = None  # the originals' run, if it fails where the new do not
 
     def gather(self, readable: tuple[str, ...] | None) -> Task[Runs]:
-        checkpoint = yield from self._both_ends()
+        checkpoint = self._checkpoint = yield from self._both_ends()
         change = yield from self._read_change(readable)
         self._runs = Runs(change, checkpoint=checkpoint.run, candidate=self.candidate.run)
         yield from self._doubt_new_failures()
@@ -107,6 +115,12 @@ class _Trial:
             yield from self._try_again(self._tree, failing)
         self._suite.remember(self._tree, self.candidate)
         return self._runs
+
+    def lacks(self) -> str:
+        """What the checkout lacks, if old failures are all that is wrong."""
+        if verdict.plain_refusal(self._runs, self._demands) or not self._still_failing():
+            return ""
+        return self._suite.lacks(self._checkpoint)
 
     def _both_ends(self) -> Task[Seen]:
         """Run the checkpoint and the candidate. If neither can start, no change is to blame."""

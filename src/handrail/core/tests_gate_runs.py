@@ -59,6 +59,10 @@ class Suite:
         memory = self._memory(tree)
         memory.seen = memory.seen or seen
 
+    def lacks(self, seen: Seen) -> str:
+        """The user's ignored files and variables that a failed run did not have."""
+        return self._visit.run.fetch(seen.effect, "lacks")
+
     def pause(self, cause: Failure) -> Task[None]:
         """What a person mends meanwhile may change the checkpoint's results too."""
         self._memory(self._base).seen = None

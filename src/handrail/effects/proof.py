@@ -3,6 +3,7 @@
 import re
 import threading
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +66,9 @@ def _run_tests(
     elif cause:
         facts["cut_short"] = _WHY_CUT_SHORT.get(cause.code, cause.message)
     elif (exit_code or run.unloaded) and not (run.passed or run.failed):
-        facts["machine_lacks"] = starting.machine_lacks(output, lambda: _declared(context, effect))
+        ignored = starting.checkout_lacks(output, watching.left_out)
+        declared = partial(_declared, context, effect)
+        facts["machine_lacks"] = ignored or starting.machine_lacks(output, declared)
         facts["project_lacks"] = starting.project_lacks(output)
     elif exit_code is not None and not 0 <= exit_code < 128:
         facts["cut_short"] = run.cut_short or (None if run.failed else "it was killed")
@@ -88,9 +91,11 @@ class _Watching(Executor):
     def __init__(self, inner: Executor, effect: RunTests) -> None:
         self._inner, self._effect = inner, effect
         self.seen = TestRun()
+        self.left_out: tuple[str, ...] = ()  # the user's ignored files that the checkout lacks
 
     def run(self, effect: RunCommand, workdir: Workdir, stdin: bytes, sandbox: Sandbox) -> Finished:
         assert workdir.path, "a tests gate has a workspace"
+        self.left_out = workdir.facts.left_out if workdir.facts else ()
         # Below .git it is no part of the tree, and a sandboxed command may still write there.
         folder = Path(workdir.path, ".git/handrail-tests")
         folder.mkdir()

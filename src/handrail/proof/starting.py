@@ -1,7 +1,9 @@
 """Telling tests that cannot start from tests that fail."""
 
+import posixpath
 import re
-from collections.abc import Callable
+import shlex
+from collections.abc import Callable, Collection
 
 from handrail.records import limits
 from handrail.records.failures import Failure, failure
@@ -16,6 +18,7 @@ _NO_RUNNER = re.compile(
 _NO_PACKAGE = re.compile(
     r"(?:No module named|Cannot find (?:module|package)) '(@?\w[\w-]*(?:/[\w-]+)?)"
 )
+_NO_MODULE = re.compile(r"No module named '([\w.]+)'|Cannot find module '([./][^']*)'")
 _NO_SCRIPT = re.compile(
     r"""(?mx) Missing\ script:.* | No\ rule\ to\ make\ target\ [`'][\w-]+'\.  | no\ makefile\ found
     | Could\ not\ read\ package\.json | could\ not\ find\ `Cargo\.toml`
@@ -40,6 +43,18 @@ def machine_lacks(output: str, declared: Callable[[], set[str]]) -> Failure | No
         name = found[1].lower().replace("_", "-")
         if {name, name.partition("/")[0], f"py{name}", f"python-{name}"} & names:
             return _cannot_start(f"{found[1]} is not installed", hint, output)
+    return None
+
+
+def checkout_lacks(output: str, left_out: Collection[str]) -> Failure | None:
+    """Of a run in which no test ran: a module that the user has, but that git ignores."""
+    for dotted, required in _NO_MODULE.findall(output):
+        for path in left_out:
+            stem = f"/{posixpath.splitext(path.rstrip('/'))[0]}"
+            is_imported = dotted and stem.endswith(f"/{dotted.replace('.', '/')}")
+            if is_imported or f"{stem}/" in f"{posixpath.splitext(required)[0]}/":
+                hint = f"start a new run with --copy {shlex.quote(path)}, or with --setup"
+                return _cannot_start(f"the checkout lacks the ignored {path}", hint, output)
     return None
 
 

@@ -111,7 +111,7 @@ def judge(runs: Runs, demands: Demands) -> tuple[Proof, str | None]:
     if not reason and (dodged := _dodged(runs, demands)):
         reason = f"what failed before is now skipped or gone: {listed(dodged)}"
     if not reason and failing and not fixed:
-        reason = f"{_failing(failing, runs.candidate)}, as before this change"
+        reason = f"{_failing(failing, runs.candidate)}, as before the change"
 
     doubts = [] if reason else [*_changed_tests(runs, demands), *runs.change.doubts]
     if not reason and COMMAND in fixed:
