@@ -2,9 +2,10 @@
 
 import json
 
+from support import generated
+
 from handrail.records import inputs
 from handrail.records.facts import Usage
-from support import generated
 
 _PICKS = ["first", {"min": "lane.diff.lines"}, {"max": "lane.diff.lines"}, {"judge": "critic"}]
 _STAYS_WITH_THE_PARENT = ("next", "on_failure")

@@ -46,8 +46,17 @@ def read_inputs(workflow: Workflow, file: Path | None, pairs: Sequence[str]) -> 
         elif text.startswith("@"):
             origin = text[1:]
             text = read_text(Path(origin), limits.DATA_FILE_BYTES)
-        inputs[name] = typed(text, workflow.inputs, (name,), origin)
+        if _is_list_of_lines(text, workflow.inputs, name, origin):
+            inputs[name] = [line.strip() for line in text.splitlines() if line.strip()]
+        else:
+            inputs[name] = typed(text, workflow.inputs, (name,), origin)
     return inputs
+
+
+def _is_list_of_lines(text: str, schema: Schema, name: str, origin: str) -> bool:
+    """A .txt file for a list has an item on each line, unless it starts as YAML or JSON does."""
+    wants_list = _takes(schema, (name,), "array") and not _takes(schema, (name,), "string")
+    return wants_list and origin.endswith(".txt") and not text.lstrip().startswith(("-", "[", "#"))
 
 
 def typed(text: str, schema: Schema, where: Where, origin: str) -> Any:
