@@ -1,6 +1,8 @@
 """Running one tests gate's command on a tree, and remembering what each checkpoint gave."""
 
 from dataclasses import dataclass, field
+from functools import partial
+from math import inf
 from typing import NamedTuple
 
 from msgspec import structs
@@ -12,6 +14,9 @@ from handrail.records.failures import Failure
 from handrail.records.inputs import TestsRan
 from handrail.records.proof import TestRun
 from handrail.records.proof_effects import RunTests
+
+# A new test for an endless loop never ends on the old source, so the timeout is not waited out.
+_HUNG_AFTER_TIMES, _HUNG_AFTER_SECONDS = 10, 120
 
 
 class Seen(NamedTuple):
@@ -35,6 +40,7 @@ class Suite:
         self._visit, self._gate, self._base = visit, gate, base
         self.command = gate.command.render({})
         self.times_run = 1  # the checkpoint's, whoever made it
+        self._longest = 0.0  # of its runs so far, in seconds
 
     def checkpoint(self) -> Task[Seen]:
         memory, kernel = self._memory(self._base), self._visit.run.kernel
@@ -53,6 +59,12 @@ class Suite:
     def run(self, tree: str, only: tuple[str, ...] = ()) -> Task[Seen]:
         self.times_run += 1
         return (yield from self._once(tree, only))
+
+    def run_new_tests(self, tree: str) -> Task[Seen]:
+        """On the old source, where they may well hang."""
+        self.times_run += 1
+        patience = max(_HUNG_AFTER_TIMES * self._longest, _HUNG_AFTER_SECONDS)
+        return (yield from self._once(tree, patience=patience))
 
     def remember(self, tree: str, seen: Seen) -> None:
         """An accepted candidate is the next step's checkpoint."""
@@ -74,20 +86,25 @@ class Suite:
         memory: _Memory = self._visit.run.test_memory.setdefault(key, _Memory())
         return memory
 
-    def _once(self, tree: str, only: tuple[str, ...] = ()) -> Task[Seen]:
-        ran: TestsRan = yield from self._visit.carry_out(lambda: self._effect(tree, only, False))
+    def _once(self, tree: str, only: tuple[str, ...] = (), patience: float = inf) -> Task[Seen]:
+        visit, kernel = self._visit, self._visit.run.kernel
+        effect, began = partial(self._effect, tree, only, patience), kernel.now
+        ran: TestsRan = yield from visit.carry_out(partial(effect, alone=False))
         if ran.run.disturbed:  # the machine's doing, as far as we can tell
-            ran = yield from self._visit.carry_out(lambda: self._effect(tree, only, True))
+            ran = yield from visit.carry_out(partial(effect, alone=True))
+        self._longest = max(self._longest, kernel.now - began)
         return Seen(self._by_the_gates_terms(ran), ran.effect)
 
-    def _effect(self, tree: str, only: tuple[str, ...], alone: bool) -> RunTests:
+    def _effect(
+        self, tree: str, only: tuple[str, ...], patience: float, *, alone: bool
+    ) -> RunTests:
         visit, gate = self._visit, self._gate
         command = visit.command(
             "gate",
             gate.name,
             self.command,
             tree,
-            timeout=visit.timeout(gate.command.timeout),
+            timeout=min(visit.timeout(gate.command.timeout), patience),
             base=self._base,
             staged=gate.is_staged(self.command),
             exclusive=gate.exclusive,

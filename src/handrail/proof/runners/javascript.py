@@ -7,7 +7,7 @@ from handrail.proof.runners.base import Printed, RunnerReport, Watch, extended
 
 
 def prepare(watch: Watch) -> dict[str, str]:
-    for hook in ("session.cjs", "jest.cjs", "vitest.cjs", "node_test.cjs"):
+    for hook in ("session.cjs", "jest.cjs", "vitest.cjs", "node_events.cjs"):
         hooked.install(watch, hook)
     preload = json.dumps(str(watch.folder / "preload.cjs"), ensure_ascii=False)
     options = extended(watch, "NODE_OPTIONS", f"--require {preload}")

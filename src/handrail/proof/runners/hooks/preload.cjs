@@ -8,7 +8,7 @@ if (process.env.HANDRAIL_TESTS && isMainThread) {
   } else if (/\/(\.?bin\/vitest|vitest\/vitest\.mjs)$/.test(program)) {
     addReporter("vitest", "--reporter");
   } else if (!process.execArgv.includes("--test")) {
-    require("./node_test.cjs");
+    require("./node_events.cjs");
   }
 }
 
