@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 
 from handrail.contract import model
+from handrail.contract.building.git_view import blind_git_call, wants_staged
 from handrail.contract.checking.enforcement import enforcement
 from handrail.contract.graph import reachable
 from handrail.contract.model import (
@@ -57,6 +58,7 @@ def _check_line(steps: tuple[Step, ...], source: Source, *, gated: bool) -> None
                 hint = 'the one before it has no "when", so it always matches'
                 source.warn(route.where, "this route is never taken", hint)
         _warn_if_undone(step, [each for each in steps if each.id in after[step.id]], source)
+        _warn_if_blind(step, source)
         if isinstance(step.work, Lanes):
             for line in model.lines_of(step.work):
                 _check_line(line, source, gated=gated or bool(step.gates))
@@ -77,6 +79,17 @@ def _warn_if_undone(step: Step, later: list[Step], source: Source) -> None:
         if undoing and _RUNS_TESTS.search(f"{gate.name} {command}"):
             message = f'the later step "{undoing[0]}" could undo the gate "{gate.name}"'
             source.warn((*step.where, "done", index), message, 'add "always: true"')
+
+
+def _warn_if_blind(step: Step, source: Source) -> None:
+    for index, gate in enumerate(step.gates):
+        if not isinstance(gate, model.CommandGate):
+            continue
+        command = str(gate.command)
+        staged = wants_staged(command) if gate.staged is None else gate.staged
+        if call := blind_git_call(command, staged=staged):
+            message = f"`{call}` finds no change here, whatever the step did"
+            source.warn((*step.where, "done", index), message, "use `git diff $HANDRAIL_BASE`")
 
 
 def _edits_files(step: Step) -> bool:
