@@ -1,6 +1,7 @@
 """When supplies are kept, and when they are made again."""
 
 import os
+import pwd
 
 import pytest
 
@@ -17,6 +18,13 @@ ln -s ../web/app node_modules/app; ln -s $PWD/web/app node_modules/absolute
 touch web/node_modules/deep/i.js api/env/pyvenv.cfg; echo '*' > api/env/.gitignore
 """
 INSTALL = "echo . >> $HANDRAIL_REPO/../installs; mkdir node_modules; cp package.json node_modules"
+
+
+@pytest.fixture
+def rustup(monkeypatch):
+    """rustup looks for its toolchains in the home folder, which the bench replaces."""
+    home = pwd.getpwuid(os.getuid()).pw_dir
+    monkeypatch.setenv("RUSTUP_HOME", os.environ.get("RUSTUP_HOME", f"{home}/.rustup"))
 
 
 def look(bench, run, script="true", **spec):
@@ -55,6 +63,24 @@ def test_auto_brings_what_an_install_left_beside_the_source_but_no_build(bench):
         bench.sh("test ! -e src/p/fast.so; echo 'v = 2' > src/p/_version.py", checkout.path)
         assert checkout.freeze() == tree
     bench.attempt(workspace, tree, "grep 'v = 1' src/p/_version.py")
+
+
+@pytest.mark.real_runner
+def test_checkouts_do_not_share_the_users_one_cargo_folder(bench, monkeypatch, rustup):
+    (bench.folder / "cargo").mkdir()
+    (bench.folder / "cargo/config.toml").write_text(f'build.target-dir = "{bench.folder}/all"')
+    monkeypatch.setenv("CARGO_HOME", str(bench.folder / "cargo"))
+    manifest = """printf '[package]\\nname = "p"\\nversion = "0.1.0"' > Cargo.toml"""
+    bench.commit(f"""{manifest}; mkdir src; echo 'fn main() {{ print!("old") }}' > src/main.rs""")
+    workspace = bench.workspace()
+    old = workspace.snapshot().tree
+    new = bench.attempt(workspace, old, "sed s/old/new/ src/main.rs > x; mv x src/main.rs")
+    with (
+        workspace.checkout(old, bench.launcher) as one,
+        workspace.checkout(new, bench.launcher) as other,
+    ):
+        printed = [bench.sh("cargo run -q", c.path, c.env) for c in (one, other)]
+    assert printed == ["old", "new"]
 
 
 def test_a_copy_outlives_its_run_and_is_mended_by_the_folder(bench):

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 from collections.abc import Callable, Container, Iterable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -13,13 +14,14 @@ from handrail.workspace.files import make_usable, write_all
 _POINTERS = ("*.pth", "*.egg-link", "_*editable*.py", "*.dist-info/direct_url.json")
 _SHIELD = ".handrail-venv"
 _SHEBANG_BYTES = 125
+_CARGO_FOLDERS = ("CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR")
 
 
 def pointed_at(work: Path, repo: Path, copied: Iterable[str]) -> dict[str, str]:
     """The variables for programs that run in `work`."""
     hook = work / ".git/handrail"
     write_all(hook, {"sitecustomize.py": _redirection(work, repo) + b"_chain()\n"})
-    env = {"PYTHONPATH": str(hook)}
+    env = {"PYTHONPATH": str(hook)} | _own_build_folders(work)
     move = mover(repo, work)
     moved = ((os.fsdecode(move(os.fsencode(folder))), folder) for folder in os.get_exec_path())
     path = [new if os.path.isdir(new) else old for new, old in moved]
@@ -39,6 +41,16 @@ def pointed_at(work: Path, repo: Path, copied: Iterable[str]) -> dict[str, str]:
     if (work / "node_modules/.bin").is_dir():
         path.insert(0, str(work / "node_modules/.bin"))
     return env | {"PATH": os.pathsep.join(path)}
+
+
+def _own_build_folders(work: Path) -> dict[str, str]:
+    """Cargo goes by files' times, so with one folder for all it would test another lane's build."""
+    home = Path(os.environ.get("CARGO_HOME") or os.path.expanduser("~/.cargo"))
+    for name in ("config.toml", "config"):
+        with suppress(OSError):
+            if re.search(rb"(?m)^[^#\n]*\b(?:target|build)-dir\b", (home / name).read_bytes()):
+                return dict.fromkeys(_CARGO_FOLDERS, str(work / "target"))
+    return {}
 
 
 def shield(work: Path, repo: Path) -> None:
