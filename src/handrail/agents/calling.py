@@ -1,5 +1,7 @@
 """One call to any provider, with what every provider's agent is given."""
 
+import json
+import re
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -20,4 +22,14 @@ def call_agent(request: AgentRequest) -> AgentResult:
             patch = request.rejected_patch.encode("utf-8", "surrogateescape")
             (scratch / REJECTED_PATCH).write_bytes(patch)
         env = {**request.env, "HANDRAIL_SCRATCH": str(scratch)}
-        return provider.call(replace(request, scratch=scratch, env=env))
+        result = provider.call(replace(request, scratch=scratch, env=env))
+    if result.text and result.prompt:  # a model's answer, not a program's
+        result.text = _from_the_root(result.text, request.checkout)
+    return result
+
+
+def _from_the_root(answer: str, checkout: Path) -> str:
+    """Models name files as their tools do, in full. The checkout's path outlives no call."""
+    folders = {f"{checkout}/", f"{checkout.resolve()}/"}
+    spellings = folders | {json.dumps(folder)[1:-1] for folder in folders}
+    return re.sub(rf"(?<![\w/])({'|'.join(map(re.escape, spellings))})(?=[\w.])", "", answer)

@@ -26,7 +26,7 @@ Set its `status` to:
 - `needs_input` when only a person can decide, with \
 `clarification_request: {{"question": "...", "options": ["..."]}}` (options are optional).
 
-With `failed` or `needs_input`, leave out the other fields; never invent them.
+With `failed` or `needs_input`, leave out the fields that you cannot fill; never invent them.
 Otherwise the object must fit this JSON Schema:"""
 _AS_MESSAGE = (
     "Your final message must be exactly one JSON object, with no text or code fence around it."
@@ -35,6 +35,7 @@ _FILES_MODIFIED = (
     "If you give `files_modified`, it must list exactly the files that differ from `HEAD`, "
     "new and deleted ones too, by their paths from the project's root."
 )
+_NO_FILES_MODIFIED = "`files_modified` means your own changes, so if you give it, it is empty."
 _MENDING = (
     "The files already hold the last attempt's changes, uncommitted. Keep what is right, and mend "
     "what the feedback names. The whole change is checked again."
@@ -55,7 +56,7 @@ def render_prompt(
     """
     envelope, role = request.envelope, request.permissions
     answer = [_ANSWER.format(delivery=delivery), _data(envelope.output_schema)]
-    answer += [_FILES_MODIFIED] if "write" in role.tools else []
+    answer += [_FILES_MODIFIED if "write" in role.tools else _NO_FILES_MODIFIED]
     sections = {
         "Standing instructions": instructions,
         "Limits of your role": _bullets([*role_limits(role, reads_by_shell), *tool_notes]),
@@ -93,8 +94,9 @@ def _gate(gate: GateBrief) -> str:
         return _bullets([gate.name])
     if gate.kind == "tests":
         rule = (
-            "no test fails that passed before, and none is skipped or removed. A person must "
-            "accept any existing test that you edit. Each test's result is read from"
+            "no test fails that passed before, and none is skipped or removed. New tests and "
+            "cases are welcome, but a person must accept a test that passes only because you "
+            "edited it. Each test's result is read from"
         )
     else:
         rule = "this must exit with 0, from the project's root"

@@ -121,8 +121,6 @@ class Attempts:
     def _check_task(self, answer: Answer) -> Task[Candidate]:
         visit, candidate = self._visit, self._visit.candidate
         assert candidate
-        summary = answer.whole.get("summary")
-        candidate.summary = summary if isinstance(summary, str) else None
         candidate.output, candidate.status = answer.output, answer.status
         candidate.partial = answer.status == "partial"
         if answer.status == "failed" or (candidate.partial and not visit.step.accepts_partial):
@@ -186,7 +184,7 @@ class Attempts:
             self._strategy = tried[-1]
         if self._repairing:
             feedback = feedback_for(cause)
-        elif rejected.diff.facts.paths and self._mends(cause):
+        elif rejected.diff.facts.paths and self._mends(cause, original):
             self._to_mend, self._rejected = rejected, None
             feedback = feedback_to_mend(cause, rejected)
         else:
@@ -194,8 +192,11 @@ class Attempts:
             feedback = feedback_for(cause, visit)
         self._tell(feedback, keep_details=False)
 
-    def _mends(self, cause: Failure) -> bool:
+    def _mends(self, cause: Failure, worked: CallFinished) -> bool:
         """Only work that kept to its role and to the policy is built on."""
+        if cause.code == "files_modified_mismatch":  # found before the policy's turn came
+            breaks_policy = worked.secret or (worked.change and worked.change.hits)
+            return self._work.mends and not breaks_policy
         is_doubt = "doubts" in cause.fields
         return is_doubt or (self._work.mends and cause.code in _FAILED_A_GATE)
 

@@ -41,6 +41,8 @@ def check_answer(
             _refuse_changed_meaning(brief, repairing, answer)
     except Failed as failed:
         note_eval(visit, "format", failed.failure)
+    summary = answer.whole.get("summary")
+    candidate.summary = summary if isinstance(summary, str) else None
     visit.repairs = tuple(answer.repairs)
     note_eval(visit, "format", None)
     if repairing:

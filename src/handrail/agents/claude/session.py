@@ -34,8 +34,9 @@ _FLAGS = """
 _DELIVERY = f"Give your answer, one JSON object, by calling the {ANSWER_TOOL} tool."
 _DENIALS = "If a tool call is denied, go on in another way that these limits allow."
 _PROTECTED = (
-    "Edit and Write refuse some configuration, such as `.vscode/`, `.husky/` and "
-    "`.pre-commit-config.yaml`, even where your role allows it."
+    "Claude Code protects some configuration, such as `.vscode/`, `.husky/` and "
+    "`.pre-commit-config.yaml`, even where your role allows a change. If the goal needs one that "
+    "is refused, describe it in `summary`."
 )
 
 
@@ -68,9 +69,7 @@ def call(request: AgentRequest) -> AgentResult:
 def prompt(request: AgentRequest) -> str:
     role = request.permissions
     notes = [_DENIALS] if role.tools and not role.strict else []
-    if "write" in role.tools:
-        has_shell = "shell" in role.tools and role.commands is None
-        notes.append(_PROTECTED + " Use the shell for those." * has_shell)
+    notes += [_PROTECTED] if "write" in role.tools else []
     return render_prompt(request, tool_notes=notes, delivery=_DELIVERY)
 
 

@@ -34,7 +34,7 @@ _DELIVERY = (
 _CACHE_VARIABLES = ("GOCACHE", "UV_CACHE_DIR", "PIP_CACHE_DIR", "npm_config_cache")
 # Tools that no role names, and retries that would outlast our own.
 _FEATURES_OFF = """
-    apps plugins browser_use computer_use image_generation unbounded_connection_retries
+    apps plugins browser_use computer_use image_generation goals unbounded_connection_retries
 """
 
 
