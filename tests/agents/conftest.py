@@ -17,14 +17,16 @@ from handrail.store.sqlite import SqliteStore
 
 
 class Trial:
-    def __init__(self, name, case, project, stack):
+    def __init__(self, name, outcome, project, stack):
         self.name, self.project, self._stack = name, project, stack
-        self.documented = table("Case")[case][name]
+        self.documented = outcome
+        self.prepare = lambda agent: None  # may change the agent's entry and its home
 
-    def arguments(self, script, role=(), mcp=(), **step):
+    def arguments(self, script, role=(), mcp=(), prepare=None, **step):
         folder = Path(tempfile.mkdtemp(dir=self.project.folder))
         agents = {n: self._stack.enter_context(real_agent(n, folder, script)) for n in AGENTS}
         self.agent = agents[self.name]
+        (prepare or self.prepare)(self.agent)
         work = {"role": "worker", "goal": "Count the sheep", "output": {"count": "integer"}}
         contract = {
             "agents": {name: agent.entry for name, agent in agents.items()},
@@ -40,7 +42,7 @@ class Trial:
         return self.as_documented(handrail(*self.arguments(*args, **more)))
 
     def as_documented(self, ran):
-        """The cell in docs/agents.md starts with the run's failure code, or else its status."""
+        """A cell in docs/agents.md starts with the run's failure code, or else its status."""
         status = ran.json["status"]
         outcome = ran.json["error"]["code"] if status in ("failed", "paused") else status
         assert outcome == self.documented.partition(",")[0], ran.err
@@ -55,10 +57,16 @@ class Trial:
             return last.outcome, store.evidence(run, last.effect)
 
 
-@pytest.fixture(params=AGENTS)
-def trial(request, project):
+@pytest.fixture
+def trial_on(project):
+    """From an agent's name, and the outcome that it must have, to its Trial."""
     project.commit({"src/a.txt": "eleven sheep\n"})
     env = bare_environment(project.folder) | {"HANDRAIL_HOME": str(project.home)}
     with mock.patch.dict(os.environ, env, clear=True), ExitStack() as stack:
-        case = request.node.originalname.removeprefix("test_").replace("_", " ")
-        yield Trial(request.param, case, project, stack)
+        yield lambda name, outcome="succeeded": Trial(name, outcome, project, stack)
+
+
+@pytest.fixture(params=AGENTS)
+def trial(request, trial_on):
+    case = request.node.originalname.removeprefix("test_").replace("_", " ")
+    return trial_on(request.param, table("Case")[case][request.param])

@@ -121,6 +121,16 @@ def test_exit_0_without_the_last_event_is_a_crash(tmp_path):
     assert play(tmp_path, [message("{}")]).failure.code == "crashed"
 
 
+def test_the_answer_is_taken_though_the_program_stays_alive(tmp_path, monkeypatch):
+    monkeypatch.setattr("handrail.agents.codex.events._EXIT_SECONDS", 0)
+    assert play(tmp_path, [message("{}"), COMPLETED], "exec sleep 600").text == "{}"
+
+
+def test_a_passing_fault_at_start_up_is_worth_a_retry(tmp_path):
+    locked = "Error: failed to initialize state runtime: (code: 5) database is locked"
+    assert play(tmp_path, [], "exit 1", locked).failure.message == "tool_error: unavailable"
+
+
 def test_an_unreadable_tool_call_fails_the_call(tmp_path):
     result = play(tmp_path, [item("file_change"), message("{}"), COMPLETED])
     assert result.failure.code == "crashed"

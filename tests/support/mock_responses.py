@@ -14,6 +14,7 @@ A step is a dict. Output keys, sent in the order in which they are written:
     "refusal": str          a message whose content is a refusal part
     "shell": str|dict       a shell call (dict: full exec_command arguments)
     "patch": str            an apply_patch call ("*** Begin Patch ...")
+    "tool": str             a call to any other tool, with the step's "input"
     "items": [dict]         raw output items
 How the response ends (default: response.completed):
     "cut": true             drop the connection after the output
@@ -103,6 +104,8 @@ def output_items(step, body):
             yield _tool_call("exec_command", args, direct)
         elif key == "patch":
             yield _tool_call("apply_patch", value, direct)
+        elif key == "tool":
+            yield _tool_call(value, step["input"], direct)
         elif key == "items":
             yield from value
 

@@ -6,7 +6,8 @@
 
 The steps are those of mocklib.py, and: {"write": PATH, "content": TEXT}, {"read": PATH},
 {"shell": COMMAND}, {"mcp": "SERVER/TOOL", "input": {...}}, {"answer": {...}} and
-{"text": TEXT, "ending": "refusal" or "length"}.
+{"text": TEXT, "ending": "refusal" or "length"}. A step may also be a function, from the body of
+the request to a step.
 Only the project's own installs are run, with a scratch home, a dummy key and no telemetry.
 """
 
@@ -26,12 +27,13 @@ from support.codex import mock_codex
 from support.mock_anthropic import Anthropic
 from support.mock_gemini import Gemini
 from support.mock_openai import OpenAIChat
-from support.mock_responses import DEFAULT_ERRORS
+from support.mock_responses import DEFAULT_ERRORS, SERVER_ERROR
 
 TOOLS = Path(__file__).parents[2] / ".tools" / "node_modules" / ".bin"
 NOTES = [sys.executable, str(Path(__file__).with_name("mcp_notes.py"))]
 KEY = "dummy-key-for-the-mock"
 AGENTS = ("codex", "claude", "gemini", "opencode", "api-openai", "api-anthropic")
+_PROGRAMS = "node git bwrap sh bash zsh env grep cat touch sleep ls nl tail seq mkdir rm mv chmod"
 # The names of each agent's tools and of their arguments.
 _DIALECTS = {
     "claude": ("Write", "Read", "file_path", "Bash", "mcp__{}__{}"),
@@ -62,7 +64,7 @@ def bare_environment(folder):
     home, programs = folder / "home", folder / "programs"
     for made in (home, programs):
         made.mkdir(exist_ok=True)
-    for name in ("node", "git", "bwrap", "sh", "bash", "env", "grep", "cat", "touch", "sleep"):
+    for name in _PROGRAMS.split():
         if not (programs / name).exists() and (found := shutil.which(name)):
             (programs / name).symlink_to(os.path.realpath(found))
     return {"HOME": str(home), "PATH": str(programs), "LANG": "C.UTF-8"}
@@ -86,7 +88,8 @@ class MockModel(ThreadingHTTPServer):
             if not is_agent:
                 return {"text": "side answer"}, 0
             self.requests.append(body)
-            return self.script[min(len(self.requests), len(self.script)) - 1], len(self.requests)
+            serial = len(self.requests)
+        return _step_at(self.script, serial - 1, body), serial
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -95,6 +98,11 @@ class MockModel(ThreadingHTTPServer):
     def __exit__(self, *exc):
         self.shutdown()
         self.server_close()
+
+
+def _step_at(script, index, body):
+    step = script[min(index, len(script) - 1)]
+    return step(body) if callable(step) else step
 
 
 @dataclass
@@ -115,8 +123,7 @@ class RealAgent:
 @contextmanager
 def real_agent(name, folder, script):
     if name == "codex":
-        steps = [_for_codex(step) for step in script]
-        with mock_codex(folder, steps) as codex:
+        with mock_codex(folder, lambda body, n: _for_codex(_step_at(script, n, body))) as codex:
             yield RealAgent({**codex.entry, "model": "gpt-4o"}, codex.mock)
         return
     handler = _HANDLERS.get(name, OpenAIChat)
@@ -177,13 +184,15 @@ _ENTRIES |= {"api-openai": _api, "api-anthropic": _api_anthropic}
 
 
 def _translate(agent, step):
+    if callable(step):
+        return lambda body: _translate(agent, step(body))
     name = agent.partition("-")[0]
     write, read, path, shell, mcp = _DIALECTS[name]
     if "ending" in step:
         stops = _ENDINGS[_HANDLERS.get(agent, OpenAIChat)]
         return {"text": step["text"], "stop": stops[step["ending"]]}
     if "status" in step and name == "opencode":  # it passes on only the server's words
-        return {**step, "message": DEFAULT_ERRORS[step["status"]]["message"]}
+        return {"message": DEFAULT_ERRORS.get(step["status"], SERVER_ERROR)["message"], **step}
     if "answer" in step and name == "claude":
         return {"tool": "StructuredOutput", "input": step["answer"]}
     if "answer" in step:
