@@ -74,6 +74,15 @@ class Browser:
         features = [{"name": "prefers-color-scheme", "value": scheme}]
         self.devtools("Emulation.setEmulatedMedia", features=features)
 
+    def resize(self, width, height=900):
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self.devtools("Emulation.setDeviceMetricsOverride", **size)
+
+    def boxes(self, selector):
+        """Where each match is, from the top left of the window."""
+        found = "[...document.querySelectorAll(arguments[0])]"
+        return self.value(f"{found}.map(e => e.getBoundingClientRect())", selector)
+
     def screenshot(self):
         return base64.b64decode(self._call("/screenshot", "GET"))
 

@@ -1,6 +1,7 @@
 """Runs worth looking at, and a plain client for the pages."""
 
 import json
+import re
 import shlex
 import sys
 from contextlib import closing, contextmanager
@@ -207,6 +208,15 @@ def hostile_diff(project):
     calls = [{"answer": HOSTILE}, {"write": {name: HOSTILE.replace("\0", "")}}]
     assert project.run(contract, script={"edit": calls}).json["error"]["code"] == "gate_failed"
     return ["edit"]
+
+
+def hunks(patch):
+    """Its lines, without the header of each file."""
+    return [
+        line
+        for file in re.split("(?m)^diff --git .*\n", patch)
+        for line in re.sub(r"(?s)\A.*?(?=^@@|\Z)", "", file, count=1, flags=re.M).splitlines()
+    ]
 
 
 class Page(HTMLParser):

@@ -1,12 +1,24 @@
 """The web view in headless Chromium."""
 
+import shlex
 from urllib.parse import urlencode
 
 import pytest
 from support.harness import handrail, wait_for
 from support.stand_in import answer
 from ui.chromium import chromium
-from ui.samples import MARKUP, failed_run, held_run, hostile_diff, hostile_run, many_lanes
+from ui.samples import (
+    MARKUP,
+    doubted_run,
+    failed_run,
+    held_run,
+    hostile_diff,
+    hostile_run,
+    hunks,
+    many_lanes,
+    rivals_run,
+    tickets_run,
+)
 
 pytestmark = pytest.mark.browser
 
@@ -20,6 +32,7 @@ def shared_browser():
 @pytest.fixture
 def browser(shared_browser, site):
     shared_browser.complaints()
+    shared_browser.resize(1200)
     yield shared_browser
     shared_browser.open("about:blank")
 
@@ -27,18 +40,76 @@ def browser(shared_browser, site):
 def test_clicks_lead_from_a_failed_run_to_its_rejected_diff(project, site, browser):
     failed_run(project)
     browser.open(site)
-    browser.click("tr:has(.failed) a")
+    browser.click("#runs tr:has(.failed) a")
     assert browser.texts("#cause code") == ['eval_error: gate_failed gate="shows zero"']
     browser.click(".graph .failed a")
     assert browser.texts("h3")[-1] == "Diff, rejected"
     assert browser.texts(".diff .add") == ["+nought"]
     assert browser.texts(".diff .cut") == ["-blank", "--- a comment"]
-    boxes = "[...document.querySelectorAll('[open] .pair h3')].map(e => e.getBoundingClientRect())"
-    received, answered = browser.value(boxes)
+    received, answered = browser.boxes("[open] .pair h3")
     assert received["top"] == answered["top"] and received["right"] < answered["left"]
     browser.click("#attempt-1 > summary")
     assert browser.texts(".diff .add") == ["+cheat", "+nought"]
     assert browser.complaints() == []
+
+
+@pytest.mark.parametrize("make", [doubted_run, tickets_run])
+def test_clicks_lead_to_a_doubt_its_line_and_the_command_that_settles_it(
+    project, site, browser, make
+):
+    run = make(project)
+    browser.resize(1200, height=400)
+    browser.open(site)
+    browser.click("#attention tr:has(.doubts) a")
+    assert browser.texts(".card.doubts a") == ["cart.py:2"]
+    browser.click(".card.doubts a")
+    assert browser.texts(".diff .doubted") == ["+    return sum(prices)  # type: ignore"]
+    (line,), (doubt,) = browser.boxes(".diff .doubted"), browser.boxes(":target")
+    assert 0 < line["top"] < line["bottom"] == doubt["top"] < doubt["bottom"] <= 400
+
+    browser.click(":target .commands code")  # one click selects a whole command
+    program, *words = shlex.split(browser.value("getSelection().toString()"))
+    assert (program, words[:3]) == ("handrail", ["answer", run, "accept"])
+    handrail(*words)
+    assert handrail("show", run, "--json").json["questions"] == []
+    wait_for(lambda: "accepted by" in browser.texts(".card.doubts h2")[0])
+    assert browser.texts("aside .commands") == []
+    assert browser.complaints() == []
+
+
+def test_the_pages_diff_equals_what_diff_prints_and_each_file_folds(project, site, browser):
+    project.commit({"a.py": "def f():\n\treturn 1\n\n" * 9, "b.html": "<p>&amp;</p>\n"})
+    contract = r"""
+        steps:
+          one: {run: "echo undone > c.txt; printf '<i>  x </i>\\n\\n-- end' > b.html"}
+          two: {run: "rm c.txt; printf '\"\"\"one\\n  two \\n' >> a.py"}
+    """
+    assert project.run(contract).code == 0
+    handrail("show", "last", "--html", project.folder / "run.html")
+    lines = "[...document.querySelectorAll('#change .diff > span')].map(e => e.textContent)"
+    for url in (f"{site}run?run=last", (project.folder / "run.html").as_uri()):
+        browser.open(url)
+        assert browser.texts("#change .files a") == ["a.py", "b.html"]
+        assert browser.value(lines) == hunks(handrail("diff", "last").out)
+        browser.click("#change .file > summary")
+        assert browser.texts("#change .add") == ["+<i>  x </i>", "+", "+-- end"]
+
+
+def test_rivals_stand_side_by_side_and_no_page_is_wider_than_a_phone(project, site, browser):
+    tickets = tickets_run(project)
+    (project.repo / "cart.py").write_text("")
+    project.commit({})
+    rivals = rivals_run(project)
+    browser.open(f"{site}run?run={rivals}")
+    large, small = browser.boxes(".rivals > .card")
+    assert large["top"] == small["top"] and large["right"] < small["left"]
+    assert browser.texts(".rivals .card.picked h2 a") == ["small"]
+
+    browser.resize(375)
+    pages = ["", "rates", f"run?run={rivals}", f"run?run={tickets}"]
+    for page in [*pages, f"lane?run={tickets}&lane=T-2", f"step?run={tickets}&step=T-2"]:
+        browser.open(site + page)
+        assert browser.value("document.documentElement.scrollWidth") <= 375, page
 
 
 def test_a_live_run_advances_without_a_reload(project, site, browser):

@@ -116,6 +116,7 @@ def test_every_judge_and_each_step_of_a_used_contract_is_shown(project, site):
     assert list(ran.steps) == ["each", *lanes, "each:pick"]
     assert "Picked b: tidier" in handrail("show", "last").out
     assert "each[a].sub.work:judge2 of run" in handrail("show", "last", lanes[3]).out
-    assert "Step each[a].sub.work of run" in handrail("show", "last", "each[a]").out
+    assert "each[a].sub.work:judge2" in handrail("show", "last", "each[a]").out
+    assert handrail("show", "last", "each[a]", "--json").json["step"] == "each[a].sub.work"
     page = fetch(f"{site}run?run=last")
     assert all(id in page.text for id in ran.steps) and "node=each.sub.work#lanes" in page.html

@@ -5,9 +5,11 @@ import re
 
 from markdown_it import MarkdownIt
 from support.harness import handrail
-from ui.samples import MARKUP, Page, doubted_run, fetch, rivals_run, tickets_run
+from ui.samples import MARKUP, Page, doubted_run, fetch, hunks, rivals_run, tickets_run
 
+from handrail.report.patches import files_of
 from handrail.ui import page as rendering
+from handrail.ui import syntax
 
 
 def saved(project):
@@ -29,14 +31,6 @@ def lines_shown(page_html):
             None if "left-out" in file else [Page(line + "\n").text[:-1] for line in lines]
         )
     return files
-
-
-def hunks(patch):
-    return [
-        line
-        for file in re.split("(?m)^diff --git .*\n", patch)
-        for line in re.sub(r"(?s)\A.*?(?=^@@|\Z)", "", file, count=1, flags=re.M).splitlines()
-    ]
 
 
 def test_the_page_has_the_change_that_diff_prints_and_not_what_was_undone(project, site):
@@ -64,11 +58,11 @@ def test_the_page_has_the_change_that_diff_prints_and_not_what_was_undone(projec
 
 def test_what_is_too_large_is_left_out_by_whole_files_and_by_name(project, site, monkeypatch):
     five = 'for n in 1 2 3 4 5; do seq -f "file $n, line %060g" 100 > f$n; done'
-    project.run(f"steps:\n  add: {{run: '{five}; seq 200000 > a.lock'}}")
+    project.run(f"steps:\n  add: {{run: '{five}; seq -f %0999g 1100 > a.lock'}}")
     monkeypatch.setattr(rendering, "_LIVE_CHARS", 20_000)
     for page in (fetch(f"{site}run?run=last"), saved(project)):
         files = lines_shown(page.html)
-        assert files.pop("a.lock") is None and "+200,000" in page.text
+        assert files.pop("a.lock") is None and "+1,100" in page.text
         for name, lines in files.items():
             assert len(lines) == 101 and all(f"+file {name[1]}," in line for line in lines[1:])
         assert len(files) == 5
@@ -79,6 +73,22 @@ def test_what_is_too_large_is_left_out_by_whole_files_and_by_name(project, site,
     assert step_page.text.count("Left out") == 4 and step_page.text.count("+file ") == 200
     assert re.findall(r"Left out: (\S+)", terminal) == ["a.lock", "f3", "f4", "f5"]
     assert terminal.count("| +file ") == 200
+
+
+def test_code_after_the_end_of_a_docstring_is_not_coloured_as_a_string():
+    (file,) = files_of('diff --git a/a.py b/a.py\n@@ -9 +9,3 @@\n if so.\n """\n+return\n')
+    shown = syntax.coloured(file.path, list(file.lines()))
+    assert (shown[1], shown[3]) == (' <i class="s">if so.</i>', '+<i class="k">return</i>')
+
+
+def test_a_runners_colours_are_dropped_and_other_codes_are_spelled_out(project, site):
+    project.run(r"""
+        steps:
+          check: {run: 'printf "\033[31m1 failed\033[0m \033[2J"; false', retries: 0}
+    """)
+    texts = [handrail("show", "last", *step).out for step in ([], ["check"])]
+    for text in (*texts, fetch(f"{site}step?run=last&step=check").text):
+        assert "1 failed \\x1b[2J" in text and "\x1b" not in text
 
 
 def test_a_run_whose_files_are_gone_still_has_its_page(project, site):
@@ -96,13 +106,17 @@ def test_apply_is_offered_until_it_is_done(project, site):
         assert "handrail apply" not in text and "pplied to the working tree" in text
 
 
-def test_a_doubt_reads_in_five_lines_and_says_who_accepted_it(project):
+def test_a_doubt_reads_in_five_lines_and_says_who_accepted_it(project, site):
     run = doubted_run(project)
     text = handrail("show", run).out
     proof = re.search(r"(?s)Proof: .*?\n\n", text)[0].strip().splitlines()
     assert len(proof) <= 5 and proof[0].startswith("Proof: doubtful") and "test_total" in proof[1]
     assert "Doubt suppression at cart.py:2" in proof[2]
     assert text.endswith(f"answer {run} accept\n  handrail answer {run} reject\n")
+    assert text.count("silences a check") == 1
+    assert "Attempt 1: doubted" in handrail("show", run, "fix").out
+    for listed in (handrail("runs", "--attention").out, fetch(f"{site}?status=needs_input").text):
+        assert "The total leaves out the first item" in listed
     (question,) = handrail("show", run, "--json").json["questions"]
     assert [doubt["kind"] for doubt in question["doubts"]] == ["suppression"]
 

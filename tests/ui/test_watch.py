@@ -117,3 +117,11 @@ def test_a_terminal_gets_colour_unless_it_is_unwanted(project, no_colour):
     assert ("\x1b[31mfailed\x1b[0m" in shown, "\x1b" in shown) == (not no_colour,) * 2
     assert "\x1b[32m" not in shown  # what the command printed cannot pass for a verdict
     assert "\x1b" not in handrail("show", "last").out
+
+
+def test_a_diff_is_coloured_on_a_terminal_and_exact_in_a_pipe(project):
+    project.commit({"a": "-- old\n"})
+    project.run("steps:\n  a: {run: echo ++ new > a}")
+    shown = on_a_terminal("diff", "last")
+    assert "\x1b[31m--- old\x1b[0m" in shown and "\x1b[32m+++ new\x1b[0m" in shown
+    assert "\x1b[1m+++ b/a\x1b[0m" in shown and "\x1b" not in handrail("diff", "last").out

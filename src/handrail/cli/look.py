@@ -81,7 +81,10 @@ def _with_concerns(run: dict[str, Any]) -> str:
     lines = [f"{id}  {status}  {contract}  {started}  {repo}"]
     for concern in run["attention"][:_MOST_CONCERNS]:
         facts = (concern.kind, concern.step, when(concern))
-        lines += ["  " + "  ".join(filter(None, facts)), f"    | {concern.cause}"]
+        lines.append("  " + "  ".join(filter(None, facts)))
+        if concern.task:
+            lines.append(f"    Task: {concern.task}")
+        lines.append(f"    | {concern.cause}")
         lines += [f"    {command}" for command in concern.commands]
     if (more := len(run["attention"]) - _MOST_CONCERNS) > 0:
         lines.append(f"  ... and {more:,} more: handrail show {id}")

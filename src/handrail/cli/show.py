@@ -56,10 +56,11 @@ def _step(view: RunView, address: str, *, as_json: bool) -> str:
         # A tool's input may hold a lone surrogate, which msgspec cannot encode.
         text = json.dumps(msgspec.to_builtins(report), ensure_ascii=False, separators=(",", ":"))
         return safe_json(view.redactor.redact(text))
-    text = str(StepText(report, view.redactor)).rstrip("\n")
-    if lane := _result_lane(view, address):
-        text = f"{lane_summary(review_of(view, lane))}\n\n{text}"
-    return painted(text, sys.stdout)
+    lane = _result_lane(view, address)
+    parts = [lane_summary(review_of(view, lane))] if lane else []
+    if not lane or step.status == "failed":
+        parts.append(str(StepText(report, view.redactor)).rstrip("\n"))
+    return painted("\n\n".join(parts), sys.stdout)
 
 
 def _result_lane(view: RunView, name: str) -> LaneView | None:

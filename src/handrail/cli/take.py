@@ -8,6 +8,7 @@ from handrail.cli.common import opened
 from handrail.contract.building.values import seconds
 from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings
+from handrail.report.colour import painted_patch
 from handrail.report.view import RunView
 from handrail.report.words import counted
 from handrail.runs import cleanup, results
@@ -31,7 +32,8 @@ def diff(args: Namespace) -> int:
         name = _sentence(work.name)
         say(f"{name} has not succeeded ({work.status}); this is its last checkpoint.")
     if sys.stdout.isatty():
-        print(printable(view.redactor.redact(patch.decode(errors="replace"))), end="")
+        text = printable(view.redactor.redact(patch.decode(errors="replace")))
+        print(painted_patch(text, sys.stdout), end="")
     else:  # byte for byte, so that git can apply it
         sys.stdout.buffer.write(patch)
     return 0

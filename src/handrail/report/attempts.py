@@ -37,6 +37,8 @@ class Attempt:
             return "asked"
         if not (cause := self.verdict.failure):
             return "conflicted" if self.conflict else "accepted"
+        if cause.code == "doubted":  # its work is kept, and the agent is asked to do better
+            return "doubted"
         # Neither a crash nor a block is a verdict on the work.
         stopped = cause.class_ == "blocked" or cause.code == "interrupted"
         return "unfinished" if stopped else "rejected"

@@ -13,6 +13,7 @@ from handrail.report.next_steps import answers, command, has_expired, resumption
 from handrail.report.proof_text import doubt_line
 from handrail.report.running import described
 from handrail.report.step import step_of
+from handrail.report.tasks import title_of
 from handrail.report.view import RunView
 from handrail.report.words import expected, moment
 from handrail.store.base import RunRow, Store, StoreError
@@ -26,6 +27,7 @@ class Concern(Struct, frozen=True, kw_only=True):
     kind: Kind
     step: str | None  # None where it is the whole run's
     lane: str | None
+    task: str | None = None  # its first line
     cause: str
     deadline: float | None = None  # for a reply; or, when paused, when the provider's limit ends
     commands: list[str]
@@ -119,11 +121,12 @@ def _concern(
     commands: list[str],
     deadline: float | None = None,
 ) -> Concern:
-    redact = view.redactor.redact
+    redact, lane = view.redactor.redact, Address.parse(step or "").lane
     return Concern(
         kind=kind,
         step=step and redact(step),
-        lane=redact(str(Address.parse(step or "").lane)) or None,
+        lane=redact(str(lane)) or None,
+        task=title_of(view, view.lane_at(lane)),
         cause=redact(cause),
         deadline=deadline,
         commands=[redact(each) for each in commands],

@@ -1,6 +1,7 @@
 """Why something failed, in a plain sentence. The exact message is always one `show` away."""
 
 from handrail.records.failures import Failure
+from handrail.report.colour import uncoloured
 from handrail.system.redaction import Redactor
 
 _CHARS = 240
@@ -51,9 +52,15 @@ def in_words(error: Failure, redactor: Redactor) -> str:
     return shortened(redactor.redact(f"{sentence}: {reason}" if reason else sentence))
 
 
+def evidence(error: Failure) -> str:
+    """Its detail, to stand below its hint. A detail may open with that very hint."""
+    first, _, rest = (error.detail or "").partition("\n")
+    return rest.strip("\n") if first == error.hint else error.detail or ""
+
+
 def shortened(text: str, size: int = _CHARS) -> str:
     """On one line. Redact it first, since half a secret is no longer recognised."""
-    text = " ".join(text.split())
+    text = " ".join(uncoloured(text).split())
     return text if len(text) <= size else text[:size].rstrip() + "..."
 
 

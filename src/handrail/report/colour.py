@@ -9,18 +9,24 @@ _TONES = {
     **dict.fromkeys(("succeeded", "accepted", "proved", "passed", "pass"), _GREEN),
     **dict.fromkeys(("failed", "rejected", "refused", "died", "expired", "FAIL"), _RED),
     **dict.fromkeys(("needs_input", "needs_tool_retry", "waiting", "asks", "asked"), _YELLOW),
-    **dict.fromkeys(("doubts", "doubtful", "paused", "interrupted", "conflicted"), _YELLOW),
+    **dict.fromkeys(("doubts", "doubtful", "paused", "interrupted"), _YELLOW),
+    **dict.fromkeys(("doubted", "conflicted"), _YELLOW),
     "running": _BLUE,
 }
 # A status is a cell of a table, or ends a heading such as `Attempt 2: rejected after 3s`.
 _STATUS = re.compile(rf"(?:(?<=  )|(?<=: ))({'|'.join(_TONES)})(?=$|  | \(|: | after )")
 _LABEL = re.compile(r"^(Cause|Next|Proof|Running|Outputs|Dead letter|Attempt \d+)\b")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*[mK]")
 _QUOTED = re.compile(r"( *\|)(.*)")
 
 
+def uncoloured(text: str) -> str:
+    """Some runners colour their output even in a pipe. Spelled out, the codes would bury it."""
+    return _COLOUR_CODE.sub("", text)
+
+
 def painted(text: str, stream: TextIO) -> str:
-    """Unchanged unless `stream` is a terminal that wants colour: see no-color.org."""
-    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" or not stream.isatty():
+    if not _wants_colour(stream):
         return text
     lines, in_diff = [], False
     for line in text.split("\n"):
@@ -32,6 +38,22 @@ def painted(text: str, stream: TextIO) -> str:
         line = _STATUS.sub(lambda found: _in(_TONES[found[0]], found[0]), line)
         lines.append(_LABEL.sub(lambda found: _in(_BOLD, found[0]), line))
     return "\n".join(lines)
+
+
+def painted_patch(patch: str, stream: TextIO) -> str:
+    if not _wants_colour(stream):
+        return patch
+    lines, in_header = [], False
+    for line in patch.split("\n"):
+        in_header = line.startswith("diff --git ") or (in_header and not line.startswith("@@"))
+        tone = _BOLD if in_header else {"+": _GREEN, "-": _RED, "@": _BLUE}.get(line[:1])
+        lines.append(_in(tone, line) if tone else line)
+    return "\n".join(lines)
+
+
+def _wants_colour(stream: TextIO) -> bool:
+    """See no-color.org."""
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 def _in(tone: str, text: str) -> str:

@@ -19,7 +19,7 @@ def literal(text: str) -> str:
         return found[1] or _ENTITIES.get(found[0], f"\\{found[0]}")
 
     text = re.sub(f"({_PLAIN_CODE})|{_MARKUP}", escaped, printable(" ".join(text.split())))
-    return re.sub(r"^(\d+)([.)])", r"\1\\\2", text)  # or it would start a numbered list
+    return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", text)  # or it would start a numbered list
 
 
 def code(text: str) -> str:

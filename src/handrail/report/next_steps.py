@@ -7,6 +7,8 @@ from handrail.records.events import QuestionAsked
 from handrail.report.step import step_of
 from handrail.report.view import LaneView, RunView
 
+_MOST_QUESTIONS = 3
+
 
 def command(view: RunView, verb: str, *words: str) -> str:
     return shlex.join(["handrail", verb, view.id, *words])
@@ -39,9 +41,12 @@ def next_commands(view: RunView) -> list[str]:
         partial = [command(view, "apply", "--partial")] if may_apply else []
         return [*looks, retry, *partial, *branches]
     if view.questions and status in ("needs_input", "running"):  # other lanes may go on
-        step, asked = next(iter(view.questions.values()))
-        read_first = diff if asked.doubts and not view.steps[step].in_lane else []
-        return [*read_first, *answers(view, step, asked), *branches]
+        replies = [
+            each
+            for step, asked in list(view.questions.values())[:_MOST_QUESTIONS]
+            for each in (*_doubted_diff(view, step, asked), *answers(view, step, asked))
+        ]
+        return list(dict.fromkeys([*replies, *looks, *branches]))
     return [command(view, "watch") if status == "running" else resumption(view), *branches]
 
 
@@ -58,6 +63,14 @@ def resumption(view: RunView) -> str:
     if error and error.kind == "budget_error" and error.hint:
         return error.hint.partition(": ")[2]
     return command(view, "resume", *(["--wait"] if error and error.retry_at else []))
+
+
+def _doubted_diff(view: RunView, step: str, asked: QuestionAsked) -> list[str]:
+    """What to read before accepting doubts."""
+    lane = view.steps[step].address.lane
+    if not asked.doubts:
+        return []
+    return [command(view, "diff", *(["--lane", str(lane)] if lane.parts else []))]
 
 
 def _is_ready(view: RunView, lane: LaneView) -> bool:

@@ -8,6 +8,7 @@ import time
 from handrail.records import events
 from handrail.records.address import Address
 from handrail.records.events import Entry
+from handrail.records.failures import Failure
 from handrail.report.colour import painted
 from handrail.report.view import RunView
 from handrail.report.words import cost, duration
@@ -22,6 +23,7 @@ class Progress:
         self._view, self._due = view, 0.0
         self._live = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         self._retrying: set[str] = set()
+        self._failed_within: dict[Address, Failure] = {}  # the last failure below each step
 
     def update(self, *, last: bool = False) -> None:
         if time.monotonic() < self._due and not last:
@@ -52,10 +54,13 @@ class Progress:
             case events.LanePicked():
                 return f"{step}: picked {event.key}: {event.reason}"
             case events.AttemptFinished() if event.failure:
-                return f"{step}: attempt {entry.attempt}: {event.failure.message}"
+                return self._failed_attempt(entry, event.failure)
             case events.RetryScheduled():
                 self._retrying.add(step)
                 return f"{step}: retrying in {duration(event.delay)}" if event.delay else None
+            case events.QuestionAsked() if event.doubts:
+                kinds = dict.fromkeys(doubt.kind for doubt in event.doubts)
+                return f"{step}: doubts: {', '.join(kinds)}"
             case events.QuestionAsked():
                 return f"{step}: asks: {event.question}"
             case events.Blocked():
@@ -68,6 +73,14 @@ class Progress:
             case events.FinallyFailed():
                 return f"finally: {event.failure.message}"
         return None
+
+    def _failed_attempt(self, entry: Entry, failure: Failure) -> str | None:
+        """A step that `uses` a contract fails as that contract's step did, which was just said."""
+        address = Address.parse(entry.step or "")
+        self._failed_within[address.parent] = failure
+        if self._failed_within.pop(address, None) == failure:
+            return None
+        return f"{entry.step}: attempt {entry.attempt}: {failure.message}"
 
     def _counts(self) -> str:
         view, lanes, retrying = self._view, self._view.lane_counts, len(self._retrying)

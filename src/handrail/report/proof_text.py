@@ -13,7 +13,8 @@ _MEANINGS = {
     "doubtful": "the tests leave a doubt that a person must settle",
     "refused": "the tests speak against the change",
 }
-_LINE_NAMES, _MARKDOWN_NAMES, _MARKDOWN_DOUBTS = 3, 20, 50
+_LINE_NAMES, _LINE_CHARS = 3, 100
+_MARKDOWN_NAMES, _MARKDOWN_DOUBTS = 20, 50
 
 
 def meaning(proof: Proof) -> str:
@@ -46,7 +47,7 @@ def doubt_line(doubt: Doubt) -> str:
 def proof_lines(proof: Proof) -> list[str]:
     """At most five: the verdict, the tests that changed, the other tests, and two of doubts."""
     lines = [f"Proof: {proof.verdict} ({meaning(proof)})"]
-    groups = {label: f"{label}: {some(names, _LINE_NAMES)}" for label, names in named_tests(proof)}
+    groups = {label: f"{label}: {_a_line_of(names)}" for label, names in named_tests(proof)}
     for labels in (("Fixed", "Broken"), ("Still failing", "Flaky")):
         if said := [groups[label] for label in labels if label in groups]:
             lines.append("  " + ". ".join(said))
@@ -72,6 +73,11 @@ def proof_markdown(proof: Proof) -> str:
             lines.append(f"- {code(doubt.kind)}{where}: {literal(doubt.detail)}")
         lines += _more(proof.doubts, _MARKDOWN_DOUBTS)
     return "\n".join(lines)
+
+
+def _a_line_of(names: Sequence[str]) -> str:
+    shortest_last = (some(names, most) for most in range(_LINE_NAMES, 1, -1))
+    return next((text for text in shortest_last if len(text) <= _LINE_CHARS), some(names, 1))
 
 
 def _more(items: Sequence[object], shown: int) -> list[str]:

@@ -67,7 +67,7 @@ def _gates(review: Review) -> str:
     redact = review.view.redactor.redact
     rows = [
         [
-            code(redact(step.id)),
+            code(redact(review.name_of(step))),
             literal(redact(gate.name or "")),
             "passed" if gate.passed else "failed",
         ]
@@ -79,10 +79,8 @@ def _gates(review: Review) -> str:
 def _cost(review: Review) -> str:
     view = review.view
     if review.lane:
-        attempts = sum(step.attempts for step in review.steps)
-        spent = ", ".join(
-            [words.counted(attempts, "attempt"), *words.cost(review.tokens, review.usd)]
-        )
+        calls = words.counted(sum(step.calls for step in review.steps), "call")
+        spent = ", ".join([calls, *words.cost(review.tokens, review.usd)])
     else:
         spent = words.spent(view)
     lane = f", lane {code(view.redactor.redact(review.address))}" if review.lane else ""

@@ -1,7 +1,6 @@
 """What a person weighs before taking a result. That is a run, or one of its lanes."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from handrail.records.address import Address
 from handrail.records.events import Eval
@@ -10,6 +9,7 @@ from handrail.records.proof import Doubt, Proof
 from handrail.report.attention import Concern, concerns
 from handrail.report.causes import in_words
 from handrail.report.next_steps import command, next_commands
+from handrail.report.tasks import task_of, title_of
 from handrail.report.view import LaneView, RunView, StepView
 from handrail.report.words import counted
 
@@ -59,14 +59,11 @@ class Review:
 
     @property
     def task(self) -> str | None:
-        """The `task` of the lane's item or of the run. An issue has a title and a body instead."""
-        item: Any = self.lane.item if self.lane else None
-        if isinstance(item, dict):
-            parts = [item["task"]] if item.get("task") else [item.get("title"), item.get("body")]
-            if text := "\n\n".join(part for part in parts if isinstance(part, str)):
-                return text
-        task = self.view.start.inputs.get("task", item)
-        return task if isinstance(task, str) else None
+        return task_of(self.view, self.lane)
+
+    @property
+    def title(self) -> str | None:
+        return title_of(self.view, self.lane)
 
     @property
     def summary(self) -> str | None:
@@ -116,7 +113,8 @@ class Review:
         if self.proof and self.proof.fixed:
             facts.append(f"{counted(len(self.proof.fixed), 'test')} fixed")
         if diff := self.diff:
-            facts += [counted(len(diff.paths), "file"), counted(diff.lines, "line")]
+            size = [counted(len(diff.paths), "file"), counted(diff.lines, "line")]
+            facts += size if diff.paths else ["no change"]
         if self.applied:
             facts.append(f"applied to {self.applied}")
         return ", ".join(facts)
@@ -138,6 +136,10 @@ class Review:
     def waits_on_doubts(self) -> Concern | None:
         own = {step.id for step in self._own_steps()}
         return next((c for c in self.concerns if c.kind == "doubts" and c.step in own), None)
+
+    def name_of(self, step: StepView) -> str:
+        """Its address from within this lane."""
+        return step.id.removeprefix(f"{self.address}.")
 
     def _own_steps(self) -> list[StepView]:
         """Without those of lanes that are results of their own, or that lost a pick."""

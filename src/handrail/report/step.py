@@ -47,7 +47,7 @@ class Exchange(Struct, frozen=True):
 
 class AttemptReport(Struct, frozen=True, kw_only=True):
     attempt: int
-    status: str  # accepted, rejected, conflicted, asked, running or unfinished
+    status: str  # accepted, doubted, rejected, conflicted, asked, running or unfinished
     started: float
     ended: float | None
     error: Failure | None

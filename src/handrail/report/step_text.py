@@ -7,6 +7,8 @@ from typing import Any
 
 from handrail.records import limits
 from handrail.records.failures import Failure
+from handrail.report.causes import evidence
+from handrail.report.colour import uncoloured
 from handrail.report.patches import files_of, fitting
 from handrail.report.proof_text import proof_lines
 from handrail.report.step import AttemptReport, StepReport
@@ -132,7 +134,7 @@ class StepText:
         if error:
             yield one_line(f"{' ' * depth}{label}: {error.message}")
             yield from self._quoted("Hint", error.hint, depth + 2, inline=True)
-            yield from self._quoted("", error.detail if detail else None, depth)
+            yield from self._quoted("", evidence(error) if detail else None, depth)
 
     def _quoted(
         self, label: str, value: Any, depth: int = 2, size: int = _TEXT_CHARS, inline: bool = False
@@ -141,6 +143,7 @@ class StepText:
             return
         value, margin = self._redactor.redact_data(value), " " * depth
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        text = uncoloured(text)
         self._cut |= len(text) > size
         text = limits.trim(text.strip("\n"), size)
         if inline and "\n" not in text:

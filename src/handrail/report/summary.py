@@ -6,11 +6,15 @@ from collections.abc import Iterator
 from textwrap import indent
 
 from handrail.records import limits
+from handrail.records.address import Address
+from handrail.records.events import QuestionAsked
 from handrail.records.failures import Failure
 from handrail.report.attempts import attempts_at
 from handrail.report.attention import when
+from handrail.report.causes import evidence, shortened
+from handrail.report.colour import uncoloured
 from handrail.report.next_steps import has_expired, next_commands
-from handrail.report.proof_text import proof_lines
+from handrail.report.proof_text import doubt_line, proof_lines
 from handrail.report.review import Review, review_of, reviews_in
 from handrail.report.running_text import running_text
 from handrail.report.view import RunView, StepView
@@ -26,6 +30,7 @@ from handrail.report.words import (
 )
 from handrail.system.text import one_line, printable
 
+_COLUMNS = ["STEP", "STATUS", "ATTEMPTS", "TIME", ""]
 _MOST_LANE_STEPS = 20
 _MOST_RESULTS = 100
 _MOST_DEAD_LETTERS = 5
@@ -33,6 +38,7 @@ _MOST_QUESTIONS = 10
 _MOST_ATTEMPTS = 10
 _DETAIL_CHARS = 1_500
 _BRIEF_CHARS = 300
+_ROW_CHARS = 120
 _QUESTION_CHARS = 6_000
 
 
@@ -54,7 +60,8 @@ def summary(view: RunView, *, applied: bool = False) -> str:
         parts.append(f"Outputs: {limits.trim(outputs, _DETAIL_CHARS)}")
     if error := view.announced.error:
         parts.append(f"Cause: {_explained(view, error)}")
-    parts += [*_where_it_stopped(view, review), *_dead_letters(view), *_questions(view)]
+    parts += [*_where_it_stopped(view, review), *_dead_letters(view, review)]
+    parts += _questions(view, review)
     parts += [f"A `finally` command failed: {_explained(view, e)}" for e in view.failed_alerts]
     if view.status in ("failed", "cancelled"):
         parts.append(_what_stands(view))
@@ -68,12 +75,19 @@ def summary(view: RunView, *, applied: bool = False) -> str:
 
 def lane_summary(review: Review) -> str:
     """Of one ticket or rival."""
-    view, reason = review.view, f" ({review.reason})" if review.reason else ""
-    lines = [one_line(f"Lane {review.address} of run {view.id}: {review.verdict}{reason}")]
-    lines += proof_lines(review.proof) if review.proof else ()
+    view = review.view
+    reason = f" ({shortened(review.reason, _ROW_CHARS)})" if review.reason else ""
+    rows = [_row(view, step, None) for step in review.steps[:_MOST_LANE_STEPS]]
+    parts = [
+        one_line(f"Lane {review.address} of run {view.id}: {review.verdict}{reason}"),
+        indent(table([_COLUMNS, *rows]), "  "),
+    ]
+    if review.proof:
+        parts.append("\n".join(proof_lines(review.proof)))
+    parts += _questions(view, review)
     if commands := review.commands:
-        lines += ["Next:", *(f"  {each}" for each in commands)]
-    return printable(view.redactor.redact("\n".join(lines)))
+        parts.append("Next:\n" + indent("\n".join(commands), "  "))
+    return printable(view.redactor.redact("\n\n".join(parts)))
 
 
 def _steps(view: RunView, steps: list[StepView]) -> str:
@@ -93,7 +107,7 @@ def _steps(view: RunView, steps: list[StepView]) -> str:
     rows = [_row(view, s, statuses.get(s.id)) for s in steps if s.id in shown or not s.in_lane]
     hidden = len(troubled) - len(shown)
     more = f"\n... and {counted(hidden, 'more step')} in lanes" if hidden else ""
-    return indent(table([["STEP", "STATUS", "ATTEMPTS", "TIME", ""], *rows]) + more, "  ")
+    return indent(table([_COLUMNS, *rows]) + more, "  ")
 
 
 def _row(view: RunView, step: StepView, lanes: dict[str, str] | None) -> list[str]:
@@ -118,7 +132,10 @@ def _results(view: RunView, fan_out: StepView) -> str:
     shown = reviews
     if len(reviews) > _MOST_RESULTS:
         shown = sorted(reviews, key=lambda each: each.status == "succeeded")[:_MOST_RESULTS]
-    rows = [[each.address, each.verdict, "picked; " * each.picked + each.reason] for each in shown]
+    rows = [
+        [each.address, each.verdict, "picked; " * each.picked + shortened(each.reason, _ROW_CHARS)]
+        for each in shown
+    ]
     lines = [table([["LANE", "VERDICT", ""], *rows])]
     if more := len(reviews) - len(shown):
         lines.append(f"... and {counted(more, 'more lane')}")
@@ -140,27 +157,43 @@ def _where_it_stopped(view: RunView, review: Review) -> list[str]:
 
 def _quoted(view: RunView, text: str | None, size: int) -> str:
     """Behind a bar, so that another program's words cannot pass for ours."""
-    text = limits.trim(view.redactor.redact(text or "").strip(), size)
+    text = limits.trim(uncoloured(view.redactor.redact(text or "")).strip(), size)
     return "".join(f"\n  | {line}".rstrip(" ") for line in text.split("\n")) if text else ""
 
 
 def _explained(view: RunView, error: Failure, size: int = _DETAIL_CHARS) -> str:
     hint = f"\n  Hint: {one_line(error.hint)}" if error.hint else ""
-    return one_line(error.message) + hint + _quoted(view, error.detail, size)
+    return one_line(error.message) + hint + _quoted(view, evidence(error), size)
 
 
-def _questions(view: RunView) -> list[str]:
-    shown = []
-    for step, asked in list(view.questions.values())[:_MOST_QUESTIONS]:
-        text = f"{step} asks:{_quoted(view, asked.question, _QUESTION_CHARS)}"
-        notes = [expected(asked)]
-        if has_expired(asked) and asked.expires:
-            notes = [f"It expired at {moment(asked.expires)}, so no reply would be used."]
-        elif asked.expires:
-            notes.append(f"Reply by {moment(asked.expires)}")
-        shown.append("\n  ".join([text, *map(one_line, filter(None, notes))]))
-    more = len(view.questions) - len(shown)
+def _questions(view: RunView, review: Review) -> list[str]:
+    own = {step.id for step in review.steps}
+    questions = [(step, asked) for step, asked in view.questions.values() if step in own]
+    shown = [
+        _doubts(review, step, asked) if asked.doubts else _question(view, step, asked)
+        for step, asked in questions[:_MOST_QUESTIONS]
+    ]
+    more = len(questions) - len(shown)
     return [*shown, f"... and {counted(more, 'more question')}"] if more else shown
+
+
+def _doubts(review: Review, step: str, asked: QuestionAsked) -> str:
+    """With those that the proof's lines have not already given."""
+    said = "\n".join(proof_lines(review.proof)) if review.proof else ""
+    unsaid = [line for line in map(doubt_line, asked.doubts) if line not in said]
+    waits = f"{step} waits for you to accept or reject {counted(len(asked.doubts), 'doubt')}"
+    listed = _quoted(review.view, "\n".join(unsaid), _QUESTION_CHARS)
+    return one_line(waits) + (f":{listed}" if unsaid else ".")
+
+
+def _question(view: RunView, step: str, asked: QuestionAsked) -> str:
+    text = f"{step} asks:{_quoted(view, asked.question, _QUESTION_CHARS)}"
+    notes = [expected(asked)]
+    if has_expired(asked) and asked.expires:
+        notes = [f"It expired at {moment(asked.expires)}, so no reply would be used."]
+    elif asked.expires:
+        notes.append(f"Reply by {moment(asked.expires)}")
+    return "\n  ".join([text, *map(one_line, filter(None, notes))])
 
 
 def _failed_attempts(view: RunView, address: str) -> Iterator[str]:
@@ -170,9 +203,17 @@ def _failed_attempts(view: RunView, address: str) -> Iterator[str]:
             yield one_line(f"  attempt {each.number}{by}: {each.verdict.failure.message}")
 
 
-def _dead_letters(view: RunView) -> list[str]:
+def _dead_letters(view: RunView, review: Review) -> list[str]:
+    """Without those of tickets and rivals, whose rows say why they failed."""
+    apart = [step.address for step in review.steps if step.has_results]
+    letters = [
+        (address, letter)
+        for address, letter in view.dead_letters.items()
+        if letter.failure.code == "compensation_failed"
+        or not any(fan_out.holds(Address.parse(address)) for fan_out in apart)
+    ]
     reports = []
-    for address, letter in list(view.dead_letters.items())[:_MOST_DEAD_LETTERS]:
+    for address, letter in letters[:_MOST_DEAD_LETTERS]:
         cause = letter.failure
         told = cause == view.announced.error
         why = one_line(cause.message) if told else _explained(view, cause, _BRIEF_CHARS)
@@ -180,7 +221,7 @@ def _dead_letters(view: RunView) -> list[str]:
         if letter.checkpoint:
             lines.append(f"  last good checkpoint: {letter.checkpoint[:12]}")
         reports.append("\n".join(lines))
-    more = len(view.dead_letters) - len(reports)
+    more = len(letters) - len(reports)
     return [*reports, f"... and {counted(more, 'more dead letter')}"] if more else reports
 
 

@@ -43,6 +43,7 @@ class StepView:
     id: str
     status: str = "pending"
     attempts: int = 0
+    calls: int = 0  # those that this run paid for
     output: Any = None
     error: Failure | None = None
     diff: Diff | None = None
@@ -147,13 +148,16 @@ class RunView:
         """Of every fan-out, at any depth."""
         return (lane for step in self.steps.values() for lane in (step.lanes or {}).values())
 
+    def lane_at(self, address: Address) -> LaneView | None:
+        if not address.parts or address != address.lane:
+            return None
+        fan_out = self.steps.get(str(address.parent.step(address.name)))
+        return (fan_out.lanes or {}).get(address.parts[-1].key or "") if fan_out else None
+
     def find_lane(self, name: str) -> LaneView:
         """By its address, as `each[KEY]`, or by its key alone where only one lane has that."""
-        address = Address.parse(name)
-        if address.parts and address == address.lane:
-            fan_out = self.steps.get(str(address.parent.step(address.name)))
-            if fan_out and (lane := (fan_out.lanes or {}).get(address.parts[-1].key or "")):
-                return lane
+        if lane := self.lane_at(Address.parse(name)):
+            return lane
         found = [lane for lane in self.lanes() if lane.key == name]
         if len(found) == 1:
             return found[0]
@@ -246,6 +250,7 @@ class RunView:
                 step.proof, step.summary = event.proof or refusal, event.summary
             case events.CallStarted():
                 step.status = "running"
+                step.calls += 1
                 self.totals.calls += 1
             case inputs.CallFinished():
                 self._charge(step, event)
@@ -298,6 +303,7 @@ class RunView:
         totals = self.totals
         step.reused_from = call.reused_from
         if call.reused_from:
+            step.calls -= 1
             totals.calls -= 1
             totals.reused += 1
             return

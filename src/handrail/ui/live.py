@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
@@ -12,8 +13,9 @@ from handrail.report.attention import Concern, concerns, concerns_of, needing_at
 from handrail.report.listing import runs_with
 from handrail.report.review import Review, review_of
 from handrail.report.step import find_step
+from handrail.report.tasks import title_of
 from handrail.report.view import RunView, StepView
-from handrail.store.base import RunRow, Store
+from handrail.store.base import RunRow, Store, StoreError
 from handrail.system.redaction import Redactor
 from handrail.ui.change import ShownChange, change_of
 from handrail.ui.facts import audit_cards, review_facts, run_facts, step_facts
@@ -38,6 +40,7 @@ class LivePages:
         self._settings, self._store = settings, store
         self._redactor = Redactor.from_environment()
         self._followed = lru_cache(_FOLLOWED)(lambda run: FollowedRun(RunView(store, run)))
+        self._title = lru_cache(2 * _PAGE)(self._read_title)
         self._changes: dict[Hashable, ShownChange] = {}
         # These go by a run's row, which changes whenever its log does.
         self._tally = lru_cache(2 * _RATED)(self._count)
@@ -54,6 +57,7 @@ class LivePages:
             None,
             redactor=self._redactor,
             troubled=list(islice(troubled, _TROUBLED + 1)) if first else None,
+            title_of=self._title,
             most_troubled=_TROUBLED,
             runs=listed[page * _PAGE :][:_PAGE],
             page=page,
@@ -127,6 +131,11 @@ class LivePages:
 
     def _read_concerns(self, row: RunRow) -> list[Concern]:
         return concerns_of(self._store, row)
+
+    def _read_title(self, run: str) -> str | None:
+        with suppress(StoreError):  # the run is listed as unreadable
+            return title_of(RunView(self._store, run))
+        return None
 
     def _count(self, row: RunRow) -> Tally:
         return tally(row.contract, attempts(self._store.entries(row.id, types=TALLIED)))

@@ -16,7 +16,8 @@ from markupsafe import Markup
 from handrail.records import limits
 from handrail.records.failures import Failure
 from handrail.report import attention, next_steps, proof_text, words
-from handrail.report.causes import in_words
+from handrail.report.causes import evidence, in_words
+from handrail.report.colour import uncoloured
 from handrail.report.listing import STATUSES
 from handrail.report.patches import files_of
 from handrail.report.review import reviews_in
@@ -67,7 +68,7 @@ def _clip(context: Context, value: Any, size: int | None = None) -> str:
     """Redacted before it is cut, since half a secret is no longer recognised."""
     value = context["redactor"].redact_data(value)
     text = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
-    return limits.trim(text.strip("\n"), size or context["size"])
+    return limits.trim(uncoloured(text).strip("\n"), size or context["size"])
 
 
 @jinja2.pass_context
@@ -123,9 +124,11 @@ def _templates() -> jinja2.Environment:
         STATUSES=STATUSES,
     )
     templates.globals["asset"] = lambda name: Markup(_asset(name))
+    templates.tests["verb_in"] = lambda command, verbs: command.split()[1] in verbs
     templates.filters.update(
         clip=_clip,
         columns=_columns,
+        evidence=evidence,
         in_words=_in_words,
         as_change=_as_change,
         number="{:,}".format,

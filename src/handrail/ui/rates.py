@@ -46,9 +46,9 @@ def _results(contract: str, node: str, attempt: Attempt) -> Iterator[tuple[Rated
     for result in with_status(verdict) if call else verdict.evals:
         step = "" if result.name in (None, "status") else node
         yield Rated("gate", contract, step=step, name=result.name or result.type), result.passed
-    if status not in ("accepted", "conflicted", "rejected"):
+    if status not in ("accepted", "conflicted", "doubted", "rejected"):
         return
-    passed = status != "rejected"
+    passed = status in ("accepted", "conflicted")
     if call:
         name = f"{call.agent}:{call.model}" if call.model else call.agent
         name += f" as {call.role}" if call.role != call.agent else ""

@@ -41,9 +41,20 @@ def coloured(path: str, lines: Sequence[DiffLine]) -> list[Markup]:
             if any(lines[at].style == side for at in hunk):
                 own = [at for at in hunk if lines[at].style in (side, "same")]
                 texts = [printable(lines[at].text[1:]) for at in own]
-                for at, html in zip(own, _lexed(lexer, texts), strict=True):
+                opening = _unseen_opening(texts) if "python" in lexer.aliases else []
+                lexed = _lexed(lexer, [*opening, *texts])[len(opening) :]
+                for at, html in zip(own, lexed, strict=True):
                     shown[at] = Markup(lines[at].text[0] + html)
     return shown
+
+
+def _unseen_opening(texts: list[str]) -> list[str]:
+    """A hunk often starts within a docstring. Its end would then colour the code as a string."""
+    first = next((at for at, text in enumerate(texts) if '"""' in text), None)
+    if first is None or texts[first].strip() != '"""':
+        return []
+    opens = first > 0 and texts[first - 1].rstrip().endswith((":", "(", ","))
+    return [] if opens else ['"""']
 
 
 def _lexed(lexer: Any, texts: list[str]) -> list[str]:

@@ -1,0 +1,26 @@
+"""What a run or a lane was asked to do."""
+
+from typing import Any
+
+from handrail.report.causes import shortened
+from handrail.report.view import LaneView, RunView
+
+_TITLE_CHARS = 100
+
+
+def task_of(view: RunView, lane: LaneView | None) -> str | None:
+    """The `task` of the lane's item or of the run. An issue has a title and a body instead."""
+    item: Any = lane.item if lane else None
+    if isinstance(item, dict):
+        parts = [item["task"]] if item.get("task") else [item.get("title"), item.get("body")]
+        if text := "\n\n".join(part for part in parts if isinstance(part, str)):
+            return text
+    task = view.start.inputs.get("task", item)
+    return task if isinstance(task, str) else None
+
+
+def title_of(view: RunView, lane: LaneView | None = None) -> str | None:
+    """The task's first line, redacted, to tell it from others in a list."""
+    first = view.redactor.redact(task_of(view, lane) or "").strip().partition("\n")[0]
+    is_news = first and not (lane and first == lane.key)
+    return shortened(first, _TITLE_CHARS) if is_news else None
