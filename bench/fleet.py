@@ -4,6 +4,7 @@
 
 scale     no-op lanes: the time, and the largest history that Temporal had to keep
 waiting   agents that only wait, as on a model: calls a second on 1, 2 and 4 workers
+writing   lanes that write, with a gate and a `setup`, merged and not, on 1, 2 and 4 workers
 loss      the time from killing or freezing a worker in mid-call to that call starting on another
 
 A time is that of the whole `handrail run` process. Each run is checked: every lane succeeded, its
@@ -29,6 +30,7 @@ from handrail.store.postgres import PostgresStore
 from handrail.testing.replay import replay
 
 SLOTS, WAIT_SECONDS, ROUNDS = 16, 5, 10
+WRITING_SLOTS, WRITING_SECONDS, FILES = 4, 2, 1000
 NO_OP = """import os
 def answer(envelope):
     with open(os.environ["CALLS"], "a") as calls:
@@ -38,15 +40,20 @@ def answer(envelope):
 
 
 def timed_run(cluster, agent, lanes, concurrency):
+    step = {"goal": "Nothing", "agent": "idle", "tools": []}
+    each = {"for_each": list(range(lanes)), "concurrency": concurrency, "steps": {"work": step}}
+    return timed(cluster, {"workspace": "none", "agents": {"idle": agent}, "steps": {"each": each}})
+
+
+def timed(cluster, contract, *flags):
     """The seconds that it took, and the entries in its log."""
     path, calls = cluster.folder / "bench.yaml", cluster.folder / "calls"
     calls.write_text("")
-    step = {"goal": "Nothing", "agent": "idle", "tools": []}
-    each = {"for_each": list(range(lanes)), "concurrency": concurrency, "steps": {"work": step}}
-    contract = {"workspace": "none", "agents": {"idle": agent}, "steps": {"each": each}}
+    lanes = len(contract["steps"]["each"]["for_each"])
     path.write_text(json.dumps(contract))
     env = os.environ | cluster.settings | {"HANDRAIL_HOME": str(cluster.folder / "submitter")}
-    argv, began = [sys.executable, "-m", "handrail", "run", path, "--json"], time.monotonic()
+    argv = [sys.executable, "-m", "handrail", "run", path, "--json", *flags]
+    began = time.monotonic()
     ran = subprocess.run(argv, env=env, capture_output=True, text=True, timeout=3600)
     seconds = time.monotonic() - began
     assert ran.returncode == 0, ran.stderr[-2000:]
@@ -98,6 +105,75 @@ def waiting():
     print()
 
 
+def writing(lanes, fleets):
+    print(f"{lanes} writing lanes; {WRITING_SLOTS} slots a worker, {FILES:,} files\n")
+    columns = ["Workers", "Time", "Of that, merging", "Lanes a second", "Runs of `setup`"]
+    columns += ["CPU a lane", "Load"]
+    print(f"| {' | '.join(columns)} |\n" + "|---" * len(columns) + "|")
+    for workers in fleets:
+        with Cluster() as cluster:
+            for _ in range(workers):
+                cluster.start_worker(WRITING_SLOTS)
+            contract = writing_contract(cluster, lanes, 2 * workers * WRITING_SLOTS)
+            repo, before = repository(cluster.folder / "repo"), cpu_seconds(cluster)
+            seconds, _ = timed(cluster, contract, "--repo", repo)
+            cpu = {part: used - before[part] for part, used in cpu_seconds(cluster).items()}
+            take = [sys.executable, "-m", "handrail", "apply", "last"]
+            env = os.environ | cluster.settings | {"HANDRAIL_HOME": str(cluster.folder / "taker")}
+            subprocess.run(take, env=env, check=True, stdout=subprocess.DEVNULL)
+            assert len(list(repo.glob("made/*"))) == lanes
+            cells = [workers, f"{seconds:.0f} s", f"{merging_seconds(cluster):.0f} s"]
+            cells += [f"{lanes / seconds:.1f}", len((cluster.folder / "setups").read_text())]
+            cells += [
+                ", ".join(f"{part} {used / lanes:.2f} s" for part, used in cpu.items()),
+                load(),
+            ]
+            print(f"| {' | '.join(map(str, cells))} |", flush=True)
+    print()
+
+
+def writing_contract(cluster, lanes, concurrency):
+    write = f'sleep {WRITING_SECONDS}; mkdir -p made; echo x > "made/$HANDRAIL_IDEMPOTENCY_KEY"; '
+    setup = "sleep 1; mkdir -p node_modules; cd node_modules; seq 200 | xargs touch; "
+    gate = {"run": "test -d made -a -e node_modules/200"}
+    step = {"goal": "Write", "agent": "writer", "tools": ["read", "write"], "done": [gate]}
+    each = {"for_each": list(range(lanes)), "concurrency": concurrency, "steps": {"work": step}}
+    return {
+        "workspace": {"setup": [f"{setup}printf x >> {cluster.folder}/setups"]},
+        "agents": {"writer": shell_agent(cluster, write)},
+        "steps": {"each": each},
+    }
+
+
+def repository(folder):
+    for number in range(FILES):
+        (package := folder / f"p{number // 50}").mkdir(parents=True, exist_ok=True)
+        (package / f"m{number}.py").write_text(f"VALUE = {number}\n" * 40)
+    (folder / ".gitignore").write_text("node_modules/\n")
+    who = ["-c", "user.name=Bench", "-c", "user.email=bench@example.invalid"]
+    for command in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "Files"]):
+        subprocess.run(["git", *who, *command], cwd=folder, check=True)
+    return folder
+
+
+def merging_seconds(cluster):
+    """From the end of the last lane to the last merge."""
+    with closing(PostgresStore(cluster.store)) as store:
+        entries = store.entries(store.find("last").id, types=("lane_changed", "merged"))
+        last = {entry.type: entry.time for entry in entries}
+    return last["merged"] - last["lane_changed"]
+
+
+def cpu_seconds(cluster):
+    """So far, with that of the programs which they have started and waited for. Linux only."""
+
+    def used(process):
+        fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+        return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+
+    return {"workers": sum(map(used, cluster.workers)), "Temporal": used(cluster.temporal)}
+
+
 def loss(how, number):
     with Cluster() as cluster, ThreadPoolExecutor() as threads:
         starts, doomed = cluster.folder / "starts", cluster.start_worker()
@@ -129,7 +205,9 @@ def main():
     )
     parser.add_argument("--lanes", type=int, default=10_000)
     parser.add_argument("--concurrency", type=int, default=2_500, help="of the no-op lanes")
-    parser.add_argument("--only", choices=("scale", "waiting", "loss"))
+    parser.add_argument("--only", choices=("scale", "waiting", "writing", "loss"))
+    parser.add_argument("--writing-lanes", type=int, default=200)
+    parser.add_argument("--workers", type=int, nargs="+", default=[1, 2, 4], help="for writing")
     args = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the cluster is stopped
     print(f"{os.cpu_count()} cores; load {load()} at the start\n", flush=True)
@@ -137,6 +215,8 @@ def main():
         scale(args.lanes, args.concurrency)
     if args.only in (None, "waiting"):
         waiting()
+    if args.only in (None, "writing"):
+        writing(args.writing_lanes, args.workers)
     if args.only in (None, "loss"):
         loss("killed", signal.SIGKILL)
         loss("frozen", signal.SIGSTOP)

@@ -1,185 +1,20 @@
 """The same contracts on each engine and store give the same transitions and the same trees."""
 
 import json
+import re
 from collections import defaultdict
 from contextlib import closing
-from typing import NamedTuple
+from pathlib import Path
 
 import pytest
+from fleet.cases import CASES, PATCH, START
 from fleet.helpers import Fleet
 from recovery.helpers import lines
 from support.harness import Project, handrail
 
 pytestmark = pytest.mark.server
-START = {"log": "", "src/a.py": "x = 1\n"}
 # These derive from the clock, the run's id, the test's folder or the order in which lanes finish.
-VARYING = {"seq", "time", "delay", "handoff_id", "hash"}
-FAILS = {"answer": {"status": "failed"}}
-ASKS = {"answer": {"status": "needs_input", "clarification_request": {"question": "Which?"}}}
-
-
-class Case(NamedTuple):
-    contract: str
-    script: dict
-    codes: list  # of `run`, and of each of `commands`
-    calls: int
-    files: dict = {}  # noqa: RUF012
-    commands: tuple = ()
-    outside: tuple = ()  # the lines that commands wrote outside the repository
-
-
-CASES = {
-    "a loop, state and a gate": Case(
-        """
-        state: {rounds: {type: integer, default: 0}}
-        steps:
-          write:
-            goal: Write
-            tools: [read, write]
-            done: [{run: grep -q good out}]
-            set: {rounds: state.rounds + 1}
-          verify:
-            goal: Verify
-            output: {verdict: [approve, revise]}
-            next: [{when: output.verdict == 'revise', to: write, max: 2}]
-          never: {run: "false", when: state.rounds != 2}
-        outputs: {rounds: state.rounds}
-        """,
-        {
-            "write": [{"write": {"out": text}} for text in ("bad", "good", "good too")],
-            "verify": [{"answer": {"verdict": each}} for each in ("revise", "approve")],
-        },
-        [0],
-        5,
-        {"out": "good too"},
-    ),
-    "each class of failure": Case(
-        """
-        roles: {coder: {tools: [read, write], write: ["/src/**"]}}
-        policy: {deprecated: [{pattern: "$X.utcnow()", language: python, use: now}]}
-        steps:
-          fix:
-            role: coder
-            goal: Fix
-            retries: {format: 1, tool: 1, logic: 2, backoff: 0.2s}
-            done: [{no_deprecated: ["/src/**"]}]
-        """,
-        {
-            "fix": [
-                {"answer": "no JSON"},
-                {"exit": 1},
-                {"write": {"elsewhere": ""}},
-                {"write": {"src/a.py": "x = d.utcnow()\n"}},
-                {"write": {"src/a.py": "x = 2\n"}},
-            ]
-        },
-        [0],
-        5,
-        {"src/a.py": "x = 2\n"},
-    ),
-    "lanes that conflict": Case(
-        """
-        steps:
-          each:
-            for_each: [a, b, c]
-            steps: {work: {goal: Work, tools: [read, write]}}
-        """,
-        {"*": [{"sh": "echo $ITEM >> log"}]},
-        [0],
-        5,
-        {"log": "a\nb\nc\n"},
-    ),
-    "a dead lane, and its retry": Case(
-        """
-        steps:
-          each:
-            for_each: [a, b, c]
-            max_failure_rate: 0.5
-            steps:
-              work: {goal: Work, tools: [read, write], retries: 0, done: [{run: ls *.txt}]}
-        """,
-        {"each[b].work": [FAILS, {"write": {"b.txt": ""}}], "*": [{"sh": "touch $ITEM.txt"}]},
-        [0, 0],
-        4,
-        {"a.txt": "", "b.txt": "", "c.txt": ""},
-        [("retry", "last")],
-    ),
-    "nested lanes, and a merge that fails its gate": Case(
-        """
-        steps:
-          both:
-            parallel:
-              left: {run: touch left}
-              right:
-                for_each: [x, y]
-                steps: {make: {run: [touch, "{{ item }}"]}}
-            done: [{run: test ! -e left}]
-            on_failure: mend
-          mend: {run: rm left}
-        """,
-        {},
-        [0],
-        0,
-        {"x": "", "y": ""},
-    ),
-    "questions": Case(
-        """
-        steps:
-          go: {ask: "Go on?", output: {word: string}}
-          fix: {goal: Fix, retries: 0}
-          note: {run: 'printf $WORD > word', env: {WORD: "{{ steps.go.output.word }}"}}
-        """,
-        {"fix": [ASKS, {}]},
-        [3, 3, 0],
-        2,
-        {"word": "yes"},
-        [("answer", "last", "yes"), ("answer", "last", "that one")],
-    ),
-    "a budget": Case(
-        """
-        budget: {calls: 1}
-        steps: {one: {goal: One}, two: {goal: Two}}
-        """,
-        {},
-        [3, 3, 0],
-        2,
-        commands=[("resume", "last"), ("resume", "last", "--budget", "calls=2")],
-    ),
-    "compensation, once and finally": Case(
-        """
-        steps:
-          pay: {run: echo pay >> @DIR@/outside, once: true}
-          book: {run: touch booked, compensate: {run: echo undo >> @DIR@/outside}}
-          fix: {goal: Fix, retries: 0}
-        finally: [{run: echo told >> @DIR@/outside}]
-        """,
-        {"fix": [FAILS, {}]},
-        [1, 0],
-        2,
-        {"booked": ""},
-        [("retry", "last")],
-        ("pay", "undo", "told", "told"),
-    ),
-    "a cancelled run": Case(
-        """
-        steps:
-          book: {run: touch booked, compensate: {run: echo undo >> @DIR@/outside}}
-          go: {ask: "Go on?"}
-        """,
-        {},
-        [3, 1],
-        0,
-        {"booked": ""},
-        [("cancel", "last")],
-        ("undo",),
-    ),
-    "a timeout": Case(
-        "steps:\n  slow: {run: sleep 60, timeout: 1s, retries: 0}\n  after: {goal: Never}",
-        {},
-        [1],
-        0,
-    ),
-}
+VARYING = {"seq", "time", "delay", "handoff_id", "hash", "request"}
 
 
 @pytest.fixture(scope="module")
@@ -194,16 +29,31 @@ def observed(case, folder):
     folder.mkdir()
     project = Project(folder, None)
     project.commit(START)
-    rans = [project.run(case.contract, script=case.script)]
-    rans += [handrail(*command, "--json") for command in case.commands]
+    (folder / "mine.patch").write_text(PATCH)
+    rans = [project.run(case.contract, *case.flags, script=case.script)]
+    for name, *words in case.commands:
+        words = [word.replace("@DIR@", str(folder)) for word in words]
+        is_run = name == "run"
+        rans.append(
+            project.run(case.contract, *words) if is_run else handrail(name, *words, "--json")
+        )
     assert [ran.code for ran in rans] == case.codes, rans[-1].err
     assert (len(project.calls()), lines(folder / "outside")) == (case.calls, [*case.outside])
     assert handrail("apply", "last", "--partial").code == 0
     names = project.git("ls-files", "-co").split()
     assert {name: (project.repo / name).read_text() for name in names} == START | case.files
+    if case.branches:
+        assert handrail("apply", "last", "--branches", "b").code == 0
+        made = project.git("branch", "--list", "b/*").split()
+        changed = {
+            name[2:]: project.git("diff", "--name-only", "main", name).split() for name in made
+        }
+        assert changed == case.branches
 
     def anywhere(value):
-        text = json.dumps(value).replace(rans[0].json["run"], "RUN").replace(str(folder), "DIR")
+        text = re.sub(r"#patch-\w+", "#patch", json.dumps(value).replace(str(folder), "DIR"))
+        for number, ran in enumerate(rans):
+            text = text.replace(ran.json["run"], f"RUN{number}")
         return json.loads(text, object_hook=lambda it: it | dict.fromkeys(it.keys() & VARYING))
 
     lanes, calls = defaultdict(list), defaultdict(list)
@@ -224,7 +74,12 @@ def test_every_engine_and_store_agree(case, shared, tmp_path, monkeypatch):
     for name, value in shared.settings.items():
         monkeypatch.setenv(name, value)
     on_temporal = observed(case, tmp_path / "temporal")
-    engines = shared.sql("SELECT engine FROM handrail.runs ORDER BY created DESC LIMIT 2")
-    assert engines == [("temporal",), ("local",)]
+    engines = shared.sql(f"SELECT repo, engine FROM handrail.runs WHERE repo LIKE '{tmp_path}/%'")
+    assert {(Path(repo).parent.name, engine) for repo, engine in engines} == {
+        ("postgres", "local"),
+        ("temporal", "temporal"),
+    }
+    for lane, events in on_sqlite["transitions"].items():  # where a difference is easy to read
+        assert on_postgres["transitions"][lane] == on_temporal["transitions"][lane] == events
     assert on_postgres == on_sqlite
     assert on_temporal == on_sqlite

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from handrail.records.effects import Call, Effect, RunCommand
+from handrail.records.effects import Call, Effect, Merge, RunCommand
 from handrail.records.proof_effects import RunTests
 
-# quick: git and bookkeeping, which run no program of the user's
+# merge: one of a chain, in which each waits for the last; whoever steers the run does it
+# quick: other git and bookkeeping, which run no program of the user's
 # gate:  what judges or winds up work that is paid for
 # work:  calls and command steps, which may take half an hour
-Urgency = Literal["quick", "gate", "work"]
+Urgency = Literal["merge", "quick", "gate", "work"]
 
 
 @dataclass(frozen=True)
@@ -24,4 +25,6 @@ def urgency_of(effect: Effect) -> Urgency:
         return "work" if effect.purpose == "step" else "gate"
     if isinstance(effect, RunTests):
         return "gate"
+    if isinstance(effect, Merge):
+        return "merge"
     return "work" if isinstance(effect, Call) else "quick"

@@ -141,15 +141,26 @@ class _Worker:
     async def steer(self, ref: RunRef, wait: bool) -> float | None:
         async with self._attending(ref):
             steering = await asyncio.to_thread(Steering, self._settings, self._logs, ref.run, wait)
+            merges: set[asyncio.Task[None]] = set()
             pause = _BUSY_POLL
-            while not self._leaving.is_set():
-                jobs = await asyncio.to_thread(steering.turn)
-                await self._deliver(ref, jobs or [])
-                if steering.settled:
-                    return steering.sleep()
-                pause = min(pause * 1.2, _IDLE_POLL) if jobs is None else _BUSY_POLL
-                await asyncio.sleep(pause)
+            try:
+                while not self._leaving.is_set():
+                    jobs = await asyncio.to_thread(steering.turn)
+                    here = [job for job in jobs or () if job.urgency == "merge"]
+                    merges |= {asyncio.create_task(self._merge(ref, job)) for job in here}
+                    await self._deliver(ref, [job for job in jobs or () if job not in here])
+                    if steering.settled:
+                        return steering.sleep()
+                    pause = min(pause * 1.2, _IDLE_POLL) if jobs is None else _BUSY_POLL
+                    merges = await _unfinished(merges, after=pause)
+            finally:
+                await asyncio.gather(*merges, return_exceptions=True)
         raise _again("its worker is leaving")
+
+    async def _merge(self, ref: RunRef, job: Job) -> None:
+        """Lanes are merged one after another, and a trip through Temporal takes longer than git."""
+        async with self._own_quick_slots:
+            await _uncancelled(self._see_through(ref.run, job.id))
 
     async def _deliver(self, ref: RunRef, jobs: list[Job]) -> None:
         for first in range(0, len(jobs), BATCH):
@@ -227,6 +238,16 @@ class _Worker:
     def _log(self, text: str) -> None:
         with suppress(OSError):  # a closed terminal is no reason to fail a job
             say(f"{time.strftime('%F %T')} {one_line(self._redactor.redact(text))}")
+
+
+async def _unfinished(tasks: set[asyncio.Task[None]], *, after: float) -> set[asyncio.Task[None]]:
+    """Wait that many seconds, or until one of them ends. Raises what that one raised."""
+    if not tasks:
+        await asyncio.sleep(after)
+        return tasks
+    ended, rest = await asyncio.wait(tasks, timeout=after, return_when=asyncio.FIRST_COMPLETED)
+    await asyncio.gather(*ended)
+    return rest
 
 
 async def _uncancelled(work: Coroutine[None, None, None]) -> None:
