@@ -4,7 +4,7 @@
 
 scale     no-op lanes: the time, and the largest history that Temporal had to keep
 waiting   agents that only wait, as on a model: calls a second on 1, 2 and 4 workers
-writing   lanes that write, with a gate and a `setup`, merged and not, on 1, 2 and 4 workers
+writing   lanes that write, with a gate and a `setup`, on 1, 2 and 4 workers
 loss      the time from killing or freezing a worker in mid-call to that call starting on another
 
 A time is that of the whole `handrail run` process. Each run is checked: every lane succeeded, its

@@ -19,7 +19,7 @@ def test_recorded_histories_replay():
         workflow_runner=UnsandboxedWorkflowRunner(),
         build_id="test",
     )
-    assert len(paths) >= 2
+    assert len(paths) >= 3
     for path in paths:
         history = WorkflowHistory.from_json(path.stem, path.read_text())
         assert asyncio.run(replayer.replay_workflow(history)).replay_failure is None

@@ -1,10 +1,14 @@
 """Taking a lane's result or a rejected attempt, and making branches."""
 
+import os
+import re
+import shlex
 import subprocess
 from contextlib import closing
+from pathlib import Path
 
 import pytest
-from support.harness import handrail
+from support.harness import COMMAND, handrail
 
 from handrail.store.sqlite import SqliteStore
 
@@ -75,6 +79,44 @@ def test_a_branch_for_each_lane_that_succeeded_and_later_only_the_new_ones(proje
     assert (ran.code, project.git("rev-parse", "t/A-1").strip()) == (0, added_to)
     assert applied(project) == {f"each[{k}]": f"the branch t/{k}" for k in ("A-1", "B-2", "C-3")}
     assert project.git("status", "--porcelain") == ""
+
+
+def test_the_manuals_loop_opens_one_pull_request_for_each_branch(project, tickets):
+    page = (Path(__file__).parents[2] / "docs/results.md").read_text("utf-8")
+    (loop,) = re.findall(r"(?s)```sh\n(for branch .*?)```", page)
+    remote, opened = project.folder / "origin.git", project.folder / "opened"
+    project.git("init", "-q", "--bare", remote)
+    project.git("remote", "add", "origin", remote)
+    stand_ins = f"""
+        handrail() {{ {shlex.join(COMMAND)} "$@"; }}
+        gh() {{ echo "$4: $6" >> {opened}; cat > {project.folder}/"${{4#fix/}}.md"; }}
+    """
+    for _ in range(2):
+        env = os.environ | {"RUN": tickets}
+        subprocess.run(["sh", "-ec", stand_ins + loop], cwd=project.repo, env=env, check=True)
+    assert opened.read_text().splitlines() == ["fix/A-1: Add a", "fix/C-3: Add c"]
+    assert project.git("-C", remote, "branch").split() == ["fix/A-1", "fix/C-3"]
+    body = (project.folder / "C-3.md").read_text()
+    assert ("Did C" in body, "Did A" in body) == (True, False)
+
+
+def test_nested_lanes_get_nested_branches(project):
+    contract = """
+        steps:
+          outer:
+            for_each: [a, b]
+            merge: false
+            steps:
+              inner:
+                for_each: [x]
+                merge: false
+                steps: {make: {run: touch made}}
+    """
+    project.commit({"kept": ""})
+    assert project.run(contract).code == 0
+    ran = handrail("apply", "last", "--branches", "t", "--message", "Mine")
+    assert (ran.code, project.git("branch", "--list", "t/*").split()) == (0, ["t/a/x", "t/b/x"])
+    assert project.git("log", "-1", "--format=%s", "t/b/x") == "Mine\n"
 
 
 def test_one_lane_is_read_and_taken(project, tickets):

@@ -11,4 +11,4 @@ def add_to(commands: Commands) -> None:
     commands.add("metrics", "metrics", "print Prometheus metrics of all runs")
 
     arg = commands.add("worker", "worker", "carry out effects for runs on Temporal")
-    arg("--jobs", type=int, default=4, help="agent calls and commands at once (default: 4)")
+    arg("--jobs", type=int, default=4, help="calls at once, and as many gates (default: 4)")
