@@ -10,6 +10,11 @@ from handrail.audit.fingerprints import Fingerprints
 
 CODE = "def load():\n    try:\n        read()\n    except: pass\n"
 A, B = "packages/a/a.py", "packages/b/a.py"
+# It notes the one file that it was given, and reports that file's first line.
+AUDITOR = """set -- "$1" packages/*/a.py; echo "$2" >>"$1"; read -r text <"$2"
+printf '{"status": "success", "summary": "", "files_read": [], "files_modified": [], "findings":
+  [{"kind": "risk", "text": "%s", "path": "%s", "line": 1}]}' "$text" "$2"
+"""
 
 
 def risk(path, line, text="Tangled", **more):
@@ -146,3 +151,29 @@ def test_tickets_have_ids_that_can_name_branches(audit, project):
     assert tickets[0]["task"] == "Tangled\n\nAn audit found this at packages/a/a.py:2."
     for ticket in tickets:
         subprocess.run(["git", "check-ref-format", "--branch", ticket["id"]], check=True)
+
+
+def test_after_one_change_in_64_scopes_reuse_makes_one_call_and_the_report_is_whole(audit, project):
+    names = [f"p{number:02}" for number in range(64)]
+    audit.packages(*names)
+    script = project.folder / "auditor.sh"
+    script.write_text(AUDITOR)
+    agent = f"command:sh {script} {project.folder / 'called'}"
+
+    def called_for(*flags):
+        (project.folder / "called").write_text("")
+        ran = handrail("audit", project.repo, "--agent", agent, "--out", audit.out, *flags)
+        assert ran.code == 0, ran.err
+        return sorted((project.folder / "called").read_text().split())
+
+    assert len(called_for()) == 64
+    project.commit({"packages/p07/a.py": "changed\n"})
+    assert called_for("--reuse") == ["packages/p07/a.py"]
+    summary = audit.summary
+    assert summary["coverage"] == {"files": 64, "audited": 64, "left_out": {}}
+    for name, result in zip(names, summary["results"], strict=True):
+        [finding] = result["details"]
+        assert (finding["path"], finding["verified"]) == (f"packages/{name}/a.py", True)
+        assert finding["text"] == ("changed" if name == "p07" else "one = 1")
+        assert finding["text"] in audit.read(result["logs"][0])
+    assert audit.read("quality_report.md").count("one = 1") == 63

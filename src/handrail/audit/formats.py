@@ -3,7 +3,6 @@
 import json
 import re
 from html import escape
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -15,6 +14,7 @@ from handrail.audit.fingerprints import github_line_hash
 from handrail.audit.markdown import markdown
 from handrail.audit.summary import Audit, ScopeResult
 from handrail.records.settings import Settings
+from handrail.records.version import VERSION
 from handrail.report import junit as xml
 from handrail.report.view import RunView
 from handrail.report.words import counted
@@ -52,7 +52,7 @@ def sarif(audit: Audit, view: RunView, files: AuditedFiles) -> str:
     found = [(folders.get(r.scope, r.scope), f) for r in audit.results for f in r.all_findings()]
     contents = files.read({each.path for _, each in found if each.verified and each.path})
     run = {
-        "tool": {"driver": {"name": "Handrail", "version": version("handrail"), "rules": rules}},
+        "tool": {"driver": {"name": "Handrail", "version": VERSION, "rules": rules}},
         "invocations": [
             {"executionSuccessful": succeeded, "toolExecutionNotifications": unanswered + notes}
         ],

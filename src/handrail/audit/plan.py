@@ -65,9 +65,15 @@ class Plan:
     def inputs(self) -> dict[str, Any]:
         """For the built-in contract."""
         scopes = self.scopes.items()
+        inside = defaultdict(list)
+        for name in self.scopes:
+            for folder in above(name):
+                if folder in self.scopes:
+                    inside[folder].append(name)
         return {
             "scopes": list(self.scopes),
             "folders": {name: each.folder for name, each in scopes if each.folder != name},
+            "inside": dict(inside),
             "globs": {name: each.globs for name, each in scopes if each.globs},
             "context": [f"/{name}" for name in self.context],
         }

@@ -10,8 +10,7 @@ import msgspec
 from handrail.audit.inventory import inventory_of
 from handrail.audit.plan import Choices, Plan, make_plan
 from handrail.audit.since import touched
-from handrail.cli.common import opened
-from handrail.cli.run_flags import flags_of
+from handrail.cli.run_flags import flags_of, options_of
 from handrail.contract.building.values import seconds
 from handrail.contract.document import ContractDoc, RetriesDoc, WorkspaceDoc, listed
 from handrail.contract.loading import BUILT_IN_FOLDER
@@ -24,6 +23,7 @@ from handrail.system.text import is_utf8, one_line, say
 
 
 def audit(args: Namespace) -> int:
+    from handrail.api.client import connect
     from handrail.audit import reports
     from handrail.audit.request import AuditRequest
     from handrail.audit.summary import read_baseline
@@ -56,9 +56,9 @@ def audit(args: Namespace) -> int:
         fail_on=args.fail_on,
     )
     workflow = _workflow(args, team, has_scopes=bool(plan.scopes))
-    with opened(args) as (settings, store):
-        if args.detach and not settings.engine:
-            raise HandrailError("--detach needs --engine temporal://HOST:PORT")
+    with connect(options_of(args)) as client:
+        settings, store = client.settings, client.store
+        news = client.before_start(workflow, repo)
         if out:
             reports.prepare(out, repo)
         run = create_run(
@@ -72,7 +72,7 @@ def audit(args: Namespace) -> int:
             reuse=Reuse() if args.reuse else None,
         )
         reports.remove_old(AuditRequest.of(store.start(run)[0]).folder(settings, run))
-        say(f"{plan.text()}\nRun {run} of audit")
+        say("\n".join([plan.text(), f"Run {run} of audit", *news]))
         return go_on(args, settings, store, run)
 
 

@@ -1,5 +1,7 @@
 """The entry point, and the one place where an error becomes an exit code."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -13,6 +15,8 @@ from handrail.system.text import say
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:  # the process is ours
+        _collect_garbage_less()
     parser = build()
     args = parser.parse_args(argv)
     streams.prepare(endless=getattr(args, "follow", False))
@@ -47,3 +51,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         located = hasattr(error, "problems")
         say(Redactor.from_environment().redact(str(error) if located else f"error: {error}"))
         return getattr(error, "exit_code", 1)
+
+
+def _collect_garbage_less() -> None:
+    """Modules and a run's state live until the end, so looking through them often frees little."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)

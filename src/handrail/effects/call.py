@@ -25,7 +25,7 @@ from handrail.system.redaction import Redactor, rejoined
 
 _FREEZES = 3  # tries, each in a checkout of its own: a killed git leaves its locks behind
 _PAUSE_SECONDS = 0.2  # between them
-_FREE_SECONDS = 0.005  # no model answers this fast, so such an answer is not worth a write
+_FREE_SECONDS = 0.05  # no model answers this fast, so such an answer is not worth a write
 
 
 def call(context: RunContext, executor: Executor, effect: Call, stop: threading.Event) -> Done:
@@ -79,6 +79,7 @@ class _Calling:
             supplies=not self._context.start.audit,  # an audit runs none of the project's code
             base=effect.tree if mends else None,
             staged=mends,
+            numbered=effect.tree is not None or effect.agent.provider != "python",
         )
 
     def _ask(self, workdir: Workdir) -> Done:

@@ -63,7 +63,7 @@ class RunContext:
         self.start, self.workflow = start, workflow
         self.redactor = Redactor.from_environment(workflow.policy.redact)
         self.relay = Relay(store, start.contract.name, run)
-        self._scratch = settings.scratch(run)
+        self.folder, self._scratch = settings.folder(run), settings.scratch(run)
         self._opening = threading.Lock()
 
     @property
@@ -99,20 +99,25 @@ class RunContext:
         supplies: bool = True,
         base: str | None = None,
         staged: bool = False,
+        numbered: bool = True,
     ) -> Iterator[Workdir]:
         """A checkout of `tree`, which is a candidate on the checkpoint `base` if one is given.
 
         Git shows such a candidate committed on the checkpoint, or else `staged` on it.
+        Only what is `numbered` gets HANDRAIL_SLOT, which takes a lock file.
         """
         turns = Turns(self.settings.home, stop)
+        env = passed_variables(self.start.pass_env) | {
+            "HANDRAIL_RUN": self.run,
+            "HANDRAIL_REPO": self.start.repo,
+            "HANDRAIL_IDEMPOTENCY_KEY": key,
+        }
+        if tree is None and not numbered:
+            yield Workdir(None, Launcher(self._scratch, stop), env, turns)
+            return
         with turns.number() as (number, lock):
             launcher = Launcher(self._scratch, stop, (lock,))
-            env = passed_variables(self.start.pass_env) | {
-                "HANDRAIL_RUN": self.run,
-                "HANDRAIL_REPO": self.start.repo,
-                "HANDRAIL_IDEMPOTENCY_KEY": key,
-                "HANDRAIL_SLOT": str(number),
-            }
+            env["HANDRAIL_SLOT"] = str(number)
             if tree is None:
                 yield Workdir(None, launcher, env, turns)
                 return

@@ -41,8 +41,15 @@ class KeptAnswer:
     def __init__(self, context: RunContext, effect: Call) -> None:
         self._context, self._effect = context, effect
         name = hashlib.sha256(str(effect.step).encode(errors="replace")).hexdigest()[:24]
-        self._path = context.settings.folder(context.run) / f"answers/{name}.json"
-        self.mark = _mark(self._path)
+        self._name = f"answers/{name}.json"
+
+    @property
+    def _path(self) -> Path:
+        return self._context.folder / self._name
+
+    @property
+    def mark(self) -> str:
+        return _mark(self._path)
 
     @property
     def files(self) -> Path:
@@ -50,7 +57,9 @@ class KeptAnswer:
 
     def find(self) -> tuple[Done, bool] | None:
         """The answer to this request, unless it was judged; and whether it is yet to be frozen."""
-        kept = _read(self._path)
+        # Nearly always there is none, and this is the cheapest way to learn that.
+        is_there = os.access(f"{self._context.folder}/{self._name}", os.F_OK)
+        kept = _read(self._path) if is_there else None
         if not kept or kept.request != self._request():
             return None
         if kept.checkout and not self.files.exists():

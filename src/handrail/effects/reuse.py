@@ -72,7 +72,7 @@ def _saw_the_same(context: RunContext, effect: Call, paid: PaidCall) -> bool:
     known = _earlier(context).differences
     if (then, now) not in known:
         _take_over(context, paid.run, then)
-        known[then, now] = context.workspace.diff(then, now)[0].paths
+        known[then, now] = context.workspace.changed(then, now).paths
     return not any(matches(globs, path) for path in known[then, now])
 
 

@@ -13,20 +13,30 @@ from handrail.records.failures import Stopped
 from handrail.system.process import STOP_POLL_SECONDS
 from handrail.system.waiting import waiting_for
 
+# Those that this process holds, by folder, so that its lanes need not try each other's locks.
+_OUR_NUMBERS: set[tuple[str, int]] = set()
+
 
 class Turns:
     """Each lock is a file lock, so none outlives the processes that hold it."""
 
     def __init__(self, home: Path, stop: threading.Event) -> None:
         self._home, self._stop = home, stop
+        self._folder = f"{home}/turns"
 
     @contextmanager
     def number(self) -> Iterator[tuple[int, int]]:
         """The lowest number that no other program has, and the lock that keeps it."""
         for number in count():
+            if (held := (self._folder, number)) in _OUR_NUMBERS:
+                continue
             with self._file(f"slot-{number}") as lock:
                 if _take(lock, fcntl.LOCK_EX):
-                    yield number, lock
+                    _OUR_NUMBERS.add(held)
+                    try:
+                        yield number, lock
+                    finally:
+                        _OUR_NUMBERS.discard(held)
                     return
 
     @contextmanager
@@ -59,9 +69,10 @@ class Turns:
 
     @contextmanager
     def _file(self, name: str) -> Iterator[int]:
-        for folder in (self._home, self._home / "turns"):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock = os.open(self._home / "turns" / name, os.O_RDWR | os.O_CREAT, 0o600)
+        if not os.path.isdir(self._folder):
+            for folder in (self._home, Path(self._folder)):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = os.open(f"{self._folder}/{name}", os.O_RDWR | os.O_CREAT, 0o600)
         try:
             yield lock
         finally:

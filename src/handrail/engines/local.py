@@ -4,7 +4,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from queue import Empty, SimpleQueue
 
 from msgspec import structs
@@ -14,6 +14,7 @@ from handrail.effects.kept_answers import forget_logged, rescue_files
 from handrail.effects.perform import perform
 from handrail.engines.journal import Journal
 from handrail.engines.options import Options
+from handrail.engines.threads import Threads
 from handrail.records import inputs
 from handrail.records.effects import Effect
 from handrail.records.events import ENDED
@@ -58,15 +59,14 @@ class _Loop:
 
     def run(self) -> None:
         self._take_over()
-        with ThreadPoolExecutor(
-            min(self._options.threads, room_for_effects()), "effect"
-        ) as threads:
+        with Threads(min(self._options.threads, room_for_effects())) as threads:
             try:
                 while not self._options.interrupt.is_set():
                     self._stop(self._journal.take_abandoned())  # some have yet to start
                     for effect in self._journal.flush()[1]:
                         self._in_flight += 1
-                        threads.submit(self._perform, effect, self._stops[effect.id])
+                        job = partial(self._perform, effect, self._stops[effect.id])
+                        threads.start(job, unfinished=self._in_flight)
                     self._options.watch()
                     reset = self._journal.reset_time() if self._options.wait else None
                     asks = self._options.wait and self._machine.announced.status == "needs_input"

@@ -46,7 +46,9 @@ class Review:
     def proof(self) -> Proof | None:
         """Until it has ended, the log has only its steps' proofs."""
         own = self.lane.proof if self.lane else self.view.announced.proof
-        return own or next((step.proof for step in self._latest_first() if step.proof), None)
+        if own or not any(step.proof for step in self.steps):
+            return own
+        return next((step.proof for step in self._latest_first() if step.proof), None)
 
     @property
     def doubts(self) -> tuple[Doubt, ...]:

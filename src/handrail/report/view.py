@@ -18,6 +18,8 @@ from handrail.store.base import Store
 from handrail.system.redaction import Redactor
 from handrail.system.text import one_line
 
+_STARTS_AN_EFFECT = (events.CallStarted, events.CommandStarted, events.EffectStarted)
+
 
 @dataclass(slots=True)
 class LaneView:
@@ -61,14 +63,18 @@ class StepView:
     lanes: dict[str, LaneView] | None = None
     separate: bool = False  # each of its lanes is a result of its own
     picked: events.LanePicked | None = None
-    address: Address = field(init=False)
+    _address: Address | None = field(default=None, init=False, repr=False, compare=False)
 
-    def __post_init__(self) -> None:
-        self.address = Address.parse(self.id)
+    @property
+    def address(self) -> Address:
+        """Parsed on first use: of a large run's steps, few are ever looked at."""
+        if self._address is None:
+            self._address = Address.parse(self.id)
+        return self._address
 
     @property
     def in_lane(self) -> bool:
-        return any(part.key is not None for part in self.address.parts)
+        return "[" in self.id  # which no step's own name can hold
 
     @property
     def node(self) -> str:
@@ -80,8 +86,9 @@ class StepView:
     @property
     def has_results(self) -> bool:
         """Whether its lanes are results to look at one by one, as tickets and rivals are."""
-        ended = (lane.tree for lane in (self.lanes or {}).values())
-        return self.separate or bool(self.picked) or any(ended)
+        if self.separate or self.picked:
+            return True
+        return self.lanes is not None and any(lane.tree for lane in self.lanes.values())
 
 
 @dataclass(slots=True)
@@ -201,14 +208,14 @@ class RunView:
     def _step(self, id: str) -> StepView:
         if id not in self.steps:
             step = self.steps[id] = StepView(id)
-            if step.address.aside not in (None, "compensate"):
+            if ":" in id and step.address.aside not in (None, "compensate"):
                 self._judges.setdefault(str(step.address.own), []).append(id)
         return self.steps[id]
 
     def _take(self, entry: Entry) -> None:
         self.seq, self.updated, self.state_version = entry.seq, entry.time, entry.state_version
         event, address = entry.event, entry.step
-        if isinstance(event, events.CallStarted | events.CommandStarted | events.EffectStarted):
+        if isinstance(event, _STARTS_AN_EFFECT):
             self.in_flight[event.effect] = entry
         elif isinstance(event, inputs.Outcome):
             self.in_flight.pop(event.effect, None)

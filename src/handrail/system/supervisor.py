@@ -1,9 +1,9 @@
-"""The parent of every process that Handrail starts. Run by path: `python -I -S supervisor.py FD`.
+"""The parent of every process that Handrail starts. It runs in a bare Python of its own.
 
-FD is a socket to Handrail. The job arrives on it, and the exit code goes back once every
-descendant is dead. When Handrail closes its end, or dies, the job is ended. As a child subreaper
-this process inherits the job's orphans, so none escapes by `setsid` or a double fork. Where there
-is no prctl or /proc, only the job's process group is reached.
+Its last argument is a socket to Handrail. The job arrives on it, and the exit code goes back once
+every descendant is dead. When Handrail closes its end, or dies, the job is ended. As a child
+subreaper this process inherits the job's orphans, so none escapes by `setsid` or a double fork.
+Where there is no prctl or /proc, only the job's process group is reached.
 
 It starts once for every command, so it imports as little as it can.
 """
@@ -162,6 +162,6 @@ def _supervise(given: int) -> None:
     os.write(control, b"exit %d" % (-signal.SIGKILL if job.exit_code is None else job.exit_code))
 
 
-if __name__ == "__main__":
-    _supervise(int(sys.argv[1]))
+def main() -> None:
+    _supervise(int(sys.argv[-1]))
     os._exit(0)

@@ -19,6 +19,12 @@ from handrail.records.failures import Failed, failure
 from handrail.system import supervisor
 
 END_SECONDS = supervisor.INTERRUPT_SECONDS + supervisor.KILL_SECONDS + 3
+# Imported, since a script would be compiled anew for every command.
+_SUPERVISE = (
+    *(sys.executable, "-I", "-S", "-c"),
+    "import sys; sys.path.append(sys.argv[1]); import supervisor; supervisor.main()",
+    os.path.dirname(supervisor.__file__),
+)
 _RECORD = ".process"
 _LOADER_PATHS = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")  # some Pythons cannot start without
 
@@ -45,7 +51,7 @@ class Tree:
         try:
             fcntl.flock(record, fcntl.LOCK_EX)  # held for as long as the supervisor lives
             self.process = subprocess.Popen(
-                [sys.executable, "-I", "-S", supervisor.__file__, str(theirs.fileno())],
+                [*_SUPERVISE, str(theirs.fileno())],
                 cwd=cwd,
                 env={name: os.environ[name] for name in _LOADER_PATHS if name in os.environ},
                 stdin=stdin,

@@ -24,6 +24,11 @@ inputs:
     type: object
     additionalProperties: {type: string}
     default: {}
+  inside:
+    description: The scopes that lie within each. Without it, every lane searches `scopes`
+    type: [object, "null"]
+    additionalProperties: {type: array, items: {type: string}}
+    default: null
   globs:
     description: For each scope, what to add to its checkout or (after `!`) to take out
     type: object
@@ -73,6 +78,7 @@ steps:
           folder: inputs.folders.get(item, item)
           # Only the scopes inside this one: they sort between "item/" and "item0".
           scopes: >-
+            inputs.inside.get(item, []) if inputs.inside is not none else
             inputs.scopes | reject('eq', '.') | list if item == '.' else
             inputs.scopes | select('gt', item ~ '/') | select('lt', item ~ '0') | list
         output:

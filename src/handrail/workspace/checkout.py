@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from handrail.records.checkouts import CheckoutFacts
 from handrail.records.failures import Failed, Failure
-from handrail.system.text import native
 from handrail.workspace import links, setup, trees
-from handrail.workspace.files import at, locked, make_usable, parents, remove
-from handrail.workspace.git import disk_errors, join, readable, split
+from handrail.workspace.files import at, make_usable, parents, remove
+from handrail.workspace.git import disk_errors, readable, split
 from handrail.workspace.git_directory import GitDirectory
+from handrail.workspace.narrowing import TreeFile, holds_exactly, narrowed
 from handrail.workspace.pool import Slot
 from handrail.workspace.supplies import Supplies
 from handrail.workspace.user_repo import UserRepo
@@ -41,6 +41,7 @@ class Checkout:
         self._has_history = self._is_partial = False
         self._view = tree  # the part of the tree that is laid out
         self._files: set[bytes] = set()
+        self._few_files: list[TreeFile] | None = None  # if so few that reading them beats git
         self._supplied: set[bytes] = set()  # a folder stands for all that is in it
         self._frozen: set[str] = set()  # candidates whose objects are in the slot's quarantine
         self._all_frozen = False  # whether the secret check got to see all that is in the folder
@@ -71,13 +72,18 @@ class Checkout:
         """With a `checkpoint`, the tree is a candidate on it: committed, or else `staged`."""
         self._supplies, self._is_partial = supplies, only is not None
         with _TURNS:
-            self._view = self._narrowed(self.base, only)
-            under = self._narrowed(checkpoint, only) if checkpoint else self._view
+            self._view, few_files = narrowed(self._slot, self.base, only)
+            under = narrowed(self._slot, checkpoint, only).tree if checkpoint else self._view
         if supplies and supplies.any:
             self._supply(supplies, git, checkpoint or self.base)
-        else:
+        elif few_files is None:
             with _TURNS:
                 self._files = self._slot.reset(self._view)
+        else:
+            self._few_files, self._files = few_files, {file.path for file in few_files}
+            its_links = {file.path for file in few_files if file.mode == trees.LINK}
+            with _TURNS:
+                self._slot.refill(self._view, self._files, its_links)
         if self._is_partial:  # the history holds the other files too
             git = replace(git, history=None)
         committed = self._view if checkpoint and not staged else None
@@ -111,6 +117,9 @@ class Checkout:
         """The files as they are now, as a tree. It lasts beyond the checkout only if pinned."""
         slot, git = self._slot, self._slot.git
         slot.mend()
+        if self._few_files and not self._frozen and holds_exactly(self.path, self._few_files):
+            self._all_frozen = True
+            return self.base
         with git.meanwhile("diff-files", "-z", "--name-only") as touched:
             with git.meanwhile("ls-files", "-z") as indexed:
                 listing, before = slot.survey(self._supplied), set(split(indexed()))
@@ -176,28 +185,6 @@ class Checkout:
     def _still_turned(self, paths: set[bytes]) -> set[bytes]:
         turned = self._slot.turned_links
         return {p for p in paths if turned.get(p) == os.readlink(bytes(at(self.path, p)))}
-
-    def _narrowed(self, tree: str, globs: tuple[str, ...] | None) -> str:
-        if globs is None:
-            return tree
-        git, store = self._slot.git, self._source.store
-        index = store.cache / f"{tree}.index"
-        whole = git.using("core.fsync=index", index_file=index)
-        if not index.exists():
-            with locked(store.folder / "narrow.lock") as lock:
-                if not index.exists():
-                    remove(index.with_suffix(".index.lock"))
-                    whole.holding(lock)("read-tree", tree)
-        included = [native(f"--exclude={glob}") for glob in globs if not glob.startswith("!")]
-        entries = split(whole("ls-files", "-z", "-s", "-c", "-i", *included)) if included else []
-        if len(included) < len(globs):  # git would take back nothing below an included folder
-            from handrail.records.globs import matches
-
-            entries = [e for e in entries if matches(globs, readable(e.partition(b"\t")[2]))]
-        with store.scratch() as scratch:
-            part = git.using(index_file=scratch / "index")
-            part("update-index", "-z", "--index-info", stdin=join(entries))
-            return part.line("write-tree", "--missing-ok")
 
     def _not_ignored(self, paths: set[bytes]) -> set[bytes]:
         """Judged by the .gitignore files that the attempt began with, not by those it left."""

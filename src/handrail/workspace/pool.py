@@ -86,6 +86,16 @@ class Slot:
             _refuse_twins(files)
         return files
 
+    def refill(self, tree: str, files: Set[bytes], its_links: Set[bytes]) -> None:
+        """As `reset`, but from nothing, which for a small tree is quicker than comparing."""
+        if self._ignores_case():
+            _refuse_twins(files)
+        remove(self.index)
+        remove(self.work)
+        self.work.mkdir()
+        self.git("read-tree", "--reset", "-u", tree)
+        self.turned_links = links.turn_inwards(self.work, its_links, self._repo)
+
     def _reset(self, tree: str, spare: Set[bytes]) -> set[bytes]:
         git = self.git
         with git.meanwhile("diff-index", "-z", "-R", tree) as differences:
