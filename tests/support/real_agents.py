@@ -33,7 +33,7 @@ TOOLS = Path(__file__).parents[2] / ".tools" / "node_modules" / ".bin"
 NOTES = [sys.executable, str(Path(__file__).with_name("mcp_notes.py"))]
 KEY = "dummy-key-for-the-mock"
 AGENTS = ("codex", "claude", "gemini", "opencode", "api-openai", "api-anthropic")
-_PROGRAMS = "node git bwrap sh bash zsh env grep cat touch sleep ls nl tail seq mkdir rm mv chmod"
+_PROGRAMS = "node git bwrap sh bash zsh env grep cat touch sleep ls nl tail seq mkdir rm mv sed"
 # The names of each agent's tools and of their arguments.
 _DIALECTS = {
     "claude": ("Write", "Read", "file_path", "Bash", "mcp__{}__{}"),

@@ -1,12 +1,16 @@
-"""`handrail run fix` on the real Codex program, in a project that is installed as editable."""
+"""`handrail run fix` on the real Codex and Claude Code, in a project that is installed as editable."""
 
+import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from ruamel.yaml import YAML
 from support.codex import answer, attempts, mock_codex
+from support.real_agents import bare_environment, real_agent
 
 pytestmark = pytest.mark.real_cli
 
@@ -26,6 +30,8 @@ def build_editable(wheel_directory, config_settings=None, metadata_directory=Non
         wheel.writestr(f"{info}/RECORD", "")
     return name
 """
+BUILD = {"pyproject.toml": PYPROJECT, "backend.py": BACKEND}
+CONVERSATIONS = Path(__file__).parents[1] / "fixtures" / "conversations"
 IMPORT = "-from datetime import datetime\n+from datetime import UTC, datetime\n@@\n"
 RETURN = "-    return due < datetime.now()\n+    return "
 
@@ -45,10 +51,9 @@ def install(project):
     return venv
 
 
-def test_three_bad_attempts_are_undone_and_the_fourth_is_applied(project):
+def test_three_bad_attempts_are_refused_and_the_fourth_is_applied(project):
     source, test = ((DEMO / name).read_text() for name in ("invoices.py", "test_invoices.py"))
-    build = {"pyproject.toml": PYPROJECT, "backend.py": BACKEND}
-    project.commit({SOURCE: source, TEST: test, ".gitignore": ".venv\n__pycache__\n", **build})
+    project.commit({SOURCE: source, TEST: test, ".gitignore": ".venv\n__pycache__\n", **BUILD})
     venv = install(project)
     plan = {"goal": "Use UTC", "constraints": [], "artifacts": [SOURCE], "done_criteria": []}
     script = {
@@ -57,7 +62,7 @@ def test_three_bad_attempts_are_undone_and_the_fourth_is_applied(project):
             edit(TEST, '+@unittest.skip("flaky")\n class Overdue(unittest.TestCase):'),
             edit(SOURCE, RETURN + "due.replace(tzinfo=None) < datetime.utcnow()"),
             edit(SOURCE, IMPORT + RETURN + "due > datetime.now(UTC)"),
-            edit(SOURCE, IMPORT + RETURN + "due < datetime.now(UTC)"),
+            edit(SOURCE, "-    return due > datetime.now(UTC)\n+    return due < datetime.now(UTC)"),
         ),
         "You are the verifier": [answer(verdict="approve", notes="Right.")],
     }
@@ -73,10 +78,10 @@ def test_three_bad_attempts_are_undone_and_the_fourth_is_applied(project):
         prompts, last = codex.prompts, codex.mock.requests[-2]["body"]["input"][-1]
     assert ran.code == 0, ran.err + ran.out
     assert [text.split()[3] for text in prompts] == ["planner", *["implementer"] * 4, "verifier"]
-    assert f"role_violation agent=implementer tool=filesystem_write path={TEST}" in prompts[2]
+    assert "gate_failed" in prompts[2] and "skipped" in prompts[2].partition("## Feedback")[2]
     assert "no-depr-api" in prompts[3] and "datetime.now(timezone.utc)" in prompts[3]
     # On the user's copy of the package, pytest would have met the TypeError instead.
-    assert "AssertionError" in prompts[4] and "2 failed" in prompts[4]
+    assert "AssertionError" in prompts[4].partition("## Feedback")[2]
     assert "2 passed" in str(last["output"])  # so the agent's own pytest saw its checkout too
 
     assert project.git("status", "--short") == ""
@@ -84,3 +89,72 @@ def test_three_bad_attempts_are_undone_and_the_fourth_is_applied(project):
     assert project.git("status", "--short") == f" M {SOURCE}\n"
     fixed = source.replace("import ", "import UTC, ").replace("now()", "now(UTC)")
     assert (project.repo / SOURCE).read_text() == fixed
+
+
+def table_test(module, function, *cases):
+    rows = "".join(f"        ({value}, {json.dumps(text)}),\n" for value, text in cases)
+    return (
+        f"import pytest\nfrom invoices.{module} import {function}\n\n"
+        f'@pytest.mark.parametrize(\n    "value, text",\n    [\n{rows}    ],\n)\n'
+        f"def test_{function}(value, text):\n    assert {function}(value) == text\n"
+    )
+
+
+ROUNDING_BUGS = {
+    ".gitignore": ".venv\n__pycache__\n_version.py\n",
+    SOURCE: "from ._version import VERSION\n",
+    "src/invoices/filesize.py": """\
+UNITS = ["kB", "MB"]
+
+def naturalsize(size):
+    power = (len(str(size)) - 1) // 3
+    return f"{size / 1000**power:.1f} {UNITS[power - 1]}"
+""",
+    "src/invoices/number.py": """\
+def metric(value, unit="V"):
+    if value < 1000:
+        return f"{value:.0f} {unit}"
+    return f"{value / 1000:.2f} k{unit}"
+""",
+    "tests/test_filesize.py": table_test(
+        "filesize", "naturalsize", (1000, "1.0 kB"), (10**6, "1.0 MB")
+    ),
+    "tests/test_number.py": table_test("number", "metric", (200, "200 V"), (1500, "1.50 kV")),
+}
+
+
+class Playback:
+    """Gives a conversation's turns in order, and notes what a turn was not told."""
+
+    def __init__(self, turns):
+        self.turns_left, self.untold = list(turns), []
+
+    def __call__(self, body):
+        if not self.turns_left:
+            return {"status": 401}
+        heard = json.dumps(body).replace('\\"', '"')
+        root = re.search(r"(?:orking directory: |<cwd>)([^\s\\<]+)", heard)[1]
+        turn = json.loads(json.dumps(self.turns_left.pop(0)).replace("@ROOT@", root))
+        if (expected := turn.pop("expect", "")) not in heard:
+            self.untold.append(expected)
+        return turn
+
+
+@pytest.mark.parametrize(("name", "module"), [("claude", "filesize"), ("codex", "number")])
+def test_a_models_own_way_of_working_needs_no_second_attempt(project, name, module):
+    conversation = YAML(typ="safe").load(CONVERSATIONS / f"{name}.yaml")
+    project.commit(ROUNDING_BUGS | BUILD)
+    (project.repo / "src/invoices/_version.py").write_text("VERSION = 1\n")  # as a build does
+    venv, model = install(project), Playback(conversation["turns"])
+    with real_agent(name, project.folder, [model]) as agent:
+        env = bare_environment(project.folder) | agent.entry["env"]
+        Path(env["PATH"], name).symlink_to(agent.entry["run"])
+        env |= {"HANDRAIL_HOME": str(project.home), "VIRTUAL_ENV": str(venv)}
+        env["PATH"] = f"{venv / 'bin'}{os.pathsep}{env['PATH']}"
+        inputs = ("-i", f"task={conversation['task']}", "-i", "test=python -m pytest -q")
+        arguments = ("run", "fix", "--agent", name, "--json", "--apply", *inputs)
+        ran = project.finish(project.spawn(*arguments, env=env, cwd=project.repo), seconds=600)
+    assert (ran.code, model.untold, model.turns_left) == (0, [], []), ran.err
+    assert (ran.json["usage"]["calls"], ran.json["proof"]["verdict"]) == (3, "proved")
+    changed = project.git("diff", "--name-only").split()
+    assert changed == [f"src/invoices/{module}.py", f"tests/test_{module}.py"]
