@@ -13,8 +13,10 @@ PAGE = (Path(__file__).parents[2] / "docs/audit.md").read_text("utf-8")
 
 def test_the_ci_job_writes_what_it_uploads(project):
     project.commit({"packages/a/a.py": "import os\n"})
-    [block] = re.findall(r"(?s)```yaml\n(.*?)```", PAGE)
-    steps = YAML(typ="safe").load(block)["jobs"]["audit"]["steps"]
+    [block] = re.findall(r"(?s)```yaml\n(name: .*?)```", PAGE)
+    workflow = YAML(typ="safe").load(block)
+    assert workflow["permissions"]["actions"] == "read"  # the upload needs it in a private repo
+    steps = workflow["jobs"]["audit"]["steps"]
     [script] = [step["run"] for step in steps if step.get("name") == "Audit"]
     summary, path = (
         project.folder / "job.md",
