@@ -1,4 +1,4 @@
-"""`handrail run fix` on the real Codex and Claude Code, in a project that is installed as editable."""
+"""`handrail run fix` on the real Codex and Claude Code, in a project installed as editable."""
 
 import json
 import os
@@ -62,7 +62,9 @@ def test_three_bad_attempts_are_refused_and_the_fourth_is_applied(project):
             edit(TEST, '+@unittest.skip("flaky")\n class Overdue(unittest.TestCase):'),
             edit(SOURCE, RETURN + "due.replace(tzinfo=None) < datetime.utcnow()"),
             edit(SOURCE, IMPORT + RETURN + "due > datetime.now(UTC)"),
-            edit(SOURCE, "-    return due > datetime.now(UTC)\n+    return due < datetime.now(UTC)"),
+            edit(
+                SOURCE, "-    return due > datetime.now(UTC)\n+    return due < datetime.now(UTC)"
+            ),
         ),
         "You are the verifier": [answer(verdict="approve", notes="Right.")],
     }
