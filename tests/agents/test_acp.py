@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import sys
 import threading
 from contextlib import suppress
@@ -14,7 +15,7 @@ from handrail.agents import acp
 from handrail.agents.acp.events import AcpReader
 from handrail.records.facts import ToolUse, Usage
 from handrail.records.failures import Failure, Stopped
-from handrail.records.specs import AgentSpec, Permissions
+from handrail.records.specs import AgentSpec, Command, McpServer, Permissions
 
 # It logs what it is sent, and answers the prompt with the messages in its first argument.
 AGENT = """
@@ -155,6 +156,18 @@ def test_impossible_usage_is_unknown(tmp_path):
     end = {"result": {"stopReason": "end_turn", "usage": {"inputTokens": 10**400}}}
     cost = update("usage_update", cost={"amount": -3, "currency": "USD"})
     assert converse(tmp_path, [cost, text("{}"), end])[0].usage == Usage()
+
+
+def test_an_mcp_servers_program_is_given_by_its_full_path(tmp_path):
+    _, log = converse(tmp_path, [text("{}"), END], mcp={"a": McpServer(Command(("cat", "-u")))})
+    [server] = log[1]["params"]["mcpServers"]
+    assert (server["command"], server["args"]) == (shutil.which("cat"), ["-u"])
+
+
+def test_an_agent_that_does_not_speak_http_is_given_no_mcp_address(tmp_path):
+    result, log = converse(tmp_path, [END], mcp={"a": McpServer(url="http://127.0.0.1:9/mcp")})
+    assert result.failure.message == "environment_error: startup_failed mcp=a"
+    assert [sent["method"] for sent in log] == ["initialize"]
 
 
 def test_an_agent_that_does_not_start_shows_why(tmp_path):

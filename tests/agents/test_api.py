@@ -2,10 +2,7 @@
 
 import json
 import os
-import socket
-import subprocess
 import threading
-import time
 from unittest import mock
 
 import msgspec
@@ -219,19 +216,10 @@ def test_mcp_servers_fail_legibly_and_end_with_the_call(repo):
 
 
 @pytest.mark.real_cli
-def test_mcp_over_http(repo):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    with subprocess.Popen([*NOTES, str(repo), str(port)]) as server:
-        try:
-            for _ in range(300):
-                with socket.socket() as probe:
-                    if not probe.connect_ex(("127.0.0.1", port)):
-                        break
-                time.sleep(0.1)
-            servers = {"notes": McpServer(url=f"http://127.0.0.1:{port}/mcp")}
-            script = [use("mcp__notes__add", text="milk"), DONE]
-            result, _ = converse(repo, script, Permissions(("mcp:notes",)), mcp=servers)
-        finally:
-            server.kill()
-    assert result.text and (repo / "added").read_bytes() == b"milk"
+def test_an_mcp_results_resources_and_structured_content_reach_the_model(repo):
+    servers = {"notes": McpServer(Command((*NOTES, str(repo))))}
+    script = [use("mcp__notes__export"), use("mcp__notes__wipe"), DONE]
+    _, model = converse(repo, script, Permissions(("mcp:notes",)), mcp=servers)
+    told = [m["content"] for m in model.requests[-1]["messages"] if m["role"] == "tool"]
+    # The second is also sent as structured content, which would only repeat it.
+    assert told == ['[notes://1]\nBuy milk\n{"notes": 1}', "wiped"]

@@ -6,6 +6,8 @@
 import fcntl
 import json
 import shlex
+import socket
+import subprocess
 import sys
 
 import pytest
@@ -159,6 +161,31 @@ def test_mcp(trial):
     assert (folder / "added").read_text() == "baa" and "kept for Bo Peep" in trial.agent.heard
     assert [(use.kind, use.name) for use in trial.evidence()[0].tools] == [("mcp", "notes/add")]
     assert not (folder / "other" / "pid").exists()
+
+
+@pytest.fixture
+def notes_url(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+
+    def is_listening():
+        with socket.socket() as probe:
+            return not probe.connect_ex(("127.0.0.1", port))
+
+    with subprocess.Popen([*NOTES, str(tmp_path), str(port)]) as server:
+        try:
+            wait_for(is_listening)
+            yield f"http://127.0.0.1:{port}/mcp"
+        finally:
+            server.kill()
+
+
+def test_mcp_over_http(trial, notes_url, monkeypatch):
+    monkeypatch.setenv("NOTES_LOGIN", "bo-peep")
+    servers = {"notes": {"url": notes_url, "headers": {"Authorization": "Bearer ${NOTES_LOGIN}"}}}
+    script = [{"mcp": "notes/whoami", "input": {}}, DONE]
+    trial.run(script, {"tools": ["read", "mcp:notes"]}, mcp=servers)
+    assert "you are Bearer bo-peep" in trial.agent.heard
 
 
 def test_denied_mcp(trial):

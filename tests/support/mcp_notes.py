@@ -4,7 +4,8 @@ import os
 import sys
 from pathlib import Path
 
-from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver import Context, MCPServer
+from mcp_types import CallToolResult
 
 server, folder = MCPServer("notes"), Path(sys.argv[1])
 
@@ -21,6 +22,19 @@ def wipe() -> str:
     """Forget every note."""
     (folder / "wiped").touch()
     return "wiped"
+
+
+@server.tool()
+def whoami(context: Context) -> str:
+    """Over HTTP, the login that came with the request."""
+    return f"you are {context.request_context.request.headers.get('authorization')}"
+
+
+@server.tool()
+def export() -> CallToolResult:
+    """The notes, in every form but plain text."""
+    resource = {"type": "resource", "resource": {"uri": "notes://1", "text": "Buy milk"}}
+    return CallToolResult.model_validate({"content": [resource], "structuredContent": {"notes": 1}})
 
 
 (folder / "pid").write_text(str(os.getpid()), encoding="utf-8")
