@@ -24,7 +24,7 @@ class Baseline(Struct):
     findings: list[ScopedFinding]
 
 
-class Comparison(Struct):
+class BaselineComparison(Struct):
     run: str  # the earlier audit
     new: list[ScopedFinding]
     unchanged: list[ScopedFinding]
@@ -41,7 +41,7 @@ class Comparison(Struct):
 
 def compare(
     baseline: Baseline, found: list[ScopedFinding], was_audited: Callable[[ScopedFinding], bool]
-) -> Comparison:
+) -> BaselineComparison:
     """Marks each of `found` as new or unchanged."""
     pairs = _pair_up(baseline.findings, found)
     matched = set(pairs.values())
@@ -53,7 +53,7 @@ def compare(
     missing = [each for number, each in enumerate(baseline.findings) if number not in matched]
     for each in missing:
         each.finding.baseline = None
-    return Comparison(
+    return BaselineComparison(
         run=baseline.run,
         new=by_mark["new"],
         unchanged=by_mark["unchanged"],

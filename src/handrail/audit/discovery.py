@@ -11,7 +11,7 @@ from typing import NamedTuple
 from handrail.agents.static.source_files import join
 from handrail.audit import members
 from handrail.audit.folders import below, holders, matching, nearest, outermost, parent, unsupported
-from handrail.audit.inventory import Inventory, decoded
+from handrail.audit.inventory import RepoInventory, decoded
 from handrail.audit.manifests import is_package
 from handrail.records.failures import HandrailError
 
@@ -23,7 +23,7 @@ class Packages(NamedTuple):
     examples: set[str]  # each stands for many small packages of tests or examples
 
 
-def named_folders(inventory: Inventory, globs: Sequence[str], named_by: str) -> set[str]:
+def named_folders(inventory: RepoInventory, globs: Sequence[str], named_by: str) -> set[str]:
     found: set[str] = set()
     for glob in globs:
         relative = os.path.relpath(glob, inventory.root) if os.path.isabs(glob) else glob
@@ -39,14 +39,14 @@ def named_folders(inventory: Inventory, globs: Sequence[str], named_by: str) -> 
     return found
 
 
-def find_packages(inventory: Inventory) -> Packages:
+def find_packages(inventory: RepoInventory) -> Packages:
     found = members.declared(inventory)
     if not found:
         found = {folder for folder in inventory.folders if parent(folder) == "packages"}
     return Packages(*members.fold_examples(found))
 
 
-def find_scopes(inventory: Inventory, packages: Packages, code: list[str]) -> set[str]:
+def find_scopes(inventory: RepoInventory, packages: Packages, code: list[str]) -> set[str]:
     """Folders that between them hold all of `code`, but for stubs."""
     scopes = packages.own | packages.examples
     alone = members.standalone(inventory, scopes)
@@ -63,16 +63,16 @@ def find_scopes(inventory: Inventory, packages: Packages, code: list[str]) -> se
     return scopes | {parent(path) if path in inventory.sizes else path for path in around}
 
 
-def is_stub(inventory: Inventory, path: str) -> bool:
+def is_stub(inventory: RepoInventory, path: str) -> bool:
     return path.endswith(("__init__.py", "__main__.py")) and inventory.sizes[path] <= _STUB_BYTES
 
 
-def _root_is_package(inventory: Inventory) -> bool:
+def _root_is_package(inventory: RepoInventory) -> bool:
     names = inventory.sizes.keys() & {"package.json", "Cargo.toml", "pyproject.toml"}
     return "go.mod" in inventory.sizes or any(is_package(inventory.path(name)) for name in names)
 
 
-def _source_packages(inventory: Inventory, folder: str, code: list[str]) -> list[str]:
+def _source_packages(inventory: RepoInventory, folder: str, code: list[str]) -> list[str]:
     """Go down to where the code first divides, so that a lone package gets several agents."""
     inside: dict[str, list[str]] = defaultdict(list)
     has_own_code = False

@@ -22,7 +22,7 @@ _SUBMODULE = b"160000"
 
 
 @dataclass
-class Inventory:
+class RepoInventory:
     root: Path
     sizes: dict[str, int] = field(default_factory=dict)  # of each regular file, in bytes
     sparse: set[str] = field(default_factory=set)  # files outside a sparse checkout
@@ -96,12 +96,12 @@ def decoded(name: bytes) -> str:
 @contextmanager
 def inventory_of(
     root: Path, revision: str | None = None, ignore: Sequence[str] = ()
-) -> Iterator[Inventory]:
+) -> Iterator[RepoInventory]:
     """Of the folder as it is, or as a commit has it. Its files can be read inside the block."""
     if not root.is_dir():
         raise HandrailError(f"{root} is not a folder")
     if revision is None:
-        inventory = Inventory(root)
+        inventory = RepoInventory(root)
         _list(inventory, "", ignore)
         yield inventory
         return
@@ -110,7 +110,7 @@ def inventory_of(
         store = ObjectStore(Path(temporary).resolve(), "audit")
         with store.open(), store.scratch() as scratch:
             folder, submodules = UserRepo(root, store).export(commit, scratch)
-            inventory = Inventory(folder)
+            inventory = RepoInventory(folder)
             for name in walk(folder).files:
                 inventory.add(decoded(name))
             inventory.empty_submodules = set(map(decoded, submodules)) - holders(inventory.sizes)
@@ -124,7 +124,7 @@ def commit_of(root: Path, revision: str, *, flag: str) -> str:
     raise HandrailError(f"{flag}: {revision!r} is not a commit in {root}")
 
 
-def _list(inventory: Inventory, prefix: str, ignore: Sequence[str] = ()) -> None:
+def _list(inventory: RepoInventory, prefix: str, ignore: Sequence[str] = ()) -> None:
     installed = [f"{name}/" for name in (*INSTALLED, ".venv")]
     excluded = [native(f"--exclude={glob}") for glob in (*installed, *ignore)]
     with _git_in(inventory.path(prefix)) as git:

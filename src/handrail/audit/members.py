@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from handrail.agents.static.source_files import join, origin, supporting_folder
 from handrail.audit.folders import below, matching, nearest
-from handrail.audit.inventory import Inventory, decoded
+from handrail.audit.inventory import RepoInventory, decoded
 from handrail.audit.manifests import READERS, Monorepo, path_dependencies, read_workspace
 from handrail.records.failures import HandrailError
 
@@ -18,7 +18,7 @@ _LOOSE = ("package.json", "Cargo.toml", "setup.py", "pom.xml", "build.gradle", "
 _FEW_EXAMPLES = 5
 
 
-def declared(inventory: Inventory) -> set[str]:
+def declared(inventory: RepoInventory) -> set[str]:
     """The members of every workspace, at any depth. The root is never among them."""
     members: set[str] = set()
     pnpm: set[str] = set()
@@ -38,7 +38,7 @@ def declared(inventory: Inventory) -> set[str]:
     return members - {"."}
 
 
-def standalone(inventory: Inventory, members: set[str]) -> set[str]:
+def standalone(inventory: RepoInventory, members: set[str]) -> set[str]:
     """Folders that have a manifest, though no workspace names them."""
     found = {folder for name in _SEPARATE for folder in _folders_with(inventory, name)}
     taken = members | (set(filter(_is_own, found)) - {"."})
@@ -72,15 +72,15 @@ def _is_own(folder: str) -> bool:
     return not supporting_folder(folder) and not origin(f"{folder}/")
 
 
-def _folders_with(inventory: Inventory, name: str) -> list[str]:
+def _folders_with(inventory: RepoInventory, name: str) -> list[str]:
     return sorted(each for each in inventory.folders if _has(inventory, each, name))
 
 
-def _has(inventory: Inventory, folder: str, name: str | None) -> bool:
+def _has(inventory: RepoInventory, folder: str, name: str | None) -> bool:
     return name is None or (name if folder == "." else f"{folder}/{name}") in inventory.sizes
 
 
-def _members(inventory: Inventory, folder: str, name: str) -> set[str]:
+def _members(inventory: RepoInventory, folder: str, name: str) -> set[str]:
     path = inventory.path(join(folder, name))
     workspace = read_workspace(path, lambda member: inventory.is_absent(join(folder, member)))
     if not workspace.members:
@@ -100,7 +100,7 @@ def _members(inventory: Inventory, folder: str, name: str) -> set[str]:
 
 
 def _cargo_paths(
-    inventory: Inventory, folder: str, workspace: Monorepo, listed: set[str], crates: list[str]
+    inventory: RepoInventory, folder: str, workspace: Monorepo, listed: set[str], crates: list[str]
 ) -> Iterator[str]:
     exclusions = [glob for glob in workspace.members if glob.startswith("!")]
     unseen = matching(crates, ["**", *exclusions]) - listed

@@ -12,7 +12,7 @@ from handrail.agents.static.source_files import is_code, is_machine_made, is_sup
 from handrail.audit import discovery, splitting
 from handrail.audit.coverage import REASONS, Coverage
 from handrail.audit.folders import above, below, holders, nearest, outermost
-from handrail.audit.inventory import Inventory, is_hidden
+from handrail.audit.inventory import RepoInventory, is_hidden
 from handrail.audit.manifests import READERS
 from handrail.records import globs, limits
 from handrail.records.failures import HandrailError
@@ -87,13 +87,13 @@ class Plan:
         return "\n".join([*sizes, *self.coverage().lines(self.places())])
 
 
-def make_plan(inventory: Inventory, choices: Choices) -> Plan:
+def make_plan(inventory: RepoInventory, choices: Choices) -> Plan:
     """Raises HandrailError if the repository has nothing to audit."""
     return _Planner(inventory, choices).plan()
 
 
 class _Planner:
-    def __init__(self, inventory: Inventory, choices: Choices) -> None:
+    def __init__(self, inventory: RepoInventory, choices: Choices) -> None:
         self._inventory, self._choices = inventory, choices
         if choices.scopes:
             named_by = "--scope" if choices.from_flag else "audit.scopes"

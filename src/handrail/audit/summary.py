@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from handrail.audit.baseline import Baseline, Comparison, ScopedFinding
+from handrail.audit.baseline import Baseline, BaselineComparison, ScopedFinding
 from handrail.audit.coverage import Coverage
 from handrail.audit.findings import Finding
 from handrail.records import limits
@@ -61,7 +61,7 @@ class Audit(Struct):
     results: list[ScopeResult]
     coverage: Coverage | None = None
     left_out_at: dict[str, list[str]] = {}
-    baseline: Comparison | None = None
+    baseline: BaselineComparison | None = None
     fail_on: str | None = None
 
     def blocking(self, result: ScopeResult) -> list[Finding]:
