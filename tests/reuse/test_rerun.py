@@ -118,6 +118,52 @@ def test_a_once_command_that_succeeded_is_not_repeated(project):
     assert (project.folder / "sent").read_text() == "\n"
 
 
+SENDS = """
+    inputs: {to: {type: string, default: ann}}
+    steps:
+      before: {run: "test -e @DIR@/mended", retries: 0}
+      draft: {goal: Draft}
+      send: {run: 'echo "$TO" >> @DIR@/sent', env: {TO: "{{ inputs.to }}"}, once: true}
+"""
+
+
+def test_the_same_rerun_twice_repeats_neither_a_call_nor_a_once_command(project):
+    first = project.run(SENDS).json["run"]
+    (project.folder / "mended").touch()
+    assert rerun(run=first).code == 0
+    ran = handrail("rerun", first)
+    assert (ran.code, "not run again" in ran.out) == (0, True)
+    assert (paid(project), (project.folder / "sent").read_text()) == (["draft"], "ann\n")
+
+
+@pytest.mark.parametrize(("reply", "sent"), [("done", "ann\n"), ("rerun", "ann\nbob\n")])
+def test_a_once_command_with_other_inputs_is_not_taken_for_done(project, reply, sent):
+    (project.folder / "mended").touch()
+    first = project.run(SENDS).json["run"]
+    ran = rerun("-i", "to=bob")
+    assert (ran.code, first in ran.json["questions"][0]["question"]) == (3, True)
+    assert rerun("-i", "to=ann").code == 0  # a question alone casts no doubt on the first run
+    assert rerun("-i", "to=bob").code == 3
+    assert handrail("answer", "last", reply).code == 0
+    assert rerun().code == 0
+    assert (project.folder / "sent").read_text() == sent
+
+
+@pytest.mark.parametrize(("ending", "code", "times"), [("sleep 60", 3, 1), ("false", 0, 2)])
+def test_a_once_command_is_repeated_only_if_it_is_known_to_have_failed(
+    project, ending, code, times
+):
+    project.run(f"""
+        steps:
+          send:
+            run: echo >> @DIR@/sent; test -e @DIR@/mended || {ending}
+            once: true
+            timeout: 1s
+    """)
+    (project.folder / "mended").touch()
+    assert (rerun().code, (project.folder / "sent").read_text()) == (code, "\n" * times)
+
+
 def test_reuse_looks_in_the_whole_store_and_at_the_files_that_a_role_can_see(project):
     contract = """
         steps:

@@ -2,6 +2,8 @@
 
 import json
 
+from msgspec import structs
+
 from handrail.contract.building.values import digest
 from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.model import CommandWork
@@ -11,14 +13,13 @@ from handrail.core.questions import ask
 from handrail.core.retries import Tries
 from handrail.core.visit import Candidate, Visit, command_failure
 from handrail.evals.answer import read_output
-from handrail.records.effects import Once
-from handrail.records.failures import Failed, failure
+from handrail.records.effects import UNKNOWN_OUTCOMES, Once
+from handrail.records.failures import Failed, Failure, failure
 from handrail.records.inputs import Broke, CommandFinished, Lost
 from handrail.records.specs import Command, Permissions
 
 _ANYWHERE = Permissions(("write",))
 _CHOICES = ["done", "rerun", "fail"]
-_UNKNOWN = ("outcome_unknown", "command_timeout", "output_limit")
 
 
 def command_step(visit: Visit, work: CommandWork, judge: Judge) -> Task[Candidate]:
@@ -49,10 +50,11 @@ def once_key(visit: Visit) -> str | None:
 
 def _run(visit: Visit, work: CommandWork, command: Command) -> Task[CommandFinished | Broke]:
     """Until there is an outcome to judge. Neither a loss nor a block spends a retry."""
-    key = once_key(visit)
+    key, asked = once_key(visit), digest([command.run, sorted(command.env.items())])[:32]
+    plain = Once(key, visit=visit.lineage, asked=asked) if key else None
     # Only a person's `retry` brings a `once` step back, and so only they rerun a known failure.
     has_failed = visit.address in visit.run.failed_once
-    once = Once(key, after_failure=has_failed, visit=visit.lineage) if key else None
+    once = plain and structs.replace(plain, after_failure=has_failed)
     while True:
         yield from visit.wait_for_budget(for_call=False)
         timeout = visit.timeout(visit.step.timeout)
@@ -69,7 +71,7 @@ def _run(visit: Visit, work: CommandWork, command: Command) -> Task[CommandFinis
                 once=once,
             )
         )
-        once = Once(key, visit=visit.lineage) if key else None
+        once = plain
         visit.run.stop_if_cancelled()
         if isinstance(outcome, Lost):
             visit.end_attempt(failure("tool_error", "interrupted"))
@@ -77,20 +79,21 @@ def _run(visit: Visit, work: CommandWork, command: Command) -> Task[CommandFinis
         elif outcome.failure and outcome.failure.class_ == "blocked":
             visit.end_attempt(outcome.failure)
             yield from visit.run.pause(outcome.failure, visit.address)
-        elif key and outcome.failure and outcome.failure.code in _UNKNOWN:
+        elif plain and outcome.failure and outcome.failure.code in UNKNOWN_OUTCOMES:
             visit.end_attempt(outcome.failure, asked=True)
-            once = yield from _settle(visit, key, str(work.command))
+            once = yield from _settle(visit, plain, str(work.command), outcome.failure)
         else:
             if key and not isinstance(outcome, Broke) and outcome.exit_code != 0:
                 visit.run.failed_once.add(visit.address)
             return outcome  # type: ignore[no-any-return]
 
 
-def _settle(visit: Visit, key: str, name: str) -> Task[Once]:
+def _settle(visit: Visit, once: Once, name: str, cause: Failure) -> Task[Once]:
     """Only a person can find out whether the command took effect."""
+    earlier = f"{cause.hint}\n" if cause.code == "outcome_unknown" and cause.hint else ""
     text = (
         f"This command may run only once, and it is not known whether it took effect: {name}\n"
-        "Reply done if it did, rerun if it did not, or fail to fail the step."
+        f"{earlier}Reply done if it did, rerun if it did not, or fail to fail the step."
     )
     schema, options = Schema({"type": "string", "enum": _CHOICES}), _CHOICES
     if output := visit.step.output:
@@ -102,8 +105,8 @@ def _settle(visit: Visit, key: str, name: str) -> Task[Once]:
     if reply == "fail":
         raise Failed(failure("contract_error", "outcome_unknown", step=visit.address))
     if reply == "rerun":
-        return Once(key, rerun=True, visit=visit.lineage)
-    return Once(key, done_with=json.dumps(reply), visit=visit.lineage)
+        return structs.replace(once, rerun=True)
+    return structs.replace(once, done_with=json.dumps(reply))
 
 
 def _evaluate(visit: Visit, outcome: CommandFinished | Broke, judge: Judge) -> Task[Candidate]:

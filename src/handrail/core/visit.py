@@ -188,8 +188,8 @@ class Visit:
         if isinstance(effect, RunTests):
             self.emit(events.CommandStarted(effect.id, "gate", effect.command.name))
         elif isinstance(effect, RunCommand):
-            visit = effect.once.visit if effect.once else None
-            self.emit(events.CommandStarted(effect.id, effect.purpose, effect.name, visit))
+            once = {"visit": effect.once.visit, "asked": effect.once.asked} if effect.once else {}
+            self.emit(events.CommandStarted(effect.id, effect.purpose, effect.name, **once))
         else:
             self.emit(events.EffectStarted(effect.id, type(effect).__name__.lower()))
         return (yield effect)

@@ -12,7 +12,9 @@ from handrail.effects.context import Done, RunContext, redacted_texts
 from handrail.records.checkouts import WorkspaceSpec
 from handrail.records.effects import Call, RunCommand
 from handrail.records.facts import Usage
+from handrail.records.failures import failure
 from handrail.records.globs import matches
+from handrail.records.inputs import CommandFinished
 from handrail.store.paid_calls import PaidCall, PaidCalls
 from handrail.workspace.git import GitError
 
@@ -45,11 +47,18 @@ def reused_call(context: RunContext, effect: Call) -> Done | None:
 
 
 def reused_once(context: RunContext, effect: RunCommand) -> Done | None:
-    assert effect.once and effect.step
-    found = _earlier(context).calls.once(effect.step, effect.once.visit)
-    if not found:
+    """It is neither repeated nor taken for done on a guess: in doubt, the core asks a person."""
+    once = effect.once
+    assert once and effect.step
+    if once.rerun or once.done_with is not None or context.store.once(once.key):
+        return None  # a person's word, or this run's own record, settles it
+    if not (earlier := _earlier(context).calls.once(effect.step, once.visit)):
         return None
-    run, outcome = found
+    run, outcome = earlier.run, earlier.outcome
+    if not outcome or earlier.asked not in (None, once.asked):
+        what = "ran it with other text or inputs" if outcome else "began it, and has no outcome"
+        cause = failure("tool_error", "outcome_unknown", hint=f"Run {run} {what}.", run=run)
+        return Done(CommandFinished(effect.id, failure=cause), {})
     if outcome.change:
         _take_over(context, run, outcome.change.tree)
     evidence = context.store.evidence(run, outcome.effect)

@@ -44,12 +44,17 @@ class Call(Effect, frozen=True, kw_only=True):
     unfunded: Failure | None = None  # the budget is spent: it is reused, or else fails with this
 
 
+# The failures after which nobody can tell whether a `once` command took effect.
+UNKNOWN_OUTCOMES = ("outcome_unknown", "command_timeout", "output_limit")
+
+
 class Once(Struct, frozen=True):
     key: str
     after_failure: bool = False  # it may run again if it is known to have failed
     rerun: bool = False  # a person said that it did not happen
     done_with: str | None = None  # a person said that it did happen, with this output
     visit: str | None = None  # names this visit to its step, in any run
+    asked: str | None = None  # a hash of the command and its `env`, as they were rendered
 
 
 class RunCommand(Effect, frozen=True, kw_only=True):

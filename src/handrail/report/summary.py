@@ -120,6 +120,8 @@ def _row(view: RunView, step: StepView, lanes: dict[str, str] | None) -> list[st
     notes += [word for word in ("partial", "compensated") if getattr(step, word)]
     if step.reused_from:
         notes.append(f"reused from {step.reused_from}")
+    if step.not_repeated:
+        notes.append("not run again")
     if step.warnings:
         notes.append(counted(len(step.warnings), "warning"))
     took = duration((step.ended or now(view)) - step.started) if step.started else ""

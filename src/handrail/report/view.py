@@ -60,6 +60,7 @@ class StepView:
     evals: tuple[events.Eval, ...] = ()  # of its last attempt
     warnings: tuple[str, ...] = ()  # likewise
     reused_from: str | None = None  # the run that paid for its last call
+    not_repeated: bool = False  # a `once` command, whose recorded outcome was taken
     lanes: dict[str, LaneView] | None = None
     separate: bool = False  # each of its lanes is a result of its own
     picked: events.LanePicked | None = None
@@ -250,6 +251,7 @@ class RunView:
             case events.StepStarted():
                 step.status, step.error, step.compensated = "running", None, False
                 step.started, step.ended = step.started or entry.time, None
+                step.not_repeated = False
             case events.StepFinished():
                 step.status, step.output, step.error = event.status, event.output, event.error
                 step.diff, step.partial, step.ended = event.diff, event.partial, entry.time
@@ -261,6 +263,8 @@ class RunView:
                 self.totals.calls += 1
             case inputs.CallFinished():
                 self._charge(step, event)
+            case inputs.CommandFinished() if event.reused:
+                step.not_repeated = True
             case events.AttemptFinished():
                 _judged(step, event)
             case events.CommandStarted() if event.purpose == "step":
