@@ -90,3 +90,13 @@ def test_a_run_of_the_first_version_still_writes_its_reports(audit, project):
     assert ran.code == 0, ran.err
     with open(ran.out.rpartition("Report: ")[2].strip(), encoding="utf-8") as report:
         assert "Few tests" in report.read()
+
+
+def test_a_script_with_no_suffix_is_a_source_file(audit, project):
+    audit.packages("a")
+    script = "#!/bin/sh\n# FIXME: this deletes too much\n"
+    project.commit({"bin/deploy": script, "gradlew": script, "notes/LICENSE": "# Terms\n"})
+    assert audit("--agent", "static").code == 0
+    assert audit.summary["coverage"] == {"files": 3, "audited": 2, "left_out": {"supporting": 1}}
+    [finding] = audit.summary["results"][0]["details"]
+    assert (finding["path"], finding["line"]) == ("bin/deploy", 2)

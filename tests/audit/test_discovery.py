@@ -235,6 +235,11 @@ LAYOUTS = {
         "a moved/c x/b/computed",
     ),
     "com.example": ({}, "api/src/main/java/com/example/docs/A.java web/a.js", "api web"),
+    "a build tool's wrapper": (
+        {"gradlew": "#!/bin/sh", "notes/LICENSE": "# Terms"},
+        "mvnw.cmd app/pom.xml app/A.java windows/start.bat",
+        "app windows",
+    ),
     "members named like vendored code": (
         {"package.json": '{"workspaces": ["p/*"]}'},
         "p/vendor/package.json p/vendor/a.js p/dist/package.json p/dist/a.js",

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from handrail.agents.static.source_files import ENVIRONMENT_MARKS, INSTALLED
+from handrail.agents.static.source_files import ENVIRONMENT_MARKS, INSTALLED, is_code, is_script
 from handrail.audit.folders import above, holders, parent
 from handrail.records.failures import HandrailError
 from handrail.system.text import native
@@ -44,6 +44,9 @@ class RepoInventory:
             if not set(folder.split("/")).intersection(INSTALLED)
             and not self.environments.intersection((folder, *above(folder)))
         }
+
+    def source_files(self) -> list[str]:
+        return sorted(n for n in self.sizes if is_code(n) or is_script(self.root, native(n)))
 
     def path(self, name: str) -> Path:
         return self.root / native(name)

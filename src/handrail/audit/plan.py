@@ -101,7 +101,7 @@ class _Planner:
             self._packages = discovery.Packages(named, set())
         else:
             self._packages = discovery.find_packages(inventory)
-        code = sorted(filter(is_code, inventory.sizes))
+        code = inventory.source_files()
         self._marked = inventory.marked(code)
         self._left_out = {path: why for path in code if (why := self._never_audited(path))}
         self._left_out |= dict.fromkeys(filter(is_code, inventory.sparse), "sparse")

@@ -12,9 +12,10 @@ from handrail.agents.static.source_files import (
     MEASURED,
     is_code,
     is_machine_made,
-    is_source,
+    is_script,
     is_supporting,
     join,
+    origin,
     walk,
 )
 from handrail.records.limits import MIB
@@ -31,9 +32,10 @@ def analyse(checkout: Path, scope: str, other_scopes: list[str]) -> dict[str, An
         return _answer("failed", f"{scope} is not a folder in the checkout.", [], [])
     prefix = "" if scope == "." else f"{scope}/"
     nested = {other.removeprefix(prefix) for other in other_scopes if other.startswith(prefix)}
-    code = [name for _, files in walk(root, nested) for name in files if is_code(name)]
+    every = (name for _, files in walk(root, nested) for name in files)
+    code = [name for name in every if is_code(name) or is_script(root, name)]
     code = [name for name in code if not (root / name).is_symlink() and (root / name).is_file()]
-    names = [name for name in code if is_source(name)]
+    names = [name for name in code if not origin(name)]
     own = [name for name in names if not is_supporting(name)] or names
     left_out = Counter({"tests, examples or build settings": len(names) - len(own)})
     left_out["vendored or built"] = len(code) - len(names)

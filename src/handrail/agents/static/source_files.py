@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -13,7 +14,9 @@ MEASURED = re.compile(
     r"|mm?|swift|dart|rb|php|p[lm]|lua|[rR]|erl|zig|sol|gd|f90)"
 )
 _UNMEASURED = re.compile(
-    r".+\.(sh|bash|exs?|hs|mli?|clj[cs]?|elm|jl|nim|ps1|sql|tf|kts|astro|cuh?|vb|pyx|hxx|cr|rkt)"
+    r".+\.(sh|bash|exs?|hs|mli?|clj[cs]?|elm|jl|nim|ps1|sql|tf|kts|astro|cuh?|vb|pyx|hxx|cr|rkt"
+    r"|zsh|fish|bat|cmd|psm1|awk|tcl|nix|(j|lib)sonnet|jsp|erb|rake|cshtml|razor|coffee|sc|fsx|hrl"
+    r"|lisp|scm|el|ad[bs]|pas|cob|cbl|[fF](or|9[05]|0[38])?|asm|[sS]|s?v|vhdl?)"
 )
 INSTALLED = ("node_modules", "bower_components", "site-packages", "dist-packages", "__pycache__")
 ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
@@ -26,6 +29,7 @@ _SUPPORTING_FOLDER = re.compile(
 _SUPPORTING_FILE = re.compile(
     r"(^|/)(test_[^/]*|conftest\.py|noxfile\.py)$|[._](tests?|spec|config|conf)\.[cm]?[jt]sx?$"
     r"|\.config\.\w+$|_(test|spec)\.\w+$|\.gradle\.kts$|^(setup\.py|manage\.py|build\.rs)$"
+    r"|(^|/)(configure|make\.bat|(flake|shell)\.nix|(gradlew|mvnw)(\.bat|\.cmd)?)$"
 )
 # On the JVM folders spell a package's name, and com.example.docs is no example.
 _JVM_PACKAGE = re.compile(
@@ -64,9 +68,13 @@ def is_code(path: str) -> bool:
     return bool(MEASURED.fullmatch(path) or _UNMEASURED.fullmatch(path))
 
 
-def is_source(path: str) -> bool:
-    """Code that the project wrote: not vendored, nor the output of a build."""
-    return is_code(path) and not origin(path)
+def is_script(root: Path, name: str) -> bool:
+    """A program such as `bin/deploy`, which has a `#!` line in place of a suffix."""
+    if "." in posixpath.basename(name) or not os.path.isfile(path := root / name):
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(2) == b"#!"
+    return False
 
 
 def origin(path: str) -> Literal["vendored", "generated"] | None:
