@@ -1,4 +1,6 @@
 import json
+import os
+import shutil
 
 import pytest
 from recovery.helpers import Latch, alive, kill_at, lines, steps_called
@@ -60,6 +62,27 @@ def test_a_failed_compensation_is_a_dead_letter_and_holds_up_retry(project, did)
         ["refund"],
     )
     assert (handrail("retry", "last").code, did()[4:]) == (0, ["book", "pay"])
+
+
+@pytest.mark.parametrize(
+    "contract",
+    [
+        "steps:\n  a: {run: touch a, compensate: {run: echo it >> @DIR@/did}}\n  b: {ask: Well}",
+        "steps: {b: {ask: Well}}\nfinally: [{run: grep -q cancelled && echo it >> @DIR@/did}]",
+    ],
+    ids=["a compensation", "an alert"],
+)
+def test_a_git_that_dies_does_not_cost(project, did, monkeypatch, contract):
+    assert project.run(contract).code == 3
+    (folder := project.folder / "bin").mkdir()
+    (folder / "git").write_text(
+        f"#!/bin/sh\ncase $1 in config) mkdir {folder}/died && kill -9 $$;; esac\n"
+        f'exec {shutil.which("git")} "$@"\n'
+    )
+    (folder / "git").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
+    ran = project.finish(project.spawn("cancel", "last", "--json"))
+    assert (ran.json["dead_letters"], did(), (folder / "died").exists()) == ([], ["it"], True)
 
 
 def test_a_compensation_that_lacks_its_steps_output_does_not_hold_up_retry(project, did):

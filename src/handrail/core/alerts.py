@@ -5,7 +5,7 @@ from typing import Any
 from handrail.contract.model import DEFAULT_TIMEOUT, CommandTemplate
 from handrail.core.kernel import Task
 from handrail.core.run import Run
-from handrail.core.visit import command_failure
+from handrail.core.visit import command_failure, was_cut_off
 from handrail.records import events
 from handrail.records.effects import RunCommand
 from handrail.records.failures import Failed, Failure, failure
@@ -52,6 +52,8 @@ class Alerts:
             self.in_flight += 1
             outcome = yield effect
             self.in_flight -= 1
-            if not isinstance(outcome, Lost):
-                return command_failure(run, outcome, command=effect.name)
-        return failure("tool_error", "interrupted")
+            if not was_cut_off(run, outcome):
+                break
+        if isinstance(outcome, Lost):
+            return failure("tool_error", "interrupted")
+        return command_failure(run, outcome, command=effect.name)

@@ -10,7 +10,7 @@ from handrail.core.command_step import once_key
 from handrail.core.kernel import Task
 from handrail.core.lane_state import Lane, RewindPoint
 from handrail.core.run import Run
-from handrail.core.visit import Candidate, Visit, command_failure
+from handrail.core.visit import Candidate, Visit, command_failure, was_cut_off
 from handrail.records import events
 from handrail.records.address import Address
 from handrail.records.effects import Once
@@ -121,9 +121,11 @@ class Compensations:
                     once=Once(debt.once) if debt.once else None,
                 )
             )
-            if not isinstance(outcome, Lost):
-                return command_failure(self._run, outcome)
-        return failure("tool_error", "interrupted")
+            if not was_cut_off(self._run, outcome):
+                break
+        if isinstance(outcome, Lost):
+            return failure("tool_error", "interrupted")
+        return command_failure(self._run, outcome)
 
     def _command(self, debt: _Debt) -> Command:
         visit, step = debt.visit, debt.visit.step

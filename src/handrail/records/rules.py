@@ -24,6 +24,7 @@ class Rules(NamedTuple):
     lanes_give_diffs: bool  # a fan-out describes each lane's diff if an expression asks for it
     stdout_as_text: bool  # a command with `output: string` gives its stdout, not JSON in it
     state_logged_as_changes: bool  # a commit logs what changed in the state, not all of it
+    cleanup_outlasts_git: bool  # a compensation or `finally` is tried again if our git failed
 
     @classmethod
     def of(cls, version: int) -> "Rules":
