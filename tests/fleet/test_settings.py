@@ -167,6 +167,17 @@ def test_a_worker_that_lacks_something_pauses_the_run(project, fleet):
 
 
 @server
+def test_a_pooler_in_transaction_mode_is_named(fleet):
+    with closing(postgres.PostgresStore(fleet.store)) as store:
+        # As in a pooled session that did not prepare the statements which this client did.
+        for _ in range(10):
+            store.meta("id")
+        store._db.pgconn.exec_(b"DEALLOCATE ALL")
+        with pytest.raises(StoreError, match="must be in session mode"):
+            store.meta("id")
+
+
+@server
 def test_the_store_is_created_and_migrated_once_by_whoever_comes_first(fleet, monkeypatch):
     def open_at_once():
         with ThreadPoolExecutor(4) as threads:

@@ -28,6 +28,11 @@ _SESSION = """SET search_path = handrail; SET client_encoding = 'UTF8';
     SET default_transaction_isolation = 'read committed';
     SET idle_in_transaction_session_timeout = '30s';
     SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3"""
+# What a connection meets when a pooler hands it a different session for each transaction.
+_FROM_ANOTHER_SESSION = (
+    psycopg.errors.DuplicatePreparedStatement,
+    psycopg.errors.InvalidSqlStatementName,
+)
 # Applied once each, in order, after the tables that SQLite has too. Only ever add to the end.
 MIGRATIONS = [
     """CREATE TABLE jobs (id BIGSERIAL PRIMARY KEY, run TEXT NOT NULL, effect TEXT NOT NULL,
@@ -170,6 +175,8 @@ class PostgresStore(Store):
             yield
         except psycopg.Error as error:
             said = str(error).strip().partition("\n")[0]  # later lines may quote a row
+            if isinstance(error, _FROM_ANOTHER_SESSION):
+                said += "; a pooler, such as PgBouncer, must be in session mode"
             raise StoreError(f"cannot use the store {self.name}: {said}") from None
 
 
