@@ -112,6 +112,19 @@ def test_rivals_stand_side_by_side_and_no_page_is_wider_than_a_phone(project, si
         assert browser.value("document.documentElement.scrollWidth") <= 375, page
 
 
+@pytest.mark.parametrize("width", [1200, 375])
+def test_long_names_push_nothing_out_of_its_card(project, site, browser, width):
+    name = "a_long_name_" * 7
+    assert project.run(f"name: {name}\nsteps: {{{name[:60]}: {{run: 'true'}}}}").code == 0
+    browser.resize(width)
+    cards = "[...document.querySelectorAll('.card:not(#contract)')]"  # the graph may scroll
+    for page in ("", "rates", "run?run=last"):
+        browser.open(site + page)
+        assert browser.value(f"{cards}.filter(e => e.scrollWidth > e.clientWidth).length") == 0
+    (box,), (label,) = browser.boxes(".graph a rect"), browser.boxes(".graph .name")
+    assert label["right"] <= box["right"]
+
+
 def test_a_live_run_advances_without_a_reload(project, site, browser):
     with held_run(project):
         browser.open(f"{site}run?run=last")
@@ -140,6 +153,14 @@ def test_a_page_says_when_its_server_has_gone(project, browser):
     assert browser.texts("#offline") == []
     server.terminate()
     wait_for(lambda: browser.texts("#offline") == ["Not connected"])
+
+
+def test_a_page_says_when_its_run_was_removed(project, site, browser):
+    run = project.run("steps:\n  a: {run: 'true'}").json["run"]
+    browser.open(f"{site}run?run={run}")
+    assert handrail("gc", "--older-than", "0s").code == 0
+    wait_for(lambda: not browser.texts("#steps"))
+    assert run in browser.texts("main")[0] and browser.texts("#offline") == []
 
 
 def test_lanes_can_be_filtered(project, site, browser):

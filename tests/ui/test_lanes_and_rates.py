@@ -85,6 +85,8 @@ def test_rates_tell_agents_and_steps_apart_and_count_commands(project, site):
     for name in ("ok", "bad"):
         project.run(contract, "--agent", f"python:rated:{name}")
     assert {
+        "c · python:rated:ok 100% 1 of 1",
+        "c · python:rated:bad 0% 0 of 1",
         "c · a: lint 100% 1 of 1",
         "c · b: lint 0% 0 of 1",
         "c · b: its command 100% 1 of 1",
@@ -120,3 +122,14 @@ def test_every_judge_and_each_step_of_a_used_contract_is_shown(project, site):
     assert handrail("show", "last", "each[a]", "--json").json["step"] == "each[a].sub.work"
     page = fetch(f"{site}run?run=last")
     assert all(id in page.text for id in ran.steps) and "node=each.sub.work#lanes" in page.html
+
+
+def test_a_used_contracts_bar_spans_its_steps(project, site):
+    project.contract("steps: {work: {run: 'true'}}", "child.yaml")
+    assert project.run("steps:\n  sub: {uses: child.yaml}").code == 0
+    tags = fetch(f"{site}run?run=last").tags
+    bars = [attrs for _, attrs in tags if attrs.get("class") == "accepted"]
+    (left, width), (inner_left, inner_width) = (
+        (float(bar["x"][:-1]), float(bar["width"][:-1])) for bar in bars
+    )
+    assert left <= inner_left and width >= inner_width

@@ -198,3 +198,16 @@ def test_nothing_that_others_wrote_is_markup_in_a_pull_request(project):
         *["h2", "p", "pre", "code", "table", "thead", "tbody", "tr", "th", "td"]
     }
     assert page.text.count(forged) == 2 and "*a* | <b>" in page.text
+
+
+def test_an_audits_pages_have_its_findings_and_say_where_its_report_is(project, site):
+    project.commit({"packages/a/a.py": "one = 1\n"})
+    risk = {"kind": "risk", "path": "packages/a/a.py"}
+    found = [risk | {"line": 1, "text": "Odd.\nName it."}, risk | {"line": 9, "text": "Lost."}]
+    said = {"summary": "Read.", "findings": found, "files_read": [], "files_modified": []}
+    project.script({"*": [{"answer": said}]})
+    assert handrail("audit", project.repo, "--agent", project.agent).code == 0
+    [report] = project.home.glob("runs/*/quality_report.md")
+    for page in (fetch(f"{site}run?run=last"), saved(project)):
+        assert "a.py:1: Odd." in page.text and "Odd.<br" in page.html
+        assert "a.py:9 (unverified): Lost." in page.text and str(report.parent) in page.text

@@ -72,7 +72,7 @@ class Drawing:
         box.note = node.role or node.kind
         box.step = next((step.id for step in steps[:1] if not step.in_lane), None)
         if len(steps) > 1:
-            box.note = f"{states[box.status]:,} of {len(steps):,} {box.status}"
+            box.note = f"{states[box.status]:,} of {len(steps):,} {box.status.replace('_', ' ')}"
         elif steps and (lanes := steps[0].lanes) is not None:
             done = sum(lane.status in ("succeeded", "failed") for lane in lanes.values())
             box.note = f"{done:,} of " * (done < len(lanes)) + counted(len(lanes), "lane")

@@ -51,7 +51,8 @@ def _results(contract: str, node: str, attempt: Attempt) -> Iterator[tuple[Rated
     passed = status in ("accepted", "conflicted")
     if call:
         name = f"{call.agent}:{call.model}" if call.model else call.agent
-        name += f" as {call.role}" if call.role != call.agent else ""
+        has_own_name = call.role not in (call.agent, call.agent.partition(":")[0])
+        name += f" as {call.role}" if has_own_name else ""
         yield Rated("agent", contract, step="", name=name), passed
     elif attempt.effect:  # a `run` step reaches its evals only if its command succeeded
         yield Rated("gate", contract, step=node, name="its command"), passed or bool(verdict.evals)
