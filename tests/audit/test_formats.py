@@ -106,6 +106,8 @@ def test_the_page_marks_what_is_unverified_and_that_no_model_was_used(audit):
     audit.packages("a")
     audit(*ALL, a=[audit.says(risk("packages/a/a.py", 9))])
     assert "unverified" in audit.read("quality_report.html")
+    [log] = re.findall(r'href="([^"#]+\.log)"', audit.read("quality_report.html"))
+    assert "packages/a" in audit.read(log)
     audit(*ALL, "--agent", "static")
     for suffix in ("html", "xml", "sarif"):
         assert "No model was used" in audit.read(f"quality_report.{suffix}")
