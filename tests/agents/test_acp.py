@@ -152,6 +152,19 @@ def test_what_gemini_says_only_in_words_is_judged_as_on_other_agents(tmp_path):
     ]
 
 
+def test_a_live_call_gains_the_arguments_that_come_after_its_name(tmp_path):
+    script = [
+        update("tool_call", toolCallId="t", kind="execute", title="bash"),
+        update("tool_call_update", toolCallId="t", rawInput={"command": "make"}),
+        update("tool_call_update", toolCallId="t", status="completed"),
+        update("tool_call", toolCallId="t", kind="execute", title="ls"),
+        END,
+    ]
+    live = {}
+    converse(tmp_path, script, on_tool_call=live.__setitem__)
+    assert {number: call.use.command for number, call in live.items()} == {1: "make", 2: "ls"}
+
+
 def test_impossible_usage_is_unknown(tmp_path):
     end = {"result": {"stopReason": "end_turn", "usage": {"inputTokens": 10**400}}}
     cost = update("usage_update", cost={"amount": -3, "currency": "USD"})

@@ -74,11 +74,14 @@ def test_tool_calls_and_changed_files_show_while_the_agent_works(project, site, 
     def work(request):
         for name in ("old.py", "new.py", "noise.log"):
             (request.checkout / name).write_text("changed\n")
-        for number in range(500):
-            request.on_tool_call(ToolCall(ToolUse("read", "Read", paths=(f"file{number}.py",))))
+        reads = [ToolCall(ToolUse("read", "Read", paths=(f"file{n}.py",))) for n in range(500)]
+        for number, read in enumerate(reads, 1):
+            request.on_tool_call(number, read)
         command = f"curl {CONTROLS} {'x' * 250} {TOKEN} {'y' * 9_000}"
-        request.on_tool_call(ToolCall(ToolUse("shell", "Bash", command)))
-        request.on_tool_call(ToolCall(ToolUse("mcp", "notes/add"), {"text": TOKEN}))
+        request.on_tool_call(501, ToolCall(ToolUse("shell", "Bash", command)))
+        request.on_tool_call(502, ToolCall(ToolUse("other", "not yet known")))
+        request.on_tool_call(502, ToolCall(ToolUse("mcp", "notes/add"), {"text": TOKEN}))
+        request.on_tool_call(10, reads[9])  # news of an old call does not make it the latest
 
     with working_agent(project, work) as run:
         wait_for(

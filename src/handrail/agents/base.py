@@ -37,7 +37,8 @@ class AgentRequest:
     holds_rejected: bool = False  # the checkout starts from the last attempt's files
     rejected_patch: str | None = None  # the last attempt's patch, if it was rolled back
     scratch: Path | None = None  # a folder for the agent's own use; `call_agent` makes it
-    on_tool_call: Callable[[ToolCall], None] = lambda call: None  # as each starts; not redacted
+    # As each starts, and under the same number when more is known. They count from 1. Not redacted.
+    on_tool_call: Callable[[int, ToolCall], None] = lambda number, call: None
 
     @property
     def repo(self) -> str | None:

@@ -50,7 +50,8 @@ class Places:
         roots = {Path(name).resolve() for name in (*_TEMPORARY, tempfile.gettempdir())}
         # A repository, a home or other runs' checkouts may themselves lie in /tmp.
         request = self._request
-        folders = (*request.import_paths, os.path.expanduser("~"), request.launcher.folder.parent)
+        runs = str(request.launcher.folder.parent)
+        folders = (*request.import_paths, os.path.expanduser("~"), runs)
         precious = {Path(folder).resolve() for folder in folders}
         precious -= {above for root in roots for above in (root, *root.parents)}
         return _within(path, roots) and not _within(path, precious)

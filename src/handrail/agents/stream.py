@@ -31,7 +31,7 @@ class EventReader(ABC):
         self.started = False  # whether any event came
         self.stopped_for: Failure | None = None  # setting it ends the agent at once
         self._released = count()
-        self._announced: set[str] = set()
+        self._announced: dict[str, tuple[int, ToolCall]] = {}  # with its number
 
     @abstractmethod
     def on_event(self, event: dict[str, Any]) -> None:
@@ -81,15 +81,15 @@ class EventReader(ABC):
             new_key = f"{key} {next(self._released)}"
             self.tool_calls[new_key] = self.tool_calls.pop(key)
             if key in self._announced:
-                self._announced ^= {key, new_key}
+                self._announced[new_key] = self._announced.pop(key)
 
     def _announce(self) -> None:
-        if len(self._announced) == len(self.tool_calls):
-            return
+        """Again whenever a call changes: OpenCode names the tool first, and its arguments later."""
         for key, call in self.tool_calls.items():
-            if key not in self._announced:
-                self._announced.add(key)
-                self.request.on_tool_call(call)
+            number, told = self._announced.get(key) or (len(self._announced) + 1, None)
+            if call is not told:
+                self._announced[key] = (number, call)
+                self.request.on_tool_call(number, call)
 
     def relative(self, path: str) -> str:
         """A path as ToolUse wants it: relative to the checkout, or absolute outside it."""

@@ -8,7 +8,6 @@ import json
 import os
 import threading
 import time
-from collections import deque
 from contextlib import suppress
 from typing import Self
 
@@ -36,7 +35,7 @@ class ActivityRecorder:
         self._checkout, self._redactor = workdir.checkout, redactor
         self._noting = threading.Lock()
         self._calls = 0
-        self._latest: deque[tuple[float, ToolCall]] = deque(maxlen=_LATEST_CALLS)
+        self._latest: dict[int, tuple[float, ToolCall]] = {}  # by number, with when it began
         self._files: list[str] = []
         self._next_look = 0.0
         self._writing = threading.Lock()  # so that nothing is written after the end
@@ -54,10 +53,15 @@ class ActivityRecorder:
             if self._written:
                 self._store.delete_meta(self._key)
 
-    def on_tool_call(self, call: ToolCall) -> None:
+    def on_tool_call(self, number: int, call: ToolCall) -> None:
         with self._noting:
-            self._calls += 1
-            self._latest.append((time.time(), call))
+            if number in self._latest:
+                self._latest[number] = (self._latest[number][0], call)
+            elif number > self._calls:
+                self._calls = number
+                self._latest[number] = (time.time(), call)
+                if len(self._latest) > _LATEST_CALLS:
+                    del self._latest[min(self._latest)]
 
     def write(self, others: int) -> None:
         """If anything is new. `others` is how many calls share the time for looking."""
@@ -78,7 +82,7 @@ class ActivityRecorder:
 
     def _activity(self) -> Activity:
         with self._noting:
-            calls, latest = self._calls, list(self._latest)
+            calls, latest = self._calls, list(self._latest.values())
         return Activity(
             host=os.uname().nodename,
             checkout=self._shown(str(self._checkout.path)) if self._checkout else None,

@@ -10,7 +10,5 @@ def changed_files(settings: Settings, review: Review) -> list[FilePatch]:
     """Redacted while it is whole, since a secret may span lines."""
     if not review.trees:
         return []
-    patch = results.changes(
-        settings, review.view, **({"lane": review.address} if review.lane else {})
-    )
+    patch = results.changes(settings, review.view, lane=review.address if review.lane else None)
     return files_of(review.view.redactor.redact(patch.decode(errors="backslashreplace")))

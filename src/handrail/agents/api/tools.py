@@ -70,7 +70,7 @@ class Toolbox:
                     advice.replace("$TMPDIR", str(self._request.scratch or "$TMPDIR"))
                 )
             self._calls[-1] = ToolCall(use, arguments)
-            self._request.on_tool_call(self._calls[-1])
+            self._request.on_tool_call(len(self._calls), self._calls[-1])
             output = await tool.run(arguments)
             failed = _reports_failure(use, output)
         except (OSError, ValueError, RecursionError) as error:
@@ -79,6 +79,7 @@ class Toolbox:
         use = replace(use, failed=failed)
         output = limits.trim(output, RESULT_CHARS).encode("utf-8", "replace").decode("utf-8")
         self._calls[-1] = ToolCall(use, text if arguments is None else arguments, output)
+        self._request.on_tool_call(len(self._calls), self._calls[-1])  # it may have been denied
         return output
 
     def _granted(self, use: ToolUse) -> bool:
