@@ -104,3 +104,13 @@ def test_review_reads_the_branch_and_gives_findings_either_way(project, branch, 
 def test_review_pays_nothing_with_no_change_to_read(project, branch, base, said):
     ran = project.run("review", "-i", f"base={base}")
     assert (ran.code, project.calls()) == (1, []) and said in ran.out
+
+
+def test_review_reads_a_huge_change_and_may_cite_a_file_that_it_deletes(project, branch):
+    project.git("rm", "-q", "a.py")
+    project.commit({"data": ("x" * 999 + "\n") * 5000})
+    answers = [{"answer": {"findings": [finding(line, "blocking")]}} for line in (2, 1)]
+    script = {"each[correctness].review": answers, "*": [{"answer": {"findings": []}}]}
+    ran = project.run("review", script=script)
+    assert (ran.code, ran.json["outputs"]) == (1, {"findings": [finding(1, "blocking")]})
+    assert "The diff is cut here" in str(project.calls()[0]["artifacts"])

@@ -27,12 +27,17 @@ steps:
     env: {BASE: "{{ inputs.base }}"}
     run: |
       start=$(git merge-base "$BASE" HEAD) || {
-        echo "Cannot tell where this branch left $BASE. In a shallow clone, fetch more history." >&2
+        echo "Cannot tell where this branch left $BASE. Name another with -i base=BRANCH," \
+          "or in a shallow clone fetch more history." >&2
         exit 1
       }
       git diff --quiet "$start" HEAD && { echo "Nothing has changed since $BASE." >&2; exit 1; }
-      git diff --stat=200 "$start" HEAD
-      git diff "$start" HEAD -- . ':!*.lock' ':!*-lock.json' ':!*-lock.yaml' ':!*.min.js' ':!*go.sum'
+      # Through a file, since a pipe would hide a failure of git. The whole may be too large to keep.
+      diff=$(mktemp) && trap 'rm -f "$diff"' EXIT &&
+        git diff --stat=200 "$start" HEAD > "$diff" &&
+        git diff "$start" HEAD -- . \
+          ':!*.lock' ':!*-lock.json' ':!*-lock.yaml' ':!*.min.js' ':!*go.sum' >> "$diff" &&
+        head -c 1000000 "$diff"
     output: string
     retries: 0
 
@@ -47,7 +52,8 @@ steps:
           It is meant to do this: {{ inputs.task }}
           {% endif %}
           Report only what the change brings in or leaves undone. Cite a file and line as they are
-          in the checkout. A finding is `blocking` only if the change must not be merged with it.
+          in the checkout, or as they were in a file that the change deletes.
+          A finding is `blocking` only if the change must not be merged with it.
           No finding at all is a good answer.
         artifacts:
           - >-
@@ -57,12 +63,17 @@ steps:
         done:
           - name: cited places exist
             env:
+              BASE: "{{ inputs.base }}"
               PLACES: "{% for each in output.findings %}{{ each.line }} {{ each.file }}\n{% endfor %}"
             run: |
+              text_of() {
+                if [ -f "./$1" ]; then cat "./$1"
+                else git cat-file blob "$(git merge-base "$BASE" HEAD):./$1" 2> /dev/null; fi
+              }
               printf '%s\n' "$PLACES" | {
                 status=0
                 while read -r line file; do
-                  [ -z "$line" ] || { [ -f "./$file" ] && [ "$(grep -c '' "./$file")" -ge "$line" ]; } ||
+                  [ -z "$line" ] || [ "$(text_of "$file" | grep -ac '')" -ge "$line" ] ||
                     { echo "There is no line $line in $file."; status=1; }
                 done
                 exit $status
