@@ -170,3 +170,10 @@ def test_uncommitted_files_are_named_or_taken_along(project):
     ]
     assert project.git("log", "-1", "--format=%s", "with") == "Mine\n"
     assert applied(project) == {"": "the branch with"}
+
+
+@pytest.mark.parametrize("step", ["each", "work"])
+def test_a_step_that_has_no_attempt_with_files_names_the_one_that_has(project, step):
+    project.run("steps:\n  each: {for_each: [a], steps: {work: {run: touch made}}}")
+    ran = handrail("apply", "last", "--step", step)
+    assert (ran.code, '"each[a].work"' in ran.err) == (2, True)

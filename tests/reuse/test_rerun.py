@@ -1,5 +1,7 @@
 """Correct something, and pay only for what it changes."""
 
+import re
+
 import pytest
 from support.harness import handrail
 
@@ -72,6 +74,26 @@ def test_the_dry_run_does_not_promise_what_follows_a_new_gate(project):
     project.contract(MENDED.replace("test -f essay", "test -s essay", 1))
     forecast = rerun("--dry-run").json
     assert (forecast["reused"], forecast["unknown_after"]) == (["plan", "write"], ["write"])
+
+
+def test_the_dry_run_says_that_the_same_answers_fail_again(project):
+    project.run(CONTRACT, script=SCRIPT)
+    assert "It then fails" in handrail("rerun", "last", "--dry-run").out
+    assert rerun("--dry-run", "--again", "check").json["fails"] is False
+
+
+def test_a_rerun_says_how_to_bring_a_persons_patch_along(project):
+    contract = "steps:\n  fix: {goal: Fix, tools: [write], done: [{run: grep good a}], retries: 0}"
+    project.run(contract, script={"fix": [{"write": {"a": "bad\n"}}]})
+    patch = project.folder / "mine.patch"
+    patch.write_text(handrail("diff", "last", "--step", "fix").out.replace("+bad", "+good"))
+    assert handrail("retry", "last", "--patch", patch).code == 0
+    ran = handrail("rerun", "last")
+    diff, retry = re.search(
+        r"handrail (diff .*) > .* && handrail (.*) mine.patch", ran.err
+    ).groups()
+    patch.write_text(handrail(*diff.split()).out)
+    assert (ran.code, handrail(*retry.split(), patch).code, paid(project)) == (1, 0, ["fix"])
 
 
 def test_an_unknown_step_to_do_again_is_refused(project):

@@ -107,6 +107,7 @@ class Client:
             workflow=workflow,
             inputs=rerunning.inputs_now(start, workflow, inputs),
         )
+        news += rerunning.patches_left_behind(self.store, old, new)
         self._tell(f"Run {new} of {workflow.id.name}, reusing run {old}", *news)
         return self.drive(new)
 

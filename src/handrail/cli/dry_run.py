@@ -28,6 +28,8 @@ def print_forecast(args: Namespace, store: Store, workflow: Workflow, given: dic
     _list("Has a new gate or command, or asks a person", list(dict.fromkeys(found.unknown_after)))
     if found.paid or found.unknown_after:
         print("What comes after those depends on how they end, and may be reused too.")
+    if found.fails:
+        print("It then fails. For a new answer to the same request, add --again STEP.")
     return 0
 
 

@@ -4,10 +4,11 @@ from typing import Any, NamedTuple
 
 from handrail.records.address import Address
 from handrail.records.failures import HandrailError
-from handrail.records.inputs import Change
+from handrail.records.inputs import Change, PersonsPatch, Retried
 from handrail.records.proof import Proof
 from handrail.report.attempts import Attempt, attempts_at
 from handrail.report.view import LaneView, RunView
+from handrail.store.base import Store
 from handrail.system.text import one_line
 
 
@@ -62,7 +63,7 @@ def _last_accepted(view: RunView, lane: Address) -> str | None:
     steps = [s for s in view.steps.values() if s.status == "succeeded" and s.address.lane == lane]
     for step in sorted(steps, key=lambda step: step.ended or 0)[::-1]:
         attempts = attempts_at(view.store, view.id, step.id)
-        if attempts and (change := _change_of(attempts[-1], attempts)):
+        if attempts and (change := _change_of(view, attempts[-1], attempts)):
             return change.tree
     return None
 
@@ -70,18 +71,23 @@ def _last_accepted(view: RunView, lane: Address) -> str | None:
 def _of_attempt(view: RunView, address: Address, number: int | None) -> Work:
     step, advice = one_line(str(address)), f"see: handrail show {view.id}"
     if not (attempts := attempts_at(view.store, view.id, str(address))):
+        lane, name = address.lane, address.parts and address.name
+        within = (s for s in view.steps.values() if s.attempts and lane.holds(s.address))
+        if near := next((s.id for s in within if s.address.name == name), None):
+            advice = one_line(f'did you mean "{near}"?')
         raise HandrailError(f'run {view.id} has no attempt at a step "{step}"; {advice}')
+    if inner := [s for s in view.steps.values() if address.holds(s.address)]:
+        example = one_line(next((s for s in inner if s.diff and s.diff.paths), inner[0]).id)
+        raise HandrailError(f'{step} only runs other steps; name one of those, such as "{example}"')
     if number is None:
-        chosen = next((a for a in attempts[::-1] if _change_of(a, attempts)), attempts[-1])
+        chosen = next((a for a in attempts[::-1] if _change_of(view, a, attempts)), attempts[-1])
     elif numbered := [each for each in attempts if each.number == number]:
         chosen = numbered[0]
     else:
         last = attempts[-1].number
         raise HandrailError(f"{step} has no attempt {number}; its last is attempt {last}")
-    name, change = (
-        f"attempt {chosen.number} at {step} of run {view.id}",
-        _change_of(chosen, attempts),
-    )
+    name = f"attempt {chosen.number} at {step} of run {view.id}"
+    change = _change_of(view, chosen, attempts)
     if change and any(hit.policy == "no-secret" for hit in change.hits):
         raise HandrailError(f"{name} held a secret, so its files were not kept; {advice}")
     return Work(
@@ -95,8 +101,16 @@ def _of_attempt(view: RunView, address: Address, number: int | None) -> Work:
     )
 
 
-def _change_of(attempt: Attempt, attempts: list[Attempt]) -> Change | None:
+def persons_patches(store: Store, run: str) -> list[PersonsPatch]:
+    retries = (entry.event for entry in store.entries(run, types=("retried",)))
+    return [each.patch for each in retries if isinstance(each, Retried) and each.patch]
+
+
+def _change_of(view: RunView, attempt: Attempt, attempts: list[Attempt]) -> Change | None:
     """An attempt that only repaired an answer has the files of the one that it repaired."""
-    if attempt.verdict and attempt.verdict.patch:
-        attempt = next((a for a in attempts if a.effect == attempt.verdict.patch), attempt)
+    if attempt.verdict and (source := attempt.verdict.patch):
+        if not attempt.effect:  # no agent and no command, so its files came with a `retry`
+            given = persons_patches(view.store, view.id)
+            return next((each.change for each in given if each.evidence == source), None)
+        attempt = next((a for a in attempts if a.effect == source), attempt)
     return attempt.outcome.change if attempt.outcome else None

@@ -26,11 +26,12 @@ _OF_THIS_RUN_ONLY = {"id", "attempt", "idempotency_key", "timeout", "name"}
 
 
 class Forecast(Struct):
-    """Each holds steps' addresses, one for each call."""
+    """Each list holds steps' addresses, one for each call."""
 
     reused: list[str] = msgspec.field(default_factory=list)  # if unchanged gates end as they did
     paid: list[str] = msgspec.field(default_factory=list)
     unknown_after: list[str] = msgspec.field(default_factory=list)  # a new gate, or a question
+    fails: bool = False  # the old outcomes alone lead to a failure
 
 
 def forecast(store: Store, reuse: Reuse, workflow: Workflow, inputs: Mapping[str, Any]) -> Forecast:
@@ -71,6 +72,7 @@ class _Rehearsal:
                 self._evidence_at[effect.id] = run, outcome.effect
                 todo += machine.feed(structs.replace(outcome, effect=effect.id), now).effects
         self._forecast.unknown_after += machine.asking
+        self._forecast.fails = machine.announced.status == "failed"
         return self._forecast
 
     def _known(self, effect: Effect) -> tuple[str, AnyOutcome] | None:

@@ -1,6 +1,7 @@
 """Starting a run again from its snapshot, under the contract and settings as they now are."""
 
 import os
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -20,10 +21,12 @@ from handrail.records.checkouts import Snapshot
 from handrail.records.failures import HandrailError
 from handrail.records.inputs import Reuse, RunFlags, RunStarted
 from handrail.records.settings import Settings
+from handrail.runs.choosing import persons_patches
 from handrail.runs.results import workspace_of
 from handrail.runs.starting import create_run
 from handrail.store.base import Store
 from handrail.store.paid_calls import names_step
+from handrail.system.text import one_line
 from handrail.workspace import Workspace
 
 
@@ -79,6 +82,18 @@ def reuse_of(run: str, workflow: Workflow, again: Sequence[str]) -> Reuse:
         if not any(names_step(bare, Address.parse(each)) for each in names):
             raise HandrailError(f'--again: unknown step "{name}"; {suggest(bare, names)}')
     return Reuse(run, tuple(again))
+
+
+def patches_left_behind(store: Store, old: str, new: str) -> list[str]:
+    """A person's patch is no call, so nothing reuses it. They must not lose it unawares."""
+    return [
+        one_line(
+            f"warning: your patch to {step} is not carried over. If that step fails: "
+            f"handrail diff {old} --step {shlex.quote(step)} > mine.patch && "
+            f"handrail retry {new} --step {shlex.quote(step)} --patch mine.patch"
+        )
+        for step in dict.fromkeys(each.step for each in persons_patches(store, old))
+    ]
 
 
 def create_rerun(
