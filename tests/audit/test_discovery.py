@@ -317,3 +317,8 @@ def test_a_large_scope_is_split_unless_it_was_named(tmp_path, monkeypatch):
     }
     assert sum(len(scope.files) for scope in plan.scopes.values()) == len(sizes)
     assert find_scopes(tmp_path, ["packages/p"]) == ["packages/p"]
+
+
+def test_a_folder_that_was_not_asked_for_is_not_called_generated(tmp_path):
+    plan = plan_of(make(tmp_path, "a/a.py", "web/b.js", "web/c.min.js"), scopes=["a"])
+    assert plan.places() == {"generated": ["web/c.min.js"], "outside_scope": ["web"]}

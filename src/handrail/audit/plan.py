@@ -21,6 +21,7 @@ from handrail.system.text import is_utf8
 
 # Files at the root that every auditor may read.
 _CONTEXT = (*READERS, "go.mod", "tsconfig.json", "AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md")
+_NOT_ASKED = ("outside_scope", "outside_since")
 
 
 @dataclass
@@ -53,12 +54,17 @@ class Plan:
 
     def places(self) -> dict[str, list[str]]:
         """For each reason, the fewest paths that hold its files and no audited one."""
-        shared = holders(path for scope in self.scopes.values() for path in scope.files)
+        audited = holders(path for scope in self.scopes.values() for path in scope.files)
         by_reason = defaultdict(list)
         for path, reason in self.left_out.items():
             by_reason[reason].append(path)
+        # A folder is not called generated for one such file among others that were only not asked.
+        own = audited | holders(p for p, why in self.left_out.items() if why in _NOT_ASKED)
         return {
-            reason: [name.encode(errors="replace").decode() for name in outermost(paths, shared)]
+            reason: [
+                name.encode(errors="replace").decode()
+                for name in outermost(paths, audited if reason in _NOT_ASKED else own)
+            ]
             for reason, paths in by_reason.items()
         }
 
