@@ -53,6 +53,7 @@ def test_every_field_of_a_success_a_partial_answer_and_a_failure(audit, project)
         "error": None,
         "refuted": [],
         "verifier_error": None,
+        "unlisted": [],
     }
     assert (db["status"], db["exit_code"], db["attempts"], db["findings"]) == ("failed", 7, 2, [])
     assert db["error"]["message"] == db["summary"] == "tool_error: crashed exit=7"

@@ -177,3 +177,36 @@ def test_after_one_change_in_64_scopes_reuse_makes_one_call_and_the_report_is_wh
         assert finding["text"] == ("changed" if name == "p07" else "one = 1")
         assert finding["text"] in audit.read(result["logs"][0])
     assert audit.read("quality_report.md").count("one = 1") == 63
+
+
+def notes(*names):
+    return "".join(f"# FIXME: {name} is still wrong\n" for name in names)
+
+
+@pytest.mark.slow
+def test_the_static_agents_findings_are_compared_beyond_the_three_that_it_shows(audit, project):
+    def after(*names, flags=()):
+        project.commit({A: notes(*names)})
+        code = again(audit, "--agent", "static", "--fail-on", "new", *flags).code
+        return code, {mark: len(texts) for mark, texts in marks(audit).items() if texts}
+
+    project.commit({A: notes(*"abcde"), B: ""})
+    audit("--agent", "static")
+    assert len(audit.summary["results"][0]["findings"]) == 3
+    assert after(*"bcde") == (0, {"gone": 1, "unchanged": 3})  # `d` moves up, and is not new
+    assert after(*"zbcde") == (1, {"new": 1, "unchanged": 2})  # `d` moves down, and is not gone
+    assert after(*"zbcdef", flags=["--scope", "packages/b"]) == (0, {"not_audited": 5})
+    assert after(*"zbcdeg", flags=["--format", "tickets"]) == (1, {"new": 1, "unchanged": 3})
+    assert "FIXME: g" in audit.read("quality_report.md") and "FIXME: g" in audit.read(
+        "tickets.json"
+    )
+
+
+def test_what_an_older_summary_did_not_list_is_not_new(audit, project):
+    project.commit({A: notes(*"abcde")})
+    audit("--agent", "static")
+    old = audit.summary
+    del old["coverage"]
+    assert len(old["results"][0].pop("unlisted")) == 2
+    (audit.out / "summary.json").write_text(json.dumps(old), "utf-8")
+    assert again(audit, "--agent", "static", "--fail-on", "new").code == 0

@@ -22,6 +22,7 @@ class Baseline(Struct):
 
     run: str
     findings: list[ScopedFinding]
+    has_unlisted: bool = False
 
 
 class BaselineComparison(Struct):
@@ -35,8 +36,13 @@ class BaselineComparison(Struct):
         counts = (
             f"{len(self.new):,} new, {len(self.unchanged):,} unchanged, {len(self.gone):,} gone"
         )
-        rest = f", {len(self.not_audited):,} not audited again" if self.not_audited else ""
+        carried = len(listed(self.not_audited))
+        rest = f", {carried:,} not audited again" if carried else ""
         return f"Since run {self.run}: {counts}{rest}."
+
+
+def listed(found: list[ScopedFinding]) -> list[ScopedFinding]:
+    return [each for each in found if not each.finding.unlisted]
 
 
 def compare(
@@ -56,7 +62,7 @@ def compare(
     return BaselineComparison(
         run=baseline.run,
         new=by_mark["new"],
-        unchanged=by_mark["unchanged"],
+        unchanged=listed(by_mark["unchanged"]),
         gone=[each for each in missing if was_audited(each)],
         not_audited=[each for each in missing if not was_audited(each)],
     )

@@ -27,6 +27,7 @@ class Finding(Struct, omit_defaults=True):
     quote: str | None = None
     baseline: Literal["new", "unchanged"] | None = None
     verifier: str | None = None  # a second agent's reason to uphold or refute it
+    unlisted: bool = False  # not among its scope's weightiest, and kept only for comparing
 
     @staticmethod
     def of_text(text: str) -> "Finding":

@@ -1,6 +1,6 @@
 """quality_report.md, in which nothing that an agent wrote can be markup."""
 
-from handrail.audit.baseline import ScopedFinding
+from handrail.audit.baseline import ScopedFinding, listed
 from handrail.audit.findings import Finding
 from handrail.audit.summary import Audit, ScopeResult
 from handrail.records import limits
@@ -41,7 +41,7 @@ def markdown(audit: Audit) -> str:
     parts += _apart("Refuted", refuted)
     if audit.baseline:
         parts += _apart("Gone", audit.baseline.gone)
-        parts += _apart("Found earlier, and not audited again", audit.baseline.not_audited)
+        parts += _apart("Found earlier, and not audited again", listed(audit.baseline.not_audited))
     parts += ["## Failures", *([_failure(result) for result in failed] or ["None."])]
     if rest:
         parts += ["## Not audited", _bullets([f"{_name(r)}: {r.status}" for r in rest])]

@@ -30,7 +30,7 @@ def read_audit(view: RunView, files: AuditedFiles) -> tuple[Audit, dict[str, Att
     keys = list((view.steps.get("each") or StepView("each")).lanes or scopes)
     lanes = [_Lane(view, scope, key) for scope, key in zip(scopes, keys, strict=True)]
     folders = [inputs.get("folders", {}).get(scope, scope) for scope in scopes]
-    findings = checked(files, folders, [lane.output.get("findings", []) for lane in lanes])
+    findings = checked(files, folders, [lane.listed + lane.unlisted for lane in lanes])
     tried, stems = attempts(view.store.entries(view.id)), _stems(view.redactor.redact_data(scopes))
     results, logs = [], dict[str, Attempt]()
     for lane, stem, found in zip(lanes, stems, findings, strict=True):
@@ -55,8 +55,10 @@ def read_audit(view: RunView, files: AuditedFiles) -> tuple[Audit, dict[str, Att
         fail_on=request.fail_on,
     )
     if request.baseline:
-        now = [ScopedFinding(r.scope, each) for r in results for each in r.all_findings()]
+        now = audit.to_compare(unlisted=request.baseline.has_unlisted)
         audit.baseline = compare(request.baseline, now, _Reach(audit, inputs, files).includes)
+        for result in results:
+            result.list_what_is_new()
     return redacted_record(view.redactor, audit), logs
 
 
@@ -67,6 +69,8 @@ class _Lane:
         self._view, self._scope = view, scope
         self.audit, self.verify = (self._step(key, name) for name in ("audit", "verify"))
         self.output: Any = self.audit.output if self.audit.status == "succeeded" else {}
+        self.listed = self.output.get("findings", [])
+        self.unlisted = self.output.get("unlisted") or []
 
     def _step(self, key: str, name: str) -> StepView:
         address = str(Address((Part("each", key), Part(name))))
@@ -84,7 +88,8 @@ class _Lane:
         elif status != "failed" and view.status in ("failed", "cancelled"):
             status = "cancelled"
         took = sum((call.ended or view.updated) - call.started for call in logs.values())
-        standing, refuted = self._verified(findings)
+        listed, unlisted = findings[: len(self.listed)], findings[len(self.listed) :]
+        standing, refuted = self._verified(listed)
         return ScopeResult(
             scope=self._scope,
             status=status,
@@ -100,7 +105,8 @@ class _Lane:
             error=error,
             remarks=[finding for finding in standing if finding.kind is None],
             refuted=refuted,
-            verifier_error=self._verifier_error() if findings else None,
+            verifier_error=self._verifier_error() if listed else None,
+            unlisted=[structs.replace(finding, unlisted=True) for finding in unlisted],
         )
 
     def _verified(self, findings: list[Finding]) -> tuple[list[Finding], list[Finding]]:

@@ -33,6 +33,7 @@ class ScopeResult(Struct):
     remarks: list[Finding] = []  # the findings that are only strings, with their fingerprints
     refuted: list[Finding] = []
     verifier_error: str | None = None  # why nobody checked these findings, under --verify
+    unlisted: list[Finding] = []  # the static agent's other findings, for the next audit
 
     @property
     def answered(self) -> bool:
@@ -47,6 +48,15 @@ class ScopeResult(Struct):
             known[text].popleft() if known[text] else Finding.of_text(text)
             for text in self.findings
         ]
+
+    def list_what_is_new(self) -> None:
+        """A new finding is shown, however little it weighs."""
+        for finding in self.unlisted:
+            if finding.baseline == "new":
+                finding.unlisted = False
+                self.findings.append(str(finding))
+                self.details.append(finding)
+        self.unlisted = [finding for finding in self.unlisted if finding.unlisted]
 
 
 class Audit(Struct):
@@ -63,6 +73,13 @@ class Audit(Struct):
     left_out_at: dict[str, list[str]] = {}
     baseline: BaselineComparison | None = None
     fail_on: str | None = None
+
+    def to_compare(self, *, unlisted: bool = True) -> list[ScopedFinding]:
+        return [
+            ScopedFinding(result.scope, finding)
+            for result in self.results
+            for finding in result.all_findings() + (result.unlisted if unlisted else [])
+        ]
 
     def blocking(self, result: ScopeResult) -> list[Finding]:
         """The findings of a scope that --fail-on does not let pass."""
@@ -112,5 +129,6 @@ def read_baseline(path: Path) -> Baseline:
         raise HandrailError(f"--baseline {path}:{error.lineno}: not JSON: {error.msg}") from None
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise HandrailError(f"--baseline {path}: not an audit's summary.json: {error}") from None
-    found = [ScopedFinding(r.scope, each) for r in audit.results for each in r.all_findings()]
-    return Baseline(audit.run, found + (audit.baseline.not_audited if audit.baseline else []))
+    found = audit.to_compare() + (audit.baseline.not_audited if audit.baseline else [])
+    # A summary from before `coverage` is also from before `unlisted`.
+    return Baseline(audit.run, found, has_unlisted=audit.coverage is not None)

@@ -100,6 +100,12 @@ def _workflow(args: Namespace, team: RepoSettings, *, has_scopes: bool) -> Workf
         lanes.concurrency = args.jobs
         lanes.fail_fast = args.fail_fast
         lanes.max_failure_rate = args.max_failure_rate
+        if not _has_model(args.agent):
+            # It knows more findings than it shows, and a baseline needs them all. Otherwise
+            # fixing one would make the next in line "new", and a small new one would be missed.
+            output = (lanes.steps or {})["audit"].output
+            assert isinstance(output, dict)
+            output["unlisted?"] = "list(finding)"
         if not has_scopes:  # --since found none, and CI still wants its reports
             del doc.inputs["scopes"]["minItems"]
 

@@ -5,7 +5,7 @@ import re
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import Any, Literal, NamedTuple
 
 import lizard  # type: ignore[import-untyped]
@@ -19,6 +19,7 @@ FILE_LINES = 1000
 PARAMETERS = 8
 CLONE_LINES = 8
 CLONE_TOKENS = 60
+_MATCHES = 100  # of one pattern in one file
 _NOTE = re.compile(r"(?:#|//|/\*|--)[ \t]*(FIXME\b[^\n]{12,})")
 _EMPTY_CATCH = re.compile(r"(?m)^[ \t}]*(?:try \{.*\} )?catch ?(?:\([^()\n]*\))?\s*\{\s*\}")
 
@@ -157,10 +158,10 @@ _Slip = tuple[str, float, int, str]  # check, weight, line, advice
 
 
 def _slips(path: str, text: str) -> Iterator[_Slip]:
-    if note := _NOTE.search(text):
+    for note in islice(_NOTE.finditer(text), _MATCHES):
         advice = f'Settle or track this note: "{note[1][:100].strip()}"'
         yield "note", 1, _line_of(note), advice
-    for catch in list(_EMPTY_CATCH.finditer(text))[:3]:
+    for catch in islice(_EMPTY_CATCH.finditer(text), _MATCHES):
         advice = "This empty catch block hides errors. Handle them, or say why they do not matter."
         yield "swallowed", 2, _line_of(catch), advice
     if path.endswith(".py"):

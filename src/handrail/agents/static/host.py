@@ -24,6 +24,7 @@ FILE_BYTES = MIB // 2
 FILE_CPU_SECONDS = 10
 SCOPE_BYTES = 16 * MIB
 SCOPE_FILES = 5_000
+UNLISTED = 2_000
 
 
 def analyse(checkout: Path, scope: str, other_scopes: list[str]) -> dict[str, Any]:
@@ -69,7 +70,9 @@ def analyse(checkout: Path, scope: str, other_scopes: list[str]) -> dict[str, An
     if unmeasured:
         summary += f" Only searched for notes: {unmeasured} in a language that is not analysed."
     is_whole = not missed and (not unmeasured or len(read) > 2 * unmeasured)
-    return _answer("success" if is_whole else "partial", summary, shown, read)
+    rest = sorted((f for f in found if f not in shown), key=lambda f: -f.weight)
+    answer = _answer("success" if is_whole else "partial", summary, shown, read)
+    return answer | {"unlisted": _findings(rest[:UNLISTED])}
 
 
 def _checked(checker: Checker, path: str, text: str) -> bool:
@@ -102,9 +105,12 @@ def _best(found: list[Smell]) -> list[Smell]:
 
 
 def _answer(status: str, summary: str, shown: list[Smell], read: list[str]) -> dict[str, Any]:
-    findings = [{"kind": f.kind, "text": f.text, "path": f.path, "line": f.line} for f in shown]
-    answer = {"status": status, "summary": summary, "findings": findings}
+    answer = {"status": status, "summary": summary, "findings": _findings(shown)}
     return answer | {"files_read": read, "files_modified": []}
+
+
+def _findings(smells: list[Smell]) -> list[dict[str, Any]]:
+    return [{"kind": f.kind, "text": f.text, "path": f.path, "line": f.line} for f in smells]
 
 
 def main() -> None:
@@ -117,6 +123,8 @@ def main() -> None:
         answer = _answer("failed", "The static agent has no model, so it takes no task.", [], [])
     else:
         answer = analyse(Path.cwd(), scope, others)
+    if "unlisted" not in envelope["output_schema"].get("properties", {}):
+        answer.pop("unlisted", None)  # a step refuses a field that it did not ask for
     sys.stdout.buffer.write(json.dumps(answer, ensure_ascii=False).encode("utf-8", "replace"))
 
 
