@@ -217,6 +217,11 @@ LAYOUTS = {
     ),
     "Nx": ({"nx.json": "{}"}, "apps/a/project.json libs/x/b/project.json", "apps/a libs/x/b"),
     "Lerna": ({"lerna.json": '{"packages": ["m/*"]}'}, "m/a/package.json", "m/a"),
+    "commas after the last item": (
+        {"lerna.json": '{"packages": ["m/*", "x,]", // all\n],\n}'},
+        "m/a/package.json x,]/package.json",
+        "m/a x,]",
+    ),
     "Maven": (
         {
             "pom.xml": '<project xmlns="urn:pom"><modules><module>a</module>'

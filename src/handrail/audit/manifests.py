@@ -120,14 +120,17 @@ def _globs(text: str, data: Any, *keys: str) -> list[str]:
     raise _Broken(text.count("\n", 0, at) + 1, f"{keys[-1]} must be a list of quoted globs")
 
 
-def _uncommented(text: str, strings: str = r'"(?:[^"\\]|\\.)*+"?') -> str:
+def _uncommented(text: str, strings: str) -> str:
     string_or_comment = rf"(?s)({strings})|//[^\n]*|/\*.*?(?:\*/|\Z)"
     return re.sub(string_or_comment, lambda found: found[1] or "\n" * found[0].count("\n"), text)
 
 
 def _json(text: str) -> Any:
+    """Rush and Lerna allow comments, and a comma after the last item."""
+    strings = r'"(?:[^"\\]|\\.)*+"?'
+    text = re.sub(rf"({strings})|,(?=\s*[\]}}])", r"\1", _uncommented(text, strings))
     try:
-        return json.loads(_uncommented(text))
+        return json.loads(text)
     except json.JSONDecodeError as error:
         raise _Broken(error.lineno, error.msg) from None
 
