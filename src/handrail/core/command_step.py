@@ -50,8 +50,8 @@ def once_key(visit: Visit) -> str | None:
 
 def _run(visit: Visit, work: CommandWork, command: Command) -> Task[CommandFinished | Broke]:
     """Until there is an outcome to judge. Neither a loss nor a block spends a retry."""
-    key, asked = once_key(visit), digest([command.run, sorted(command.env.items())])[:32]
-    plain = Once(key, visit=visit.lineage, asked=asked) if key else None
+    key, request = once_key(visit), digest([command.run, sorted(command.env.items())])[:32]
+    plain = Once(key, visit=visit.lineage, request=request) if key else None
     # Only a person's `retry` brings a `once` step back, and so only they rerun a known failure.
     has_failed = visit.address in visit.run.failed_once
     once = plain and structs.replace(plain, after_failure=has_failed)

@@ -188,8 +188,9 @@ class Visit:
         if isinstance(effect, RunTests):
             self.emit(events.CommandStarted(effect.id, "gate", effect.command.name))
         elif isinstance(effect, RunCommand):
-            once = {"visit": effect.once.visit, "asked": effect.once.asked} if effect.once else {}
-            self.emit(events.CommandStarted(effect.id, effect.purpose, effect.name, **once))
+            once = effect.once
+            marks = {"visit": once.visit, "request": once.request} if once else {}
+            self.emit(events.CommandStarted(effect.id, effect.purpose, effect.name, **marks))
         else:
             self.emit(events.EffectStarted(effect.id, type(effect).__name__.lower()))
         return (yield effect)

@@ -55,7 +55,7 @@ def reused_once(context: RunContext, effect: RunCommand) -> Done | None:
     if not (earlier := _earlier(context).calls.once(effect.step, once.visit)):
         return None
     run, outcome = earlier.run, earlier.outcome
-    if not outcome or earlier.asked not in (None, once.asked):
+    if not outcome or earlier.request not in (None, once.request):
         what = "ran it with other text or inputs" if outcome else "began it, and has no outcome"
         cause = failure("tool_error", "outcome_unknown", hint=f"Run {run} {what}.", run=run)
         return Done(CommandFinished(effect.id, failure=cause), {})

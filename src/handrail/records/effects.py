@@ -54,7 +54,7 @@ class Once(Struct, frozen=True):
     rerun: bool = False  # a person said that it did not happen
     done_with: str | None = None  # a person said that it did happen, with this output
     visit: str | None = None  # names this visit to its step, in any run
-    asked: str | None = None  # a hash of the command and its `env`, as they were rendered
+    request: str | None = None  # a hash of the command and its `env`, as they were rendered
 
 
 class RunCommand(Effect, frozen=True, kw_only=True):

@@ -117,7 +117,7 @@ class CommandStarted(Event, frozen=True, tag="command_started"):
     purpose: Purpose
     name: str
     visit: str | None = None  # of a `once` command, the same in a `rerun`
-    asked: str | None = None  # likewise, unless the command was edited or has other inputs
+    request: str | None = None  # likewise, unless the command was edited or has other inputs
 
 
 class EffectStarted(Event, frozen=True, tag="effect_started"):

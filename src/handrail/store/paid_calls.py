@@ -22,7 +22,7 @@ class PaidCall(NamedTuple):
 
 class EarlierOnce(NamedTuple):
     run: str
-    asked: str | None
+    request: str | None
     outcome: CommandFinished | None  # None if it is not known whether it took effect
 
 
@@ -77,7 +77,7 @@ class PaidCalls:
             match event := entry.event:
                 case events.CommandStarted(purpose="step") if event.visit in (visit, None):
                     started, before, is_undone = event.effect, earlier, False
-                    earlier = EarlierOnce(run, event.asked, None)
+                    earlier = EarlierOnce(run, event.request, None)
                 case CommandFinished(exit_code=0, failure=None) if event.effect == started:
                     earlier = earlier and earlier._replace(outcome=event)
                 case CommandFinished() | Broke() if event.effect == started:
