@@ -33,8 +33,14 @@ def retry(project, patch):
 
 @pytest.mark.parametrize(
     "saved",
-    [str, lambda text: "\ufeff" + text, lambda text: text.replace("\n", "\r\n"), str.rstrip],
-    ids=["clean", "BOM", "CRLF", "no last newline"],
+    [
+        str,
+        lambda text: "\ufeff" + text,
+        lambda text: text.replace("\n", "\r\n"),
+        str.rstrip,
+        lambda text: text + "\n  \n",
+    ],
+    ids=["clean", "BOM", "CRLF", "no last newline", "blank lines at the end"],
 )
 def test_it_is_the_next_attempt_and_the_run_goes_on(project, rejected, saved):
     assert retry(project, saved(rejected.replace("rihgt", "right"))).code == 0

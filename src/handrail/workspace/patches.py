@@ -16,8 +16,15 @@ def apply_patch(folder: Path, patch: bytes) -> None:
     # Counts that an edit or a mask has made wrong can be redone only where files are set apart.
     recount = ["--recount"] if patch.startswith(b"diff --git") else []
     git = Git(Git.sealed(folder / ".git").env | {"GIT_WORK_TREE": os.curdir}, folder)
-    try:
-        git("apply", "--whitespace=nowarn", *recount, stdin=patch)
-    except GitError as error:
-        said = error.said.strip().splitlines()[0].removeprefix("error: ")
-        raise HandrailError(f"the patch does not apply: {said}") from None
+    # Blank lines at the end may be context, or the end of binary data, or only an editor's.
+    for reading in dict.fromkeys([patch, _without_blank_end(patch)]):
+        try:
+            git("apply", "--whitespace=nowarn", *recount, stdin=reading)
+            return
+        except GitError as error:
+            said = error.said.strip().splitlines()[0].removeprefix("error: ")
+    raise HandrailError(f"the patch does not apply: {said}")
+
+
+def _without_blank_end(patch: bytes) -> bytes:
+    return patch[: patch.index(b"\n", len(patch.rstrip())) + 1]
