@@ -19,7 +19,7 @@ _USUAL_RUNS = 5  # reruns use up what the four trees leave of these
 _MOST_NARROWED_TO = 200  # tests; a longer list may not fit in a variable
 
 
-class Finding(NamedTuple):
+class Ruling(NamedTuple):
     proof: Proof
     feedback: str  # for the agent; its first line is the reason for a refusal
     effect: str | None  # the run that shows why
@@ -43,7 +43,7 @@ def baseline(visit: Visit, gate: TestsGate, tree: str | None) -> Task[str]:
     return feedback.before_any_change(command_line(suite.command), seen.run, _demands(gate), output)
 
 
-def prove(visit: Visit, gate: TestsGate, candidate: Candidate, base: str | None) -> Task[Finding]:
+def prove(visit: Visit, gate: TestsGate, candidate: Candidate, base: str | None) -> Task[Ruling]:
     """What the tests say of the change from `base`. A refusal is a finding too."""
     assert base and candidate.tree, "a tests gate has a workspace"
     work, readable = visit.step.work, None
@@ -68,7 +68,7 @@ def prove(visit: Visit, gate: TestsGate, candidate: Candidate, base: str | None)
         output=printed(visit.run, shown.effect),
         readable=readable if runs.change.hides_tests else None,
     )
-    return Finding(proof, text, shown.effect, notes)
+    return Ruling(proof, text, shown.effect, notes)
 
 
 def _demands(gate: TestsGate) -> Demands:

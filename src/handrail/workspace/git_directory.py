@@ -8,7 +8,7 @@ from pathlib import Path
 
 from handrail.workspace.files import write_all
 from handrail.workspace.git import Git, join
-from handrail.workspace.history import BRANCH, History
+from handrail.workspace.history import BRANCH, LentHistory
 from handrail.workspace.object_store import NO_TIME, SKELETON, write_commit
 from handrail.workspace.pool import Slot
 from handrail.workspace.user_repo import UserRepo
@@ -17,7 +17,7 @@ from handrail.workspace.user_repo import UserRepo
 @dataclass(frozen=True)
 class GitDirectory:
     settings: dict[str, bytes]
-    history: History | None
+    history: LentHistory | None
 
     def objects(self, slot: Slot) -> tuple[Path, ...]:
         """The folders that its git reads."""

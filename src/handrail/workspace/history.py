@@ -19,7 +19,7 @@ _KINDS = ("refs/heads", "refs/remotes", "refs/tags")
 
 
 @dataclass(frozen=True)
-class History:
+class LentHistory:
     head: str  # the user's commit that the run started from
     tree: str
     time: int
@@ -27,7 +27,7 @@ class History:
     files: dict[str, bytes]  # for a checkout's .git
 
 
-def borrow(source: UserRepo, head: str, remote: str | None) -> History | None:
+def borrow(source: UserRepo, head: str, remote: str | None) -> LentHistory | None:
     """None if it is not to be had. No result of ours depends on it."""
     with suppress(GitError):
         if (repository := source.repository) and not repository.prefix:
@@ -66,7 +66,7 @@ def _address(remote: str) -> str:
     return os.path.abspath(remote) if os.path.exists(remote) else remote
 
 
-def _read(git: Git, objects: Path, head: str, store: ObjectStore) -> History | None:
+def _read(git: Git, objects: Path, head: str, store: ObjectStore) -> LentHistory | None:
     if len(head) != 40:  # a SHA-256 repository: our objects cannot be mixed with its own
         return None
     header = git("cat-file", "commit", head).partition(b"\n\n")[0].split(b"\n")
@@ -74,7 +74,7 @@ def _read(git: Git, objects: Path, head: str, store: ObjectStore) -> History | N
     files = _refs(git, store)
     with suppress(FileNotFoundError):
         files["shallow"] = (objects.parent / "shallow").read_bytes()
-    return History(
+    return LentHistory(
         head=head,
         tree=header[0].split()[1].decode(),
         time=int(committer.split()[-2]),

@@ -222,7 +222,7 @@ class Workspace:
         return Supplies(self._spec, self._source, self._run, passed_variables(self._pass_env))
 
     @cached_property
-    def _history(self) -> history.History | None:
+    def _history(self) -> history.LentHistory | None:
         if self._spec.history is False or not self._head:
             return None
         return history.borrow(self._source, self._head, self._url if self._spec.history else None)
