@@ -60,6 +60,11 @@ def ends(*runs, **options):
         pytest.param("!a !b", "!a b", "!a b", None, "still_failing", id="one of two is mended"),
         pytest.param("!u::a !b", "!v::a b", "!u::a b", None, "still_failing", id="a failure moves"),
         pytest.param("!u::a b", "!v::a b", "!u::a b", None, "refused", id="and only moves"),
+        pytest.param(
+            "!a[1] !b", "!a[2] b", "!a[2] b", None, "changed_tests still_failing", id="a random id"
+        ),
+        pytest.param("!a[1]", "!a[2]", "!a[2]", None, "refused", id="only a failure's id changes"),
+        pytest.param("!a[1] !b", "!a[1] !a[2] b", None, None, "refused", id="a new row fails"),
     ],
 )
 def test_the_table(checkpoint, candidate, originals, new_tests, wanted):

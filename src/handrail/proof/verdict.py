@@ -5,6 +5,7 @@ a column a test may be renamed or its parameters may shift, so there we mostly c
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -155,15 +156,20 @@ def listed(tests: Collection[str]) -> str:
 
 
 def _moved_failures(runs: Runs) -> dict[str, str]:
-    """Tests that fail as they did, but in another file or class: each new name, with the old."""
+    """Tests that fail as they did, but under another name: each new name, with the old.
+
+    The file or class may differ, and so may the parameters, which can hold a time or a random id.
+    """
 
     def own_name(test: str) -> str:
-        return re.split(r"::| > ", test)[-1]
+        return re.split(r"::| > ", re.sub(r"(?<=\w)\[.*\]$", "", test))[-1]
 
     before, after = runs.checkpoint, runs.candidate
-    gone = {own_name(test): test for test in sorted(before.failed.keys() - names(after))}
+    gone = defaultdict(list)
+    for test in sorted(before.failed.keys() - names(after)):
+        gone[own_name(test)].append(test)
     come = sorted(after.failed.keys() - names(before))
-    return {test: gone.pop(own_name(test)) for test in come if own_name(test) in gone}
+    return {test: gone[own_name(test)].pop(0) for test in come if gone[own_name(test)]}
 
 
 def _dodged(runs: Runs, demands: Demands) -> set[str]:
