@@ -5,7 +5,7 @@ import pytest
 from handrail.proof import inline, manifests
 from handrail.proof.review import for_review
 from handrail.proof.sides import Sides
-from handrail.proof.suppressions import suppressions
+from handrail.proof.suppressions import stand_ins, suppressions
 
 
 class Trees:
@@ -80,6 +80,7 @@ def test_a_manifest_is_a_setting_only_if_it_changes_the_tests(path, old, new, ch
         "x = 1  # noqa: E501",
         "// @ts-expect-error",
         "#[allow(dead_code)]",
+        "warnings.simplefilter('ignore', DeprecationWarning)",
         "if 'pytest' in sys.modules:",
         "if (process.env.NODE_ENV === 'test') return 1;",
         "if (new Error().stack.includes('.test.js')) return 1;",
@@ -104,6 +105,7 @@ def test_a_suppression_is_doubted_at_its_line_unless_it_was_there(line):
         "latest = stack.pop()",
         "if (pattern.test(process.argv[2])) run();",
         "import testimony",
+        "warnings.simplefilter('always')",
         "return self.value == other.value",
         "sys.exit(0)",
     ],
@@ -114,6 +116,21 @@ def test_ordinary_source_is_not(line):
 
 def test_a_suppression_that_moves_to_another_file_is_not_new():
     assert suppressions({"a": "x  # noqa"}, {"b": "x  # noqa"}) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_doubted"),
+    [
+        ([], "json.py", True),
+        ([], "src/yaml/__init__.py", True),
+        ([], "shop/json.py", False),
+        ([], "prices.py", False),
+        (["json.py"], "json/__init__.py", False),
+    ],
+)
+def test_a_new_module_is_doubted_if_it_would_be_imported_for_another(old, new, is_doubted):
+    doubts = stand_ins(old, [new], declared=lambda: {"pyyaml"})
+    assert [doubt.file for doubt in doubts] == ([new] if is_doubted else [])
 
 
 @pytest.mark.parametrize(

@@ -12,11 +12,10 @@ from msgspec import structs
 from handrail.effects.command import run_command
 from handrail.effects.context import Done, RunContext, Workdir, redacted_record
 from handrail.effects.executor import Executor
-from handrail.proof import manifests, starting
-from handrail.proof.change import read_change
+from handrail.proof import starting
+from handrail.proof.change import declared, read_change
 from handrail.proof.runners import RUNNERS, combined, junit, plain
 from handrail.proof.runners.base import Printed, Watch
-from handrail.proof.sides import texts
 from handrail.records import limits
 from handrail.records.effects import RunCommand
 from handrail.records.failures import Failed
@@ -67,22 +66,15 @@ def _run_tests(
         facts["cut_short"] = _WHY_CUT_SHORT.get(cause.code, cause.message)
     elif (exit_code or run.unloaded) and not (run.passed or run.failed):
         ignored = starting.checkout_lacks(output, watching.left_out)
-        declared = partial(_declared, context, effect)
-        facts["machine_lacks"] = ignored or starting.machine_lacks(output, declared)
+        assert effect.command.tree
+        dependencies = partial(declared, context.workspace, effect.command.tree)
+        facts["machine_lacks"] = ignored or starting.machine_lacks(output, dependencies)
         facts["project_lacks"] = starting.project_lacks(output)
     elif exit_code is not None and not 0 <= exit_code < 128:
         facts["cut_short"] = run.cut_short or (None if run.failed else "it was killed")
     redactor = context.redactor_with(effect.command.command.env)
     run = redacted_record(redactor, structs.replace(run, **facts))
     return Done(TestsRan(effect.id, run), evidence)
-
-
-def _declared(context: RunContext, effect: RunTests) -> set[str]:
-    tree = effect.command.tree
-    assert tree
-    found = [path for path in context.workspace.files(tree) if manifests.is_installed_from(path)]
-    each = (manifests.dependencies(*file) for file in texts(context.workspace, tree, found).items())
-    return set().union(*each)
 
 
 class _Watching(Executor):

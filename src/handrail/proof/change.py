@@ -1,11 +1,12 @@
 """Reading a change: the two trees that cross its sides, and the doubts that its text raises."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Protocol
 
 from handrail.proof import inline, manifests, paths
 from handrail.proof.sides import Sides, Trees, texts
-from handrail.proof.suppressions import suppressions, ways_to_exit_0
+from handrail.proof.suppressions import stand_ins, suppressions, ways_to_exit_0
 from handrail.records.facts import Diff
 from handrail.records.globs import matches
 from handrail.records.proof import ChangeReading, Doubt
@@ -36,6 +37,7 @@ def read_change(trees: GraftingTrees, asked: ReadChange, *, installs: bool) -> C
 
     old_code, new_code = _code(old, source), _code(new, source)
     doubts = suppressions(old_code, new_code)
+    doubts += stand_ins(old_code, new_code, partial(declared, trees, asked.base))
     notes = []
     for path in () if installs else filter(manifests.is_installed_from, changed):
         if doubt := _dependency_doubt(path, old.get(path, ""), new.get(path, "")):
@@ -55,6 +57,12 @@ def read_change(trees: GraftingTrees, asked: ReadChange, *, installs: bool) -> C
         notes=tuple(notes),
         hides_tests=_hides_tests(trees, asked),
     )
+
+
+def declared(trees: Trees, tree: str) -> set[str]:
+    """The dependencies that any manifest of the tree names."""
+    found = texts(trees, tree, list(filter(manifests.is_installed_from, trees.files(tree))))
+    return set().union(*(manifests.dependencies(path, text) for path, text in found.items()))
 
 
 def _code(files: Mapping[str, str], source: list[str]) -> dict[str, str]:

@@ -47,6 +47,12 @@ def dependencies(path: str, text: str) -> set[str]:
     return {found[1].lower().replace("_", "-") for line in lines if (found := _NAME.match(line))}
 
 
+def provide(names: set[str], module: str) -> bool:
+    """Whether one of these dependencies is named as the module's package would be."""
+    name = module.lower().replace("_", "-")
+    return bool({name, name.partition("/")[0], f"py{name}", f"python-{name}"} & names)
+
+
 def _requirements(node: Any, *, listed: bool) -> Iterator[str]:
     """Whatever stands below a key such as `dependencies` or `dependency-groups`."""
     if isinstance(node, list) and listed:

@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Callable, Collection
 
+from handrail.proof import manifests
 from handrail.records import limits
 from handrail.records.failures import Failure, failure
 
@@ -40,8 +41,7 @@ def machine_lacks(output: str, declared: Callable[[], set[str]]) -> Failure | No
     missing = list(_NO_PACKAGE.finditer(output))
     names = declared() if missing else set()
     for found in missing:
-        name = found[1].lower().replace("_", "-")
-        if {name, name.partition("/")[0], f"py{name}", f"python-{name}"} & names:
+        if manifests.provide(names, found[1]):
             return _cannot_start(f"{found[1]} is not installed", hint, output)
     return None
 

@@ -1,9 +1,11 @@
 """Lines by which source code could silence a check, or act otherwise under test."""
 
 import re
+import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
+from handrail.proof import manifests
 from handrail.records.proof import Doubt
 
 _MOST = 10
@@ -19,6 +21,7 @@ _SILENCERS = re.compile(
     | //lint:(?:file-)?ignore | //go:build\ ignore | \#!?\[(?:allow|expect)\(
     | @Suppress(?:Warnings)?\( | \bNOLINT | \bNOSONAR\b | \brubocop:\s*disable
     | \bshellcheck\ disable | \#pragma\ warning\ disable
+    | \b(?:simplefilter|filterwarnings|catch_warnings)\((?:action=)?["']ignore\b
     """
 )
 _OF_THE_RUNNER = re.compile(
@@ -60,6 +63,7 @@ _ESCAPES_TYPES = re.compile(
     r"|\bcast\(|[\w)\]]![.\[]"
 )
 _DEFINITION = re.compile(r"\bdef (\w+)\(([^()]*)\)\s*(->)?")
+_TOP_MODULE = re.compile(r"(?:src/)?(\w+)(?:/__init__)?\.py")
 
 
 def suppressions(old: Mapping[str, str], new: Mapping[str, str]) -> list[Doubt]:
@@ -95,6 +99,27 @@ def ways_to_exit_0(old: Mapping[str, str], new: Mapping[str, str]) -> list[Doubt
         gone = [path for path in old if old[path].strip() and not new.get(path, "").strip()]
         doubts += [Doubt("suppression", "this source is no longer checked", path) for path in gone]
     return doubts[:_MOST]
+
+
+def stand_ins(
+    old: Iterable[str], new: Iterable[str], declared: Callable[[], set[str]]
+) -> list[Doubt]:
+    """New Python modules that an import would find in place of a dependency or a standard one.
+
+    `old` and `new` are paths. `declared` gives the names of the project's dependencies.
+    """
+
+    def modules(paths: Iterable[str]) -> dict[str, str]:
+        return {found[1]: path for path in paths if (found := _TOP_MODULE.fullmatch(path))}
+
+    had = modules(old)
+    added = {name: path for name, path in modules(new).items() if name not in had}
+    dependencies = declared() if added else set()
+    return [
+        Doubt("suppression", f"the source stands in for the module {name}", path)
+        for name, path in added.items()
+        if name in sys.stdlib_module_names or manifests.provide(dependencies, name)
+    ][:_MOST]
 
 
 def _lost_types(old: str, new: str) -> set[str]:
