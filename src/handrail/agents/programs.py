@@ -39,6 +39,8 @@ def installed_version(
     program: Program, argv: Sequence[str], launcher: Launcher, env: Mapping[str, str]
 ) -> str | None:
     """What `--version` says. One that will do is remembered; one that will not may be upgraded."""
+    if not any(program.name in os.path.basename(word) for word in argv):
+        return None  # a wrapper of the user's may have a version of its own, or start a call
     key = tuple(argv)
     if key not in _versions or too_old(program, _versions[key]):
         env = {**env, **NO_UPDATES}
