@@ -29,7 +29,7 @@ SECRETS = [
     ("huggingface-token", "hf_" + BODY[:34]),
     ("sendgrid-key", f"SG.{BODY[:22]}.{BODY[:43]}"),
     ("jwt", f"eyJ{BODY[:20]}.eyJ{BODY[:20]}.{BODY[:43]}"),
-    ("url-password", f"postgres://app:{BODY[:12]}" + "@db.example/app"),
+    ("url-password", f"postgres://app:{BODY[:12]}" + "@db.internal/app"),
 ]
 
 
@@ -42,6 +42,23 @@ def test_shapes_are_masked_in_prose_diffs_and_json(kind, secret):
         assert BODY[:8].lower() not in masked.lower()
         assert redactor.find(masked) is None
     assert MASK in json.loads(json.loads(redactor.redact(nested))["a"])[0]
+
+
+@pytest.mark.parametrize(
+    ("host", "kind"),
+    [
+        ("example.com", None),
+        ("db.example.org:5432", None),
+        ("db.example", None),
+        ("shop.test", None),
+        ("example.com.internal", "url-password"),
+        ("myexample.com", "url-password"),
+    ],
+)
+def test_a_login_at_a_reserved_name_is_masked_but_is_no_finding(host, kind):
+    text = f"https://app:{BODY[:12]}@{host}/a"
+    assert Redactor().find(text) == kind
+    assert Redactor().redact(text) == f"https://app:{MASK}@{host}/a"
 
 
 @pytest.mark.parametrize(

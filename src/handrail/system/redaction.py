@@ -27,11 +27,11 @@ _EXAMPLE_HOST = (
     r"(?i:(?:[\w-]{1,63}\.){0,9}(?:example\.(?:com|net|org)|(?<=\.)(?:example|test|invalid)))"
     r"(?![\w@-]|\.[\w-])"
 )
-_URL_PASSWORD = (
+_URL_LOGIN = (
     rf"://(?P<user>[^\s:/@\"'\\]{{0,200}}):(?!(?:(?P=user)|{_PLACEHOLDER})@|[$%*]|\d+[?#])"
     r"(?P<secret>[^\s/@\"'\\{}<>]{3,500})@"
-    rf"(?!{_EXAMPLE_HOST})[\w\[]"
 )
+_MADE_UP = "made-up"  # masked in case it is used elsewhere too, but no reason to refuse work
 # Kind, the text without which there is no need to look, and the shape. Each is linear: a repeat
 # is bounded, or ends the match, or can start only once in a word.
 _SHAPES = (
@@ -61,7 +61,8 @@ _SHAPES = (
     ("huggingface-token", ("hf_",), rf"{_START}hf_[A-Za-z0-9]{{34,}}"),
     ("sendgrid-key", ("SG.",), r"SG\.[\w-]{22}\.[\w-]{43}"),
     ("jwt", (".eyJ",), r"eyJ[\w-]{8,500}+\.eyJ[\w-]{8,}+(?:\.[\w-]*)?"),
-    ("url-password", ("://",), _URL_PASSWORD),
+    ("url-password", ("://",), rf"{_URL_LOGIN}(?!{_EXAMPLE_HOST})[\w\[]"),
+    (_MADE_UP, ("://",), _URL_LOGIN + _EXAMPLE_HOST),
 )
 _SECRET_NAME = (
     r"(?i)(?!.*(?:PUBLIC|IDEMPOTENCY|CACHE|^GPG)_KEY$|.*_(?:FILE|PATH|DIR|NAME|ID)$)"
@@ -98,7 +99,7 @@ class Redactor:
 
     def find(self, text: str) -> str | None:
         """The kind of the first secret in the text; never its value."""
-        hits = self._hits(text)
+        hits = [hit for hit in self._hits(text) if hit[1] != _MADE_UP]
         return min(hits, key=lambda hit: hit[0][0])[1] if hits else None
 
     def redact(self, text: str) -> str:
