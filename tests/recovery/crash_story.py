@@ -141,7 +141,7 @@ class Story:
         left, was_cut = [self._files()], False
         while True:
             ran, struck = self._command(act, "apply", "last")
-            is_cut = (self.project.repo / ".handrail-apply/plan").exists()
+            is_cut = (self.project.repo / ".handrail-staged/plan").exists()
             assert not is_cut or was_cut or not ran, f"it ended in mid-swap: {ran}"
             if is_cut and not ran:
                 self.notes.add("mid-swap")
@@ -151,7 +151,7 @@ class Story:
                     assert left[-1] == left[-2], ran
             if ran and ran.code == 0:
                 assert all(files in (left[0], left[-1]) for files in left), "half applied"
-                assert not (self.project.repo / ".handrail-apply").exists()
+                assert not (self.project.repo / ".handrail-staged").exists()
                 return left[-1]
             assert struck, ran
 
@@ -207,7 +207,7 @@ class Story:
         return {
             str(path): (repo / path).is_file() and (repo / path).read_text()
             for path in paths
-            if path.parts[0] not in (".git", ".handrail-apply")
+            if path.parts[0] not in (".git", ".handrail-staged")
         }
 
     def _standing(self, result):

@@ -133,7 +133,7 @@ def test_a_kill_at_any_step_is_undone_whole(bench):
     new = bench.attempt(workspace, old, "rm -r src; echo s > src; echo c > b.txt; mkdir d; : > d/e")
     for number in range(99):
         killed = killed_at_step(number, lambda: workspace.apply(old, new))
-        if not (bench.repo / ".handrail-apply/plan").exists() and number > 5:
+        if not (bench.repo / ".handrail-staged/plan").exists() and number > 5:
             break
         assert killed
         killed_at_step(number % 4, lambda: workspace.apply(old, old))  # so is the undoing

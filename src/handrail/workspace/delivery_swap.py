@@ -3,9 +3,9 @@
 Every new file is written first, into a folder at the top of their tree. What follows is only
 renames, which take no space and almost no time, and each of which can be taken back.
 
-    .handrail-apply/new/PATH   a file that is to come in
-    .handrail-apply/old/N      a file, or an emptied folder, that has gone out
-    .handrail-apply/plan       exists from before the first rename until after the last
+    .handrail-staged/new/PATH   a file that is to come in
+    .handrail-staged/old/N      a file, or an emptied folder, that has gone out
+    .handrail-staged/plan       exists from before the first rename until after the last
 
 So if a `plan` is found, a swap was killed, and those two folders say how far it got.
 """
@@ -23,7 +23,7 @@ from handrail.records.failures import HandrailError
 from handrail.workspace.files import at, is_file, mode_of, parents, remove
 from handrail.workspace.git import readable
 
-FOLDER = ".handrail-apply"
+FOLDER = ".handrail-staged"
 Stamp = tuple[int, int, int, int]
 
 
