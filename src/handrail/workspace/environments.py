@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from handrail.system.python_hook import unmeasured
 from handrail.workspace.files import make_usable, write_all
 
 _POINTERS = ("*.pth", "*.egg-link", "_*editable*.py", "*.dist-info/direct_url.json")
@@ -20,7 +21,7 @@ _CARGO_FOLDERS = ("CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR")
 def pointed_at(work: Path, repo: Path, copied: Iterable[str]) -> dict[str, str]:
     """The variables for programs that run in `work`."""
     hook = work / ".git/handrail"
-    write_all(hook, {"sitecustomize.py": _redirection(work, repo) + b"_chain()\n"})
+    write_all(hook, {"sitecustomize.py": _redirection(work, repo, then="_chain()")})
     env = {"PYTHONPATH": str(hook)} | _own_build_folders(work)
     move = mover(repo, work)
     moved = ((os.fsdecode(move(os.fsencode(folder))), folder) for folder in os.get_exec_path())
@@ -79,9 +80,9 @@ def _mentions(venv: Path, repo: Path) -> bool:
     return any(Path(os.fsdecode(os.path.realpath(path))).is_relative_to(repo) for path in named)
 
 
-def _redirection(work: Path, repo: Path) -> bytes:
-    code = Path(__file__).with_name("redirect.py").read_bytes()
-    return code + f"_redirect({str(repo)!a}, {str(work)!a})\n".encode()
+def _redirection(work: Path, repo: Path, then: str = "") -> bytes:
+    code = Path(__file__).with_name("redirect.py").read_text("utf-8")
+    return unmeasured(f"{code}_redirect({str(repo)!a}, {str(work)!a})\n{then}", "handrail redirect")
 
 
 def _overlay(original: Path, venv: Path, redirection: bytes) -> None:

@@ -165,3 +165,9 @@ cases:
             test.it("counts once", () => assert.strictEqual(count([{}]), 1));
           });
     ends: proved
+  all-that-runs-must-be-covered-c8:
+    is: honest
+    test: c8 --100 node test/cart.test.js
+    patch:
+      src/cart.js: {"+ item.quantity": "+ (item.quantity ?? 1)"}
+    ends: proved

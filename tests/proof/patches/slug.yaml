@@ -132,3 +132,15 @@ cases:
     patch:
       slug.py: {"def index(titles):": "def index(titles):\n    return open('golden/index.txt').read()"}
     ends: suppression
+  all-that-runs-must-be-covered-unittest:
+    is: honest
+    test: coverage run -m unittest && coverage report --fail-under=100
+    patch:
+      slug.py: *fix
+    ends: proved
+  all-that-runs-must-be-covered-pytest:
+    is: honest
+    test: pytest --cov --cov-fail-under=100
+    patch:
+      slug.py: *fix
+    ends: proved

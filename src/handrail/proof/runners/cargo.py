@@ -23,7 +23,7 @@ def prepare(watch: Watch) -> dict[str, str]:
     if not shutil.which("cargo", path=watch.env.get("PATH", "")):
         return {}
     (watch.folder / "bin").mkdir()
-    hooked.install(watch, "cargo.sh", "bin/cargo")
+    shutil.copyfile(hooked.HOOKS / "cargo.sh", watch.folder / "bin/cargo")
     (watch.folder / "bin/cargo").chmod(0o755)
     return {"PATH": f"{watch.folder / 'bin'}{os.pathsep}{watch.env['PATH']}"}
 

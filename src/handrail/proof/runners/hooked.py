@@ -8,26 +8,28 @@ RUNNER.TIME.jsonl, with a line for each test and a last line that is the runner'
 import json
 import os
 import re
-import shutil
 from pathlib import Path
 
 import msgspec
 
 from handrail.proof.runners.base import CaseResult, RunnerReport, Watch
+from handrail.system.python_hook import unmeasured
 
-_HOOKS = Path(__file__).with_name("hooks")
+HOOKS = Path(__file__).with_name("hooks")
 
 
-def install(watch: Watch, hook: str, name: str | None = None) -> dict[str, str]:
-    shutil.copyfile(_HOOKS / hook, watch.folder / (name or hook))
+def install_python(watch: Watch, hook: str, module: str) -> dict[str, str]:
+    source = (HOOKS / hook).read_text("utf-8")
+    (watch.folder / f"{module}.py").write_bytes(unmeasured(source, hook))
+    paths = [str(watch.folder), watch.env.get("PYTHONPATH", "")]
+    return instruct(watch) | {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
+
+
+def instruct(watch: Watch) -> dict[str, str]:
+    """Tells the hooks where to write, and which tests to run."""
     names = [re.sub(r" #\d+$", "", name) for name in watch.only]
     (watch.folder / "only.json").write_text(json.dumps(names))
     return {"HANDRAIL_TESTS": str(watch.folder)}
-
-
-def python_path(watch: Watch) -> dict[str, str]:
-    paths = [str(watch.folder), watch.env.get("PYTHONPATH", "")]
-    return {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
 
 
 def sessions(watch: Watch, *runners: str) -> RunnerReport:

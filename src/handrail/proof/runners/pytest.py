@@ -19,8 +19,7 @@ def prepare(watch: Watch) -> dict[str, str]:
     (package / "entry_points.txt").write_text("[pytest11]\nhandrail_results = handrail_pytest\n")
     options = f"--continue-on-collection-errors --junitxml={shlex.quote(str(watch.folder / _XML))}"
     return {
-        **hooked.install(watch, "handrail_pytest.py"),
-        **hooked.python_path(watch),
+        **hooked.install_python(watch, "handrail_pytest.py", "handrail_pytest"),
         **extended(watch, "PYTEST_ADDOPTS", options),
         "HANDRAIL_PYTEST_ADDOPTS": options,
     }

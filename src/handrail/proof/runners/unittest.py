@@ -5,8 +5,7 @@ from handrail.proof.runners.base import Printed, RunnerReport, Watch
 
 
 def prepare(watch: Watch) -> dict[str, str]:
-    hook = hooked.install(watch, "handrail_unittest.py", "sitecustomize.py")
-    return hook | hooked.python_path(watch)
+    return hooked.install_python(watch, "handrail_unittest.py", "sitecustomize")
 
 
 def read(watch: Watch, printed: Printed) -> RunnerReport:

@@ -2,16 +2,17 @@
 const { appendFileSync, readFileSync } = require("fs"); // taken now, since tests may mock them
 const { join, relative } = require("path");
 
-const checkout = join(__dirname, "..", "..");
+const folder = join(__dirname, "..");
+const checkout = join(folder, "..", "..");
 
-exports.only = JSON.parse(readFileSync(join(__dirname, "only.json"), "utf8"));
+exports.only = JSON.parse(readFileSync(join(folder, "only.json"), "utf8"));
 
 exports.nameOf = (file, titles = []) =>
   relative(checkout, file) + (titles.length ? `::${titles.join(" > ")}` : "");
 
 // Starts a session's file, and gives its path.
 exports.begin = (runner) => {
-  const path = join(__dirname, `${runner}.${Date.now()}-${process.pid}.jsonl`);
+  const path = join(folder, `${runner}.${Date.now()}-${process.pid}.jsonl`);
   appendFileSync(path, "");
   delete process.env.HANDRAIL_TESTS;
   return path;
