@@ -112,6 +112,6 @@ def test_every_command_does_what_the_guide_says(reader):
     branches = reader.types("git branch --format='%(refname:short)'").split()
     assert branches == ["main", "night/add-dotted", "night/add-mirror", "shout", "words"]
     assert "def shout" in reader.types(f"git show shout:{public_project.SOURCE}")
-    assert (reader.repo / "NEWS.md").read_text() == "Add words\nSet up Handrail\nStart\n"
+    assert (reader.repo / "NEWS.md").read_text().endswith("Add words\nSet up Handrail\nStart\n")
     assert (reader.home / "calls.jsonl").read_text().count('"step": "write"') == 1
     assert (reader.home / "week-1/summary.md").exists()

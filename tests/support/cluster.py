@@ -104,6 +104,8 @@ class Cluster:
         argv += ["--port", self.temporal_port, "--db-filename", self.folder / "temporal.db"]
         argv += ["--dynamic-config-value", "frontend.enableServerVersionCheck=false"]
         argv += ["--dynamic-config-value", "matching.enableFairness=true"]
+        for side in ("Read", "Write"):  # turns are taken within a partition, and not across them
+            argv += ["--dynamic-config-value", f"matching.numTaskqueue{side}Partitions=1"]
         argv += ["--ui-port", self.ui_port] if self.ui_port else ["--headless"]
         self.temporal = self._spawn("temporal", argv)
         self._await("temporal", self.temporal, lambda: self.ask(lambda c: c.count_workflows()))
