@@ -11,9 +11,9 @@ FIXING = {"*.plan": [PLAN], "*.implement": [{"write": {"value": "right\n"}}], "*
 HOSTILE = "Mend `$(touch pwned)` {{ 7 * 7 }}"
 
 
-def backlog(project, tickets):
+def backlog(project, tickets, name="tickets.txt"):
     project.commit({"value": "wrong\n"})
-    (file := project.folder / "tickets.txt").write_text(tickets)
+    (file := project.folder / name).write_text(tickets)
     return project.run(
         "backlog", "-i", f"tickets=@{file}", "-i", "test=grep right value", script=FIXING
     )
@@ -35,6 +35,10 @@ def test_a_ticket_in_any_form_stays_text_and_names_its_branch(project, tickets, 
     assert handrail("apply", "last", "--branches", "fix").code == 0
     assert project.git("log", "-1", "--format=%s", f"fix/{id}") == f"{HOSTILE}\n"
     assert not list(project.folder.rglob("pwned")) + list(project.home.rglob("pwned"))
+
+
+def test_a_text_file_is_known_by_its_ending_in_capitals_too(project):
+    assert backlog(project, "Mend it\r\n", "TICKETS.TXT").json["outputs"] == {"fixed": ["mend-it"]}
 
 
 @pytest.mark.parametrize("ids", [["a b"], ["../a"], ["a.lock"], ["-a"], ["a", "A"], [1, "1"]])

@@ -56,7 +56,8 @@ def read_inputs(workflow: Workflow, file: Path | None, pairs: Sequence[str]) -> 
 def _is_list_of_lines(text: str, schema: Schema, name: str, origin: str) -> bool:
     """A .txt file for a list has an item on each line, unless it starts as YAML or JSON does."""
     wants_list = _takes(schema, (name,), "array") and not _takes(schema, (name,), "string")
-    return wants_list and origin.endswith(".txt") and not text.lstrip().startswith(("-", "[", "#"))
+    is_text_file = origin.lower().endswith(".txt")
+    return wants_list and is_text_file and not text.lstrip().startswith(("-", "[", "#"))
 
 
 def typed(text: str, schema: Schema, where: Where, origin: str) -> Any:
