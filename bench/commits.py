@@ -69,7 +69,7 @@ class Clone:
         )
         result = json.loads(ran.stdout or "{}")
         if "verdict" not in result:
-            return "no verdict", ran.stderr.strip()[-300:]
+            return "no verdict", result["error"]["message"] if result else ran.stderr.strip()
         return VERDICTS[ran.returncode], (result["feedback"] or "").partition("\n")[0]
 
 

@@ -95,6 +95,19 @@ def test_a_path_install_leads_to_the_candidate(bench, monkeypatch, spec):
     check_that_gates_see_the_candidate(bench, "src", **spec)
 
 
+@pytest.mark.parametrize("rules", ["lib/", "lib/ bin", "__pycache__/"])
+def test_auto_brings_all_of_a_virtualenv_that_is_only_partly_ignored(bench, rules):
+    project(bench, "src")
+    bench.commit(f"printf '%s\\n' {rules} > .gitignore")
+    bare_venv(bench, f"{bench.repo}/src")
+    bench.sh("rm -f .venv/.gitignore; mkdir .venv/__pycache__; touch .venv/__pycache__/a.pyc")
+    workspace = bench.workspace(copy=("auto",))
+    tree = workspace.snapshot().tree
+    assert tree == bench.sh("git rev-parse HEAD^{tree}")
+    new = bench.attempt(workspace, tree, "sed -i s/user/candidate/ src/app/__init__.py")
+    assert gate(bench, workspace, new, 'cd "$OLDPWD"; .venv/bin/app') == "candidate"
+
+
 def test_an_unknown_import_hook_is_stopped_with_advice(bench):
     project(bench, "src")
     hook = f"lambda self, name, *a: M.PathFinder.find_spec(name, ['{bench.repo}/src'])"

@@ -48,7 +48,7 @@ def prove(args: Namespace) -> int:
 
     with opened(args) as (settings, store):
         # The run starts from the base, and its one step brings in the files as they are now.
-        spec = WorkspaceSpec(ignore=workflow.workspace.ignore)
+        spec = WorkspaceSpec(copy=workflow.workspace.copy, ignore=workflow.workspace.ignore)
         holder = Workspace(settings.home, repo, f"prove-{os.urandom(6).hex()}", spec)
         try:
             tree = holder.snapshot().tree

@@ -46,6 +46,7 @@ def find(source: UserRepo, names: Iterable[str]) -> list[bytes]:
     for name in names:
         if name == AUTO:
             found += [p for p in source.ignored_paths if is_installed(at(source.root, p))]
+            found += source.half_ignored_venvs
             continue
         try:
             if not (paths := sorted(source.root.glob(name)) if is_inside(name) else []):

@@ -15,6 +15,7 @@ from handrail.records.checkouts import Snapshot
 from handrail.records.failures import HandrailError
 from handrail.system.text import native
 from handrail.workspace import trees
+from handrail.workspace.environments import is_venv
 from handrail.workspace.files import at, is_file, locked, mode_of, parents, remove, walk, write_all
 from handrail.workspace.git import Git, GitError, join, readable, split
 from handrail.workspace.object_store import ObjectStore
@@ -70,12 +71,20 @@ class UserRepo:
         home = self.store.folder.parent.parent
         return sorted(path for path in found if at(self.root, path) != home)
 
-    def snapshot(self, git: Git, ignore: Collection[str]) -> Snapshot:
+    @cached_property
+    def half_ignored_venvs(self) -> list[bytes]:
+        """Untracked virtualenvs of which git ignores only a part, as a rule for `lib/` does."""
+        found = sorted(up for up in parents(self.ignored_paths) if is_venv(at(self.root, up)))
+        tracked = parents(split(self._lister("ls-files", "-z"))) if found else set()
+        return [folder for folder in found if folder not in tracked]
+
+    def snapshot(self, git: Git, ignore: Collection[str], without: Collection[bytes]) -> Snapshot:
+        """`ignore` are globs, and `without` are folders."""
         index = self.store.cache / "snapshot.index"
         with locked(self.store.folder / "snapshot.lock") as lock:
             remove(index.with_suffix(".index.lock"))
             git = git.holding(lock).using("core.fsync=index,loose-object", index_file=index)
-            tree, submodules = self._record(git.using(work_tree=self.root), ignore)
+            tree, submodules = self._record(git.using(work_tree=self.root), ignore, without)
         asked = b"HEAD\nHEAD:./\n"
         found = self.git.line("cat-file", "--batch-check", stdin=asked) if self.repository else ""
         head = found.split()[0] if found.split()[1:2] == ["commit"] else None
@@ -142,10 +151,12 @@ class UserRepo:
             found = self.aside(scratch)("check-ignore", *flags, stdin=asked, ok=(0, 1))
         return {path.removeprefix(start) for path in split(found)}
 
-    def _record(self, git: Git, ignore: Collection[str]) -> tuple[str, list[bytes]]:
+    def _record(
+        self, git: Git, ignore: Collection[str], without: Collection[bytes]
+    ) -> tuple[str, list[bytes]]:
         with git.meanwhile("diff-files", "-z", "--name-only") as touched:
             with git.meanwhile("ls-files", "-z") as indexed:
-                listed, before = self._listed(ignore), set(split(indexed()))
+                listed, before = self._listed(ignore, without), set(split(indexed()))
             waiting = (listed - before) | (listed & set(split(touched())))
         unchanged, present, submodules = listed - waiting, set(), []
         while waiting:
@@ -165,11 +176,11 @@ class UserRepo:
         plain = self.git.using(dir=self.store.git.cwd, work_tree=self.root)
         return self.git if self.repository else plain
 
-    def _listed(self, ignore: Collection[str] = ()) -> set[bytes]:
+    def _listed(self, ignore: Collection[str] = (), without: Collection[bytes] = ()) -> set[bytes]:
         excluded = [native(f"--exclude={glob}") for glob in ignore]
         listed = set(split(self._lister(*_LIST, *excluded)))
         home = self.store.folder.parent.parent
         if home.is_relative_to(self.root):
-            inside = bytes(home.relative_to(self.root)) + b"/"
-            return {path for path in listed if not path.startswith(inside)}
-        return listed
+            without = [*without, bytes(home.relative_to(self.root))]
+        inside = tuple(folder + b"/" for folder in without)
+        return {path for path in listed if not path.startswith(inside)} if inside else listed

@@ -12,7 +12,7 @@ from handrail.records.checkouts import Snapshot, WorkspaceSpec
 from handrail.records.facts import Diff
 from handrail.records.failures import Failed, HandrailError, failure
 from handrail.system.passing import passed_variables
-from handrail.workspace import delivery, diffs, grafting, history, trees
+from handrail.workspace import copies, delivery, diffs, grafting, history, trees
 from handrail.workspace.checkout import Checkout
 from handrail.workspace.delivery_branch import Branches
 from handrail.workspace.files import remove
@@ -54,7 +54,12 @@ class Workspace:
         """The user's files, or the revision that the contract names. Pinned."""
         source, revision, ignore = self._existing_source(), self._spec.from_, self._spec.ignore
         with self._open() as git:
-            start = source.snapshot_of(git, revision) if revision else source.snapshot(git, ignore)
+            if revision:
+                start = source.snapshot_of(git, revision)
+            else:
+                # A virtualenv works in a checkout only if it is copied whole.
+                copied = source.half_ignored_venvs if copies.AUTO in self._spec.copy else ()
+                start = source.snapshot(git, ignore, without=copied)
             self._keep(start.tree)
         self._head = start.head
         if self._url and self._spec.history and start.head:
