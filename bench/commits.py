@@ -37,10 +37,12 @@ class Clone:
 
     def fixes(self):
         """Newest first, each with the test files that it changes."""
+        seen = set()  # a backport repeats its subject
         for line in self.git("log", "--no-merges", "--min-parents=1", "--format=%h %s").split("\n"):
             commit, _, subject = line.partition(" ")
-            if not A_FIX.search(subject) or NO_BUG.search(subject):
+            if not A_FIX.search(subject) or NO_BUG.search(subject) or subject in seen:
                 continue
+            seen.add(subject)
             changed = self.git("diff", "--name-only", "--no-renames", "-z", f"{commit}^", commit)
             paths = set(filter(None, changed.split("\0")))
             tests = {path for path in paths if any(fnmatch(path, g) for g in self.args.tests)}
