@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from msgspec import structs
@@ -328,7 +328,8 @@ class RunView:
 
 def _judged(step: StepView, verdict: events.AttemptFinished) -> None:
     if step.status != "succeeded":
-        step.proof, step.evals, step.warnings = verdict.proof, verdict.evals, verdict.warnings
+        step.proof, step.warnings = verdict.proof, verdict.warnings
+        step.evals = _shared(verdict.evals)
         return
     # Some of its gates ran again, on a later tree: after a mended merge, or under `always`.
     again = {each.name for each in verdict.evals}
@@ -336,3 +337,9 @@ def _judged(step: StepView, verdict: events.AttemptFinished) -> None:
     step.proof = verdict.proof or step.proof
     if verdict.failure:
         step.status, step.error = "failed", verdict.failure
+
+
+@lru_cache(maxsize=64)
+def _shared(evals: tuple[events.Eval, ...]) -> tuple[events.Eval, ...]:
+    """Most lanes of a wide run have equal evals, so one copy serves them all."""
+    return evals
