@@ -114,4 +114,4 @@ def test_every_command_does_what_the_guide_says(reader):
     assert "def shout" in reader.types(f"git show shout:{public_project.SOURCE}")
     assert (reader.repo / "NEWS.md").read_text().endswith("Add words\nSet up Handrail\nStart\n")
     assert (reader.home / "calls.jsonl").read_text().count('"step": "write"') == 1
-    assert (reader.home / "week-1/summary.md").exists()
+    assert (reader.home / "week-1/quality_report.md").exists()
