@@ -44,6 +44,7 @@ def converse(repo, script, role=EVERYTHING, agent=(), **changes):
         ), model
 
 
+@pytest.mark.slow
 def test_every_tool(repo):
     script = [
         use("list_files", path="."),

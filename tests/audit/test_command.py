@@ -180,6 +180,7 @@ def test_a_key_joins_the_first_audit(audit, project):
     assert (first, len(project.calls()), audit.statuses) == (second, 1, ["success"])
 
 
+@pytest.mark.slow
 def test_progress_is_plain_lines_in_ci_and_a_live_count_on_a_terminal(audit, project):
     audit.packages("a", "b", "c")
     flags = ("--retries", "0", "--max-failure-rate", "1")

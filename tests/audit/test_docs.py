@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from ruamel.yaml import YAML
 
 from handrail.agents.static import host
@@ -11,6 +12,7 @@ from handrail.agents.static import host
 PAGE = (Path(__file__).parents[2] / "docs/audit.md").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_the_ci_job_writes_what_it_uploads(project):
     project.commit({"packages/a/a.py": "import os\n"})
     [block] = re.findall(r"(?s)```yaml\n(name: .*?)```", PAGE)

@@ -3,6 +3,7 @@
 import json
 import signal
 
+import pytest
 from support.harness import handrail, wait_for
 
 
@@ -10,6 +11,7 @@ def risk(path, line, text="Tangled"):
     return {"kind": "risk", "text": text, "path": path, "line": line}
 
 
+@pytest.mark.slow
 def test_every_field_of_a_success_a_partial_answer_and_a_failure(audit, project):
     audit.packages("api", "db", "web")
     found = audit.says("Few tests", risk("packages/api/a.py", 2), files_read=["packages/api/a.py"])
@@ -110,6 +112,7 @@ def test_an_absolute_path_into_the_checkout_is_cited_from_the_root(audit):
     assert audit.summary["results"][0]["findings"] == ["risk: Tangled (packages/a/a.py:2)"]
 
 
+@pytest.mark.slow
 def test_scopes_whose_names_collide_get_a_log_each(audit, project):
     scopes = [".", "root", "a/b", "a_b", "A_B", "a b", "a_b_retry1", "x" * 250, "x" * 251]
     project.commit({f"{scope}/a.py": "" for scope in scopes})

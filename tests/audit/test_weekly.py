@@ -32,6 +32,7 @@ def again(audit, *flags, **calls):
     return audit("--baseline", audit.out / "summary.json", "--retries", "0", *flags, **calls)
 
 
+@pytest.mark.slow
 def test_findings_are_new_unchanged_or_gone_though_lines_move_and_words_change(audit, project):
     project.commit({A: CODE, B: CODE})
     audit(a=[audit.says(risk(A, 4, "Swallows"), risk(A, 3, "Slow"), "There are few tests here")])
@@ -54,6 +55,7 @@ def test_findings_are_new_unchanged_or_gone_though_lines_move_and_words_change(a
     assert again(audit, "--fail-on", "any", a=[found]).code == 1
 
 
+@pytest.mark.slow
 def test_a_finding_where_nobody_looked_is_never_gone_nor_new_the_week_after(audit, project):
     project.commit({A: CODE, B: CODE, "main.py": ""})
     found = [audit.says(risk(B, 4), "Few tests")]
@@ -153,6 +155,7 @@ def test_tickets_have_ids_that_can_name_branches(audit, project):
         subprocess.run(["git", "check-ref-format", "--branch", ticket["id"]], check=True)
 
 
+@pytest.mark.slow
 def test_after_one_change_in_64_scopes_reuse_makes_one_call_and_the_report_is_whole(audit, project):
     names = [f"p{number:02}" for number in range(64)]
     audit.packages(*names)

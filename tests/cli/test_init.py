@@ -35,6 +35,7 @@ def test_the_test_command_is_guessed_from_the_files(tmp_path, files, test):
     assert next((guess.test for guess in guesses(tmp_path)), None) == test
 
 
+@pytest.mark.slow
 def test_what_init_writes_runs_with_the_guessed_command(project, monkeypatch):
     project.commit({"Makefile": "check:\n\tgrep -q hi a\n"})
     monkeypatch.chdir(project.repo)

@@ -29,6 +29,7 @@ def backlog(project, tickets, name="tickets.txt"):
     ],
     ids=["yaml", "lines", "an object", "gh"],
 )
+@pytest.mark.slow
 def test_a_ticket_in_any_form_stays_text_and_names_its_branch(project, tickets, id):
     assert backlog(project, tickets).json["outputs"] == {"fixed": [id]}
     assert HOSTILE in project.calls()[0]["goal"]
@@ -48,6 +49,7 @@ def test_an_id_that_cannot_name_a_branch_of_its_own_is_refused_before_any_call(p
     assert project.calls() == []
 
 
+@pytest.mark.slow
 def test_best_delivers_the_small_honest_change_alone(project):
     test = (
         "import unittest, price\nclass T(unittest.TestCase):\n    def test_it(self):\n        {}\n"
@@ -92,6 +94,7 @@ def finding(line, severity):
 
 
 @pytest.mark.parametrize(("severity", "code"), [("minor", 0), ("blocking", 1)])
+@pytest.mark.slow
 def test_review_reads_the_branch_and_gives_findings_either_way(project, branch, severity, code):
     answers = [{"answer": {"findings": [finding(line, severity)]}} for line in (9, 2)]
     script = {"each[correctness].review": answers, "*": [{"answer": {"findings": []}}]}
@@ -110,6 +113,7 @@ def test_review_pays_nothing_with_no_change_to_read(project, branch, base, said)
     assert (ran.code, project.calls()) == (1, []) and said in ran.out
 
 
+@pytest.mark.slow
 def test_review_reads_a_huge_change_and_may_cite_a_file_that_it_deletes(project, branch):
     project.git("rm", "-q", "a.py")
     project.commit({"data": ("x" * 999 + "\n") * 5000})

@@ -69,6 +69,7 @@ def test_losers_are_compensated_and_their_diffs_can_still_be_taken(project):
     assert (project.repo / "x").read_text() == "a\n" * 3
 
 
+@pytest.mark.slow
 def test_unmerged_lanes_never_conflict_and_one_failure_undoes_no_other(project):
     project.commit({"x": ""})
     ran = project.run(rivals("merge: false", BOOKS), script=SIZES)

@@ -137,6 +137,7 @@ def test_a_field_that_the_child_does_not_give_is_an_error(project):
     assert ran.code == 2 and "sayd" in ran.err
 
 
+@pytest.mark.slow
 def test_a_recorded_run_plays_again_as_a_scenario_and_under_faults(project):
     project.run(TWICE, script=SAYS)
     scenario = project.folder / "twice.test.yaml"

@@ -67,6 +67,7 @@ def test_fuzz_damaged_shorthand_is_refused_or_is_still_a_type():
     assert 250 < refused < 500
 
 
+@pytest.mark.slow
 def test_fuzz_any_data_as_a_type_is_a_schema_or_a_problem():
     keys = ["type", "$ref", "oneOf", "anyOf", "allOf", "enum", "properties", "required", "items"]
     keys += ["default", "$defs", "const", "format", "additionalProperties", "a", "b?"]

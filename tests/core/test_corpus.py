@@ -55,6 +55,7 @@ def assert_no_call_is_repeated(old, new):
 
 
 @pytest.mark.parametrize("corpus", CORPORA, ids=lambda path: path.name)
+@pytest.mark.slow
 def test_every_log_replays_and_every_unfinished_run_is_finished(corpus):
     all_logs, finished = logs(corpus), 0
     for number, log in enumerate(all_logs):

@@ -191,6 +191,7 @@ def test_fuzz_wrapped_answers_survive_and_cut_ones_never_do():
         assert "truncated" in meaning(cut, **answer)
 
 
+@pytest.mark.slow
 def test_fuzz_damage_gives_an_outer_object_or_a_refusal():
     rng = random.Random(2)
     for _ in range(4000):

@@ -173,6 +173,7 @@ FRAGMENTS = [
 
 @pytest.mark.parametrize("refuse", [disallowed_command, harmful_command])
 @pytest.mark.parametrize("shell", ["sh", "bash"])
+@pytest.mark.slow
 def test_a_real_shell_runs_nothing_else_for_an_accepted_script(shell, refuse, tmp_path):
     stubs, work, log = tmp_path / "bin", tmp_path / "work", tmp_path / "log"
     stubs.mkdir()

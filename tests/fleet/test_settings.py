@@ -21,6 +21,7 @@ server = pytest.mark.server
 HEAVY = ("temporalio", "psycopg", "handrail.engines.temporal", "handrail.store.postgres")
 
 
+@pytest.mark.slow
 def test_with_none_set_nothing_of_it_is_imported(project):
     project.script(fixing())
     argv = [sys.executable, "-X", "importtime", "-m", "handrail", *project.run_arguments(FIX)]

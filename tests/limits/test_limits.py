@@ -54,6 +54,7 @@ FILES = {
 }
 
 
+@pytest.mark.slow
 def test_contracts_past_each_limit(project):
     paths = {name: project.contract(text, f"{name}.yaml") for name, (text, _) in FILES.items()}
     ran = capped(project, "check", "/dev/zero", *paths.values())
@@ -109,6 +110,7 @@ BOMBS = [
 ]
 
 
+@pytest.mark.slow
 def test_template_bombs_fail_their_step_before_any_call(project):
     steps = {f"s{n}": {"goal": bomb} for n, bomb in enumerate(BOMBS)}
     contract = {"workspace": "none", "steps": {"all": {"parallel": steps}}}
@@ -119,6 +121,7 @@ def test_template_bombs_fail_their_step_before_any_call(project):
         assert error["code"] == "bad_expression" and "the limit of" in error["message"], step
 
 
+@pytest.mark.slow
 def test_large_ordinary_values_are_within_the_template_limits():
     patch = "+ a line\n" * 1_000_000
     assert (
@@ -129,6 +132,7 @@ def test_large_ordinary_values_are_within_the_template_limits():
     assert Expression(found, ()).value({"lanes": lanes}) == list(range(limits.ITEMS))
 
 
+@pytest.mark.slow
 def test_too_many_items(project):
     (items := project.folder / "items.json").write_text(json.dumps([0] * (limits.ITEMS + 1)))
     contract = """
@@ -149,6 +153,7 @@ def test_too_many_items(project):
     ],
     ids=["size", "nesting"],
 )
+@pytest.mark.slow
 def test_an_answer_past_a_limit(project, answer, code):
     project.script({"a": [{"answer": answer}]})
     contract = "workspace: none\nsteps: {a: {goal: Go, retries: 0}}"
@@ -163,6 +168,7 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024, file=sys.stderr
 """
 
 
+@pytest.mark.slow
 def test_an_agent_that_prints_a_gigabyte_does_not_grow_our_memory(project):
     def run(size):
         contract = f"""
@@ -179,6 +185,7 @@ def test_an_agent_that_prints_a_gigabyte_does_not_grow_our_memory(project):
     assert sum(path.stat().st_size for path in project.home.rglob("*")) < 32 * MIB
 
 
+@pytest.mark.slow
 def test_a_diff_past_the_limit_is_rolled_back(project):
     project.commit({"a.txt": "a\n"})
     project.script({"a": [{"sh": f"yes {'a' * 99} | head -c {limits.DIFF_BYTES + 1} > big.txt"}]})

@@ -108,6 +108,7 @@ def test_a_run_that_waits_fails_and_is_retried_is_one_trace(project, receiver, m
     assert attributes(receiver.resources[0].resource)["service.name"] == "nightly"
 
 
+@pytest.mark.slow
 def test_a_killed_run_and_two_followers_send_each_span_once(project, receiver):
     contract = """
         workspace: none
@@ -136,6 +137,7 @@ def test_no_span_of_a_wide_run_is_dropped(project, receiver):
 
 
 @pytest.mark.parametrize("status", [None, 503, 404])
+@pytest.mark.slow
 def test_a_dead_collector_fails_nothing_and_loses_nothing(project, receiver, monkeypatch, status):
     receiver.status = status
     with monkeypatch.context() as impatient:

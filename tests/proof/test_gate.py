@@ -53,6 +53,7 @@ def test_a_fix_with_a_new_test_takes_five_runs_and_the_last_has_only_that_test(p
     assert THREE in str(project.calls("verify")[0]["artifacts"][1])
 
 
+@pytest.mark.slow
 def test_agents_are_told_which_test_fails_and_what_it_printed(project):
     done = fix(project, writes(BUG.replace("n + 2", "n * n")), writes(FIX))
     assert done.code == 0, done.err
@@ -67,6 +68,7 @@ def test_a_fix_for_a_failing_test_runs_the_whole_suite_twice(project):
     assert (ran(project, "run"), ran(project, "test_two")) == (5, 2)
 
 
+@pytest.mark.slow
 def test_a_doubt_goes_back_once_and_then_waits_for_a_person_who_accepts(project):
     asked = fix(project, writes(SILENCED))
     assert (asked.code, asked.json["status"]) == (3, "needs_input")

@@ -50,6 +50,7 @@ def test_a_missing_gate_program_pauses_and_the_answer_is_kept(project, monkeypat
     assert (steps_called(project), lines(project.folder / "checked")) == (["fix"], ["ran"])
 
 
+@pytest.mark.slow
 def test_wait_sleeps_until_the_reset_time(project):
     agent = Metered(project, {"status": 429, "resets_in": 1.5}, {})
     assert project.run(fan_out(agent, items=1), "--wait").code == 0
@@ -57,6 +58,7 @@ def test_wait_sleeps_until_the_reset_time(project):
     assert again >= blocked + 1.5
 
 
+@pytest.mark.slow
 def test_a_reset_time_in_the_past_is_tried_less_and_less_often(project):
     stale = {"status": 429, "resets_in": -60}
     agent = Metered(project, stale, stale, {})
@@ -83,6 +85,7 @@ def test_the_next_agent_takes_over(project, status, retries, tried):
 
 
 @pytest.mark.parametrize(("name", "unit"), [("calls", 1), ("tokens", 100), ("usd", 0.1)])
+@pytest.mark.slow
 def test_a_budget_holds_across_lanes_and_resumes(project, name, unit):
     agent, at_once = Metered(project), 4 if name == "calls" else 1
     ran = project.run(

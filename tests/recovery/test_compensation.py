@@ -72,6 +72,7 @@ def test_a_failed_compensation_is_a_dead_letter_and_holds_up_retry(project, did)
     ],
     ids=["a compensation", "an alert"],
 )
+@pytest.mark.slow
 def test_a_git_that_dies_does_not_cost(project, did, monkeypatch, contract):
     assert project.run(contract).code == 3
     (folder := project.folder / "bin").mkdir()
@@ -185,6 +186,7 @@ B_FAILS_ONCE = {
 @pytest.mark.parametrize(
     ("more", "code"), [("", 1), ("max_failure_rate: 0.5", 0), ("on_failure: after", 0)]
 )
+@pytest.mark.slow
 def test_retry_calls_only_the_dead_lanes(project, more, code):
     assert project.run(LOSES_A_LANE % more, script=B_FAILS_ONCE).code == code
     before = len(project.calls())
@@ -238,6 +240,7 @@ def test_finally_hears_of_each_wait_and_each_end_once(project):
 
 
 @pytest.mark.parametrize(("step", "code"), [("run: 'false'", 1), ("ask: Go on", 3)])
+@pytest.mark.slow
 def test_an_alert_that_a_crash_cut_off_is_sent_once_by_resume(project, step, code):
     latch = Latch(project)
     contract = f"""

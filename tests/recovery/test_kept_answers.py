@@ -44,6 +44,7 @@ def test_a_git_that_dies_is_run_again(project, faulty_git):
     assert_whole_and_paid_once(project, project.run(WRITES))
 
 
+@pytest.mark.slow
 def test_a_lasting_fault_pauses_the_run_with_its_answer(project, faulty_git):
     faulty_git("echo 'fatal: bad config' >&2; exit 128")
     paused = project.run(WRITES)
@@ -67,6 +68,7 @@ def test_a_kill_while_the_files_are_frozen(project, faulty_git):
     assert_whole_and_paid_once(project, handrail("resume", "last"))
 
 
+@pytest.mark.slow
 def test_a_locked_store_is_waited_for_and_a_kill_meanwhile_loses_nothing(project):
     latch = Latch(project)
     project.commit({"old": "old\n"})
@@ -104,6 +106,7 @@ def test_lanes_stay_within_a_hard_limit_on_open_files(project):
 
 
 @pytest.mark.parametrize("closed", ["its reader", "stdout", "all three"])
+@pytest.mark.slow
 def test_closed_streams_change_nothing(project, closed):
     project.script({"write": [{"sh": "touch made"}]})
     fds = {"its reader": [], "stdout": [1], "all three": [0, 1, 2]}[closed]

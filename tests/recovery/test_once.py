@@ -26,6 +26,7 @@ def paid(project):
 
 
 @pytest.mark.parametrize(("reply", "times"), [("done", 1), ("rerun", 2)])
+@pytest.mark.slow
 def test_after_a_crash_a_person_says_what_happened(project, paid, reply, times):
     latch = Latch(project)
     kill_at(latch, project.spawn(*project.run_arguments(paying(latch.sh))))
@@ -68,6 +69,7 @@ def test_a_named_key_holds_across_runs_and_outlives_them(project, paid):
     assert (project.run(paying(RECEIPT, NAMED), "-i", "order=8").code, len(paid())) == (0, 2)
 
 
+@pytest.mark.slow
 def test_a_second_run_waits_for_the_one_that_has_the_key(project, paid):
     latch = Latch(project)
     arguments = project.run_arguments(paying(f"{latch.sh}; {RECEIPT}", NAMED))

@@ -136,6 +136,7 @@ def test_a_terminal_is_prompted_until_the_reply_fits(project, terminal):
 
 
 @pytest.mark.parametrize(("keys", "code"), [("\x04", 3), ("\x03", 130)])
+@pytest.mark.slow
 def test_a_prompt_can_be_left_for_later(project, terminal, keys, code):
     process = terminal.start(*project.run_arguments(asking("{ok: boolean}")))
     terminal.type_at(PROMPT, keys)

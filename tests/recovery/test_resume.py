@@ -19,6 +19,7 @@ TWO_STEPS = """
 
 
 @pytest.mark.parametrize("stop", ["SIGKILL", "Ctrl-C", "SIGTERM", "hang-up"])
+@pytest.mark.slow
 def test_a_signal_costs_only_the_call_in_flight(project, terminal, stop):
     latch = Latch(project)
     half_done = {"sh": f"echo half > half; echo half >> one; {latch.sh}"}

@@ -27,6 +27,7 @@ def files_of_at_most(size):
     return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
+@pytest.mark.slow
 def test_eight_processes_with_one_key_cause_one_run(project):
     project.script(MAKES)
     arguments = project.run_arguments(WRITES, "--key", "k")
@@ -36,6 +37,7 @@ def test_eight_processes_with_one_key_cause_one_run(project):
     assert len(list(project.home.glob("workspaces/*/git/refs/handrail/*"))) == 1
 
 
+@pytest.mark.slow
 def test_eight_runs_share_a_store_and_a_repository(project):
     latch = Latch(project)
     project.script({"write": [{"sh": f"echo $HANDRAIL_RUN >> made; {latch.sh}"}]})

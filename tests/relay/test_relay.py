@@ -54,6 +54,7 @@ def programs(project, bad):
 
 
 @pytest.mark.parametrize("bad", ["cat @DIR@/no", "echo prose", "exit 1"])
+@pytest.mark.slow
 def test_it_picks_the_good_agent_in_runs_11_to_20(project, bad):
     contract, called, picked = programs(project, bad), project.folder / "called", []
     for _ in range(20):
@@ -170,6 +171,7 @@ def test_a_judge_that_breaks_is_not_the_workers_fault(project):
     assert [row["step"] for row in handrail("relay", "--json").json["agents"]] == ["work:judge"]
 
 
+@pytest.mark.slow
 def test_reading_is_bounded_and_keeps_both_ends_of_a_long_run(project, monkeypatch):
     contract = lanes(300).replace("      each:", "      plan: {goal: Plan, tools: []}\n      each:")
     run_with(project, contract, lambda _: answer())

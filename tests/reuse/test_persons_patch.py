@@ -42,6 +42,7 @@ def retry(project, patch):
     ],
     ids=["clean", "BOM", "CRLF", "no last newline", "blank lines at the end"],
 )
+@pytest.mark.slow
 def test_it_is_the_next_attempt_and_the_run_goes_on(project, rejected, saved):
     assert retry(project, saved(rejected.replace("rihgt", "right"))).code == 0
     assert [call["goal"] for call in project.calls()] == ["Write", "Check Cats"]

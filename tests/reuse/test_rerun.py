@@ -60,6 +60,7 @@ def test_a_stricter_gate_refuses_the_reused_answer(project):
         (["--again", "plan"], ["plan"]),
     ],
 )
+@pytest.mark.slow
 def test_only_what_changed_is_paid_for_as_the_dry_run_says(project, more, again):
     project.run(MENDED, script=SCRIPT)
     forecast = rerun("--dry-run", *more).json

@@ -111,6 +111,7 @@ def watch(project, pace, *arguments):
 @pytest.mark.parametrize(
     "seed", [*EVERYDAY, *(pytest.param(seed, marks=pytest.mark.slow) for seed in SLOW)]
 )
+@pytest.mark.slow
 def test_a_rerun_ends_as_a_fresh_run_would_and_pays_only_for_what_changed(project, seed):
     project.commit({"README": "A project\n"})
     author = Author(seed, project.folder)

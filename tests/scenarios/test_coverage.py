@@ -14,6 +14,7 @@ FILES += [path.with_suffix(".test.yaml") for path in EXAMPLES]
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.name)
+@pytest.mark.slow
 def test_its_scenarios_take_every_route(file):
     ran = handrail("test", file, "--all-routes")
     assert ran.code == 0, ran.out + ran.err

@@ -71,6 +71,7 @@ def listening(port):
     return shlex.join([sys.executable, "-IS", "-c", code])
 
 
+@pytest.mark.slow
 def test_a_port_that_a_stranger_holds_pauses_the_run_and_keeps_the_work(project):
     with socket.create_server(("127.0.0.1", 0)) as server:
         ran = project.run(gated(project, listening(server.getsockname()[1])), script=TRIES)

@@ -45,6 +45,7 @@ def test_a_clean_merge_is_gated_again_and_no_lane_is_rerun(project):
 
 
 @pytest.mark.parametrize(("mend", "code"), [("rm b.txt c.txt d.txt", 0), ("true", 1)])
+@pytest.mark.slow
 def test_a_mender_gets_the_merged_tree_and_must_make_its_gates_pass(project, mend, code):
     contract = each("on_failure: mend", AT_MOST_ONE, f"mend: {{run: 'test -f d.txt && {mend}'}}")
     ran = project.run(contract, script=OWN_FILE)

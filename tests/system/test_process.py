@@ -105,6 +105,7 @@ def test_a_timeout_interrupts_and_then_ends_everything(run, tmp_path):
     assert not alive(pid_in(tmp_path / "pid"))
 
 
+@pytest.mark.slow
 def test_a_program_that_ignores_the_interrupt_is_killed(run):
     done = run("trap '' INT; echo ready; sleep 600", on_line=lambda line: False)
     assert (done.ended_by, done.exit_code) == ("reader", -signal.SIGKILL)

@@ -46,6 +46,7 @@ def fixed(project):
     return project
 
 
+@pytest.mark.slow
 def test_a_tightened_gate_fails_the_recorded_scenario_at_its_step(fixed):
     path = recorded(fixed)
     assert path.read_text().startswith('contract: "../contract.yaml"\n')
@@ -57,6 +58,7 @@ def test_a_tightened_gate_fails_the_recorded_scenario_at_its_step(fixed):
     assert "edit, attempt 2: error: expected null, got eval_error: gate_failed" in ran.out
 
 
+@pytest.mark.slow
 def test_against_shows_the_first_divergence_or_missing_recording(fixed):
     fixed.commit({"a.txt": "the repository has moved on\n"})
     before = handrail("runs", "--json").out, sorted(fixed.home.rglob("refs/handrail/*"))
@@ -105,6 +107,7 @@ def test_replay_starts_no_process_and_shows_what_differs(fixed, monkeypatch):
 
 
 @pytest.mark.parametrize("files", [0, 60], ids=["written out", "by commit"])
+@pytest.mark.slow
 def test_a_recording_holds_no_secret(project, monkeypatch, files):
     monkeypatch.setenv("MY_API_KEY", "hunter2hunter2")
     project.commit({"a.txt": f"key {TOKEN}\n1\n"} | {f"f{n}": "" for n in range(files)})
@@ -134,6 +137,7 @@ def test_odd_files_survive(project):
     recorded(project)
 
 
+@pytest.mark.slow
 def test_lanes_repairs_questions_pauses_and_retries(project):
     contract = """
         budget: {calls: 4}
@@ -163,6 +167,7 @@ def test_lanes_repairs_questions_pauses_and_retries(project):
     assert (project.folder / "paid").read_text() == paid
 
 
+@pytest.mark.slow
 def test_a_killed_and_then_cancelled_run(project):
     project.script({"work": [{"sh": "sleep 600"}]})
     arguments = project.run_arguments("workspace: none\nsteps: {work: {goal: x}}")

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
+import pytest
 from support.harness import COMMAND, handrail
 
 EDIT = """
@@ -234,6 +235,7 @@ def test_untaken_routes_are_named_and_can_fail_the_command(scenarios):
     assert scenarios(ROUTED, STRAIGHT, "--all-routes").code == 1
 
 
+@pytest.mark.slow
 def test_the_fault_table(scenarios, tmp_path):
     ran = scenarios(
         OUTSIDE.replace("retries: 0", "retries: 1"),
@@ -275,6 +277,7 @@ def test_junit_holds_each_verdict_and_never_an_old_one(scenarios, tmp_path):
     assert [len(case) for case in ElementTree.parse(report).iter("testcase")] == [1]
 
 
+@pytest.mark.slow
 def test_pytest_runs_scenarios_but_not_from_inside_one(scenarios, tmp_path):
     pytest = [sys.executable, "-m", "pytest", "-q", "-p", "handrail.testing.plugin", str(tmp_path)]
     scenarios(ROUTED, STRAIGHT + "      wrong: {expect: {status: succeeded}}\n")
@@ -303,6 +306,7 @@ def test_bom_crlf_anchors_odd_names_and_the_c_locale(tmp_path):
     assert "grüß" in done.stdout.decode() and b"2 passed" in done.stdout
 
 
+@pytest.mark.slow
 def test_init_writes_a_contract_that_checks_tests_and_runs(project):
     contract = project.folder / "new flows/a: b.yaml"
     assert handrail("init", contract).code == 0

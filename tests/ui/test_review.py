@@ -3,6 +3,7 @@
 import html
 import re
 
+import pytest
 from markdown_it import MarkdownIt
 from support.harness import handrail
 from ui.samples import MARKUP, Page, doubted_run, fetch, hunks, rivals_run, tickets_run
@@ -127,6 +128,7 @@ def test_a_doubt_reads_in_five_lines_and_says_who_accepted_it(project, site):
     assert f"its doubts were accepted by {who}" in handrail("show", run).out
 
 
+@pytest.mark.slow
 def test_each_ticket_has_a_line_a_page_and_a_pull_request(project, site):
     run = tickets_run(project)
     rows = re.findall(r"(?m)^  each\[(\S+)\] +(\w+) +(.*)", handrail("show", run).out)

@@ -100,6 +100,7 @@ def test_bad_routes_get_a_plain_page(project, site):
 
 
 @pytest.mark.parametrize(("query", "found"), [("", range(230)), ("status=failed", [7, 107, 207])])
+@pytest.mark.slow
 def test_pages_of_lanes_hold_each_once_with_failures_first(project, site, query, found):
     many_lanes(project, 230, lambda item: answer("failed" if item % 100 == 7 else "success"))
     url, keys = f"{site}run?run=last&{query}", []

@@ -152,6 +152,7 @@ def test_a_page_of_few_lanes_has_the_diffs_that_passed(project):
     assert Page((project.folder / "run.html").read_text()).text.count("+42") == 3
 
 
+@pytest.mark.slow
 def test_a_live_run_is_followed_to_its_end_and_its_clock_goes_on(project, monkeypatch):
     with held_run(project) as running:
         follower = project.spawn("events", "last", "--follow")

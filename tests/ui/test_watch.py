@@ -105,6 +105,7 @@ def test_tool_calls_and_changed_files_show_while_the_agent_works(project, site, 
     assert handrail("watch").out == "No run is running.\n"
 
 
+@pytest.mark.slow
 def test_watch_names_a_running_command_and_ends_with_the_run(project):
     with held_run(project):
         watcher = project.spawn("watch", "last")

@@ -2,11 +2,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from support.harness import handrail
 
 DEMO = Path(__file__).parents[2] / "examples/demo"
 
 
+@pytest.mark.slow
 def test_the_demo_tells_its_story_on_one_screen(tmp_path):
     before = {path: path.read_bytes() for path in DEMO.rglob("*") if path.is_file()}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}

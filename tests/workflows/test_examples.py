@@ -9,6 +9,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 TEST = "import runpy\n\ndef test_zero():\n    assert runpy.run_path('src/a.py')['PRICE'] == 0\n"
 
 
+@pytest.mark.slow
 def test_bugfix_wants_a_failing_test_and_then_keeps_it_from_the_fixer(project, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     project.commit({"src/a.py": "PRICE = None\n"})

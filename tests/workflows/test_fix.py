@@ -19,6 +19,7 @@ def fix(project, implement, verify):
     return project.run("fix", *INPUTS, "--apply", script=script)
 
 
+@pytest.mark.slow
 def test_a_revision_reaches_the_implementer_and_the_verifier_sees_the_whole_change(project):
     edits = [{"write": {"value.txt": "2\n"}}, {"write": {"note.txt": "why\n"}}]
     ran = fix(project, edits, [verdict("revise", "Say why"), verdict("approve")])
@@ -29,6 +30,7 @@ def test_a_revision_reaches_the_implementer_and_the_verifier_sees_the_whole_chan
     assert project.git("status", "--short") == " M value.txt\n?? note.txt\n"
 
 
+@pytest.mark.slow
 def test_a_change_that_is_never_approved_fails(project):
     ran = fix(project, [{"sh": "echo 2 >> value.txt"}], [verdict("revise")])
     assert (ran.code, ran.json["error"]["code"]) == (1, "loop_exhausted")

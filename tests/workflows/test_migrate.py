@@ -43,6 +43,7 @@ def test_each_package_is_migrated_in_a_lane_and_the_merge_is_applied(project):
 
 
 @pytest.mark.parametrize("sensitive", ["a", "b"])
+@pytest.mark.slow
 def test_lanes_that_pass_alone_but_not_together_fail_the_run(project, sensitive):
     project.commit({"a/clock.py": OLD, "b/clock.py": OLD})
     script = {f"each[{name}].migrate": [{"write": {f"{name}/clock.py": NEW}}] for name in "ab"}

@@ -39,6 +39,7 @@ def fsck(bench):
     bench.sh("git --git-dir workspaces/*/git fsck --no-dangling", bench.home)
 
 
+@pytest.mark.slow
 def test_eight_processes_share_a_home(bench):
     bench.commit()
     for run, process in [(f"r{n}", worker(bench, f"r{n}", 2)) for n in range(8)]:
