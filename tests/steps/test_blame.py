@@ -128,7 +128,9 @@ def test_commands_that_overlap_have_different_slots(project):
     meet = "echo $HANDRAIL_SLOT >> $1/slots; until [ $(wc -l < $1/slots) = 3 ]; do sleep 0.02; done"
     project.commit({"gate.sh": meet})
     assert project.run(lanes("{run: sh gate.sh @DIR@}")).code == 0
-    assert sorted((project.folder / "slots").read_text().split()) == ["0", "1", "2"]
+    # Agents take slots too, so which numbers the gates get depends on who came first.
+    slots = {int(slot) for slot in (project.folder / "slots").read_text().split()}
+    assert len(slots) == 3 and max(slots) < 6
 
 
 @pytest.mark.parametrize(
