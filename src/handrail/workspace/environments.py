@@ -15,6 +15,9 @@ from handrail.workspace.files import make_usable, write_all
 _POINTERS = ("*.pth", "*.egg-link", "_*editable*.py", "*.dist-info/direct_url.json")
 _SHIELD = ".handrail-venv"
 _SHEBANG_BYTES = 125
+# What venv, virtualenv, uv and the packages installed by them put at a virtualenv's top.
+_VENV_FOLDERS = ("bin", "lib", "lib64", "include", "share", "etc", "man", "__pycache__")
+_VENV_ENTRIES = (*_VENV_FOLDERS, "pyvenv.cfg", ".gitignore", ".lock", "CACHEDIR.TAG")
 _CARGO_FOLDERS = ("CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR")
 
 
@@ -62,6 +65,13 @@ def shield(work: Path, repo: Path) -> None:
 
 def is_venv(folder: Path) -> bool:
     return os.path.exists(folder / "pyvenv.cfg")
+
+
+def is_only_a_venv(folder: Path, ignored: Container[Path]) -> bool:
+    """After `python -m venv .` the folder also holds the user's source."""
+    return is_venv(folder) and all(
+        entry.name in _VENV_ENTRIES or entry in ignored for entry in folder.iterdir()
+    )
 
 
 def _active_venv() -> Path | None:

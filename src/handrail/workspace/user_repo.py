@@ -15,7 +15,7 @@ from handrail.records.checkouts import Snapshot
 from handrail.records.failures import HandrailError
 from handrail.system.text import native
 from handrail.workspace import trees
-from handrail.workspace.environments import is_venv
+from handrail.workspace.environments import is_only_a_venv
 from handrail.workspace.files import at, is_file, locked, mode_of, parents, remove, walk, write_all
 from handrail.workspace.git import Git, GitError, join, readable, split
 from handrail.workspace.object_store import ObjectStore
@@ -74,7 +74,9 @@ class UserRepo:
     @cached_property
     def half_ignored_venvs(self) -> list[bytes]:
         """Untracked virtualenvs of which git ignores only a part, as a rule for `lib/` does."""
-        found = sorted(up for up in parents(self.ignored_paths) if is_venv(at(self.root, up)))
+        ignored = {at(self.root, path) for path in self.ignored_paths}
+        folders = sorted(parents(self.ignored_paths))
+        found = [folder for folder in folders if is_only_a_venv(at(self.root, folder), ignored)]
         tracked = parents(split(self._lister("ls-files", "-z"))) if found else set()
         return [folder for folder in found if folder not in tracked]
 
