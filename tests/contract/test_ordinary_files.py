@@ -66,6 +66,28 @@ def test_json_and_text_inputs_read_the_same(tmp_path, clean, form):
     assert read_inputs(clean, None, [f"notes=@{notes}"]) == {"notes": MEANT["notes"]}
 
 
+@pytest.mark.parametrize("form", ["bom and crlf", "blank lines"])
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("[bug] It crashes\n[ui] #4 is slow\n", ["[bug] It crashes", "[ui] #4 is slow"]),
+        ("[bug] #4\n", ["[bug] #4"]),
+        ("#31 It crashes\n#32 It hangs\n", ["#31 It crashes", "#32 It hangs"]),
+        ("--all is ignored\n-v too\n", ["--all is ignored", "-v too"]),
+        ("# Tonight\nOne: two\n## Later\nThree\n", ["One: two", "Three"]),
+        ("# Tonight\n- One\n- Two\n", ["One", "Two"]),
+        ("---\n- One\n", ["One"]),
+        ("[One, Two]  # both\n", ["One", "Two"]),
+        ('["[bug] One",\n "Two"]\n', ["[bug] One", "Two"]),
+    ],
+)
+def test_a_text_file_for_a_list_is_yaml_only_if_it_opens_a_list(tmp_path, text, meant, form):
+    contract = "inputs: {items: {type: array, items: {type: string}}}\nsteps: {a: {goal: A}}"
+    file = saved(tmp_path, FORMS[form](text), "items.txt")
+    workflow = handrail.load(saved(tmp_path, contract))
+    assert read_inputs(workflow, None, [f"items=@{file}"]) == {"items": meant}
+
+
 def test_anchors_and_merges_read_as_if_written_out(tmp_path, clean):
     shared = "x-shared:\n  - &patient {retries: {logic: 2}, goal: Other}\n  - &text string\n"
     text = CONTRACT.replace("retries: {logic: 2}", "<<: *patient").replace("string", "*text")

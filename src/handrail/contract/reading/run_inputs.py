@@ -1,6 +1,7 @@
 """A run's inputs: from flags, from a file or from a program, checked against the contract."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,11 @@ from handrail.contract.problems import Source, Where, suggest
 from handrail.contract.reading.yaml_file import parse_yaml, read_text
 from handrail.records import limits
 from handrail.records.failures import HandrailError
+
+# `--verbose is ignored` and `[bug] It crashes` begin with the same marks, but open no list.
+_OPENS_A_LIST = re.compile(r"""(-|---)(\s|$)|\[(?![^\[\]{"']*\]\s*(?!#\s)\S)""")
+# `#31 It crashes` is an item.
+_BLANK_OR_COMMENT = re.compile(r"(#+(\s.*)?)?")
 
 
 def checked_inputs(workflow: Workflow, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -47,7 +53,8 @@ def read_inputs(workflow: Workflow, file: Path | None, pairs: Sequence[str]) -> 
             origin = text[1:]
             text = read_text(Path(origin), limits.DATA_FILE_BYTES)
         if _is_list_of_lines(text, workflow.inputs, name, origin):
-            inputs[name] = [line.strip() for line in text.splitlines() if line.strip()]
+            lines = map(str.strip, text.splitlines())
+            inputs[name] = [line for line in lines if not _BLANK_OR_COMMENT.fullmatch(line)]
         else:
             inputs[name] = typed(text, workflow.inputs, (name,), origin)
     return inputs
@@ -56,8 +63,11 @@ def read_inputs(workflow: Workflow, file: Path | None, pairs: Sequence[str]) -> 
 def _is_list_of_lines(text: str, schema: Schema, name: str, origin: str) -> bool:
     """A .txt file for a list has an item on each line, unless it starts as YAML or JSON does."""
     wants_list = _takes(schema, (name,), "array") and not _takes(schema, (name,), "string")
-    is_text_file = origin.lower().endswith(".txt")
-    return wants_list and is_text_file and not text.lstrip().startswith(("-", "[", "#"))
+    if not wants_list or not origin.lower().endswith(".txt"):
+        return False
+    lines = map(str.strip, text.splitlines())
+    first = next((line for line in lines if line and not line.startswith("#")), "")
+    return not _OPENS_A_LIST.match(first)
 
 
 def typed(text: str, schema: Schema, where: Where, origin: str) -> Any:
