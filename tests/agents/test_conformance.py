@@ -9,7 +9,10 @@ import shlex
 import socket
 import subprocess
 import sys
+from datetime import UTC, datetime
+from functools import partial
 
+import genai_prices
 import pytest
 from support.harness import handrail, wait_for
 from support.real_agents import NOTES, answer
@@ -23,6 +26,7 @@ DONE = answer(count=11)
 EVERYTHING = ["read", "write", "shell"]
 WRITE = {"write": "b.txt", "content": "baa\n"}
 TOUCH = {"shell": "touch b.txt"}
+PRICED_ON = datetime(2026, 12, 1, tzinfo=UTC)  # list prices change on set days
 USAGE = {
     "codex": (220, 0.00065),
     "claude": (240, 0.0016),
@@ -134,8 +138,10 @@ def test_cancel(trial):
     assert not handrail("diff", "last").out
 
 
-def test_usage(trial):
+def test_usage(trial, monkeypatch):
     """Of two turns. Each mock reports 100 tokens in, and 20 out (for Codex, 10)."""
+    price_then = partial(genai_prices.calc_price, genai_request_timestamp=PRICED_ON)
+    monkeypatch.setattr(genai_prices, "calc_price", price_then)
     ran = trial.run([{"read": "src/a.txt"}, DONE])
     assert "eleven sheep" in trial.agent.heard
     assert [use.kind for use in trial.evidence()[0].tools] == ["read"]
