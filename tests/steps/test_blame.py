@@ -90,9 +90,12 @@ def lanes(gate):
 
 
 def test_lanes_that_share_a_port_each_get_it_alone(project):
+    # All start before one fails, since a gate that waits to run alone keeps newcomers out.
+    meet = 'echo >> "$1/met"; until [ $(wc -l < "$1/met") -ge 3 ]; do sleep 0.02; done'
     # The first to hold the port keeps it until both others have failed on it.
     hold = 'until [ $(wc -l < "$1/refused") -ge 2 ]; do sleep 0.02; done'
-    script = f"""mkdir "$1/port" || {{ echo >> "$1/refused"; echo EADDRINUSE; exit 1; }}
+    script = f"""{meet}
+        mkdir "$1/port" || {{ echo >> "$1/refused"; echo EADDRINUSE; exit 1; }}
         {hold}; rmdir "$1/port" """
     project.commit({"gate.sh": script})
     (project.folder / "refused").touch()
@@ -115,13 +118,14 @@ def test_a_run_stopped_in_an_exclusive_gate_fails_no_other(project, monkeypatch)
     inside = []
 
     def go_on(_):
-        inside.extend(project.folder.glob("*.in"))
+        inside.append(list(project.folder.glob("*.in")))
         first.send_signal(signal.SIGCONT)
 
     monkeypatch.setattr("handrail.system.waiting._QUIET_SECONDS", 0)
     monkeypatch.setattr("handrail.system.waiting._explain", go_on)
     assert project.run(contract).code == project.finish(first).code == 0
-    assert len(inside) == 1 and len(project.calls()) == 2
+    # Once both go on, they may wait for each other's other locks too.
+    assert len(inside[0]) == 1 and len(project.calls()) == 2
 
 
 def test_commands_that_overlap_have_different_slots(project):
