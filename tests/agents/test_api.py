@@ -8,6 +8,7 @@ from unittest import mock
 import msgspec
 import pytest
 from support.agent_calls import request
+from support.clock import hold_clock
 from support.mock_openai import OpenAIChat
 from support.real_agents import NOTES, MockModel, bare_environment
 
@@ -199,7 +200,7 @@ def test_the_sandbox_hides_what_is_outside(repo):
 
 
 @pytest.mark.real_cli
-def test_mcp_servers_fail_legibly_and_end_with_the_call(repo):
+def test_mcp_servers_fail_legibly_and_end_with_the_call(repo, monkeypatch):
     role = Permissions(("mcp:notes",))
     broken = {"notes": McpServer(Command("echo why >&2"))}
     result, model = converse(repo, [DONE], role, mcp=broken)
@@ -208,8 +209,10 @@ def test_mcp_servers_fail_legibly_and_end_with_the_call(repo):
     silent = {"notes": McpServer(Command("sleep 60"))}
     assert converse(repo, [DONE], role, mcp=silent, timeout=1)[0].failure.code == "provider_timeout"
     servers = {"notes": McpServer(Command((*NOTES, str(repo))))}
-    script = [use("mcp__notes__add", text=1), {"hang": 60}]
-    result, _ = converse(repo, script, role, mcp=servers, timeout=10)
+    hangs = threading.Event()
+    hold_clock(monkeypatch, "handrail.agents.deadline", until=hangs.is_set)
+    script = [use("mcp__notes__add", text=1), lambda _: hangs.set() or {"hang": 60}]
+    result, _ = converse(repo, script, role, mcp=servers, timeout=1)
     assert result.failure.code == "provider_timeout"
     assert "not of type" in result.tool_calls[0].output
     with pytest.raises(ProcessLookupError):

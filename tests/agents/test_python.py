@@ -2,11 +2,12 @@ import json
 import os
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.agent_calls import envelope, request
+from support.clock import hold_clock
+from support.harness import wait_for
 
 from handrail.agents import python
 from handrail.records.failures import Stopped
@@ -27,9 +28,10 @@ def nan(e): return {"a": float("nan")}
 def nothing(e): pass
 def spin(e):
     try:
+        os.mkdir(e["goal"] + "/began")
         while True: time.sleep(0.01)
     finally:
-        open(e["goal"], "w").close()
+        os.mkdir(e["goal"] + "/ended")
 number = 1
 """
 
@@ -106,15 +108,12 @@ def test_calls_at_once_get_their_own_answers(call):
     assert [json.loads(result.text)["goal"] for result in results] == goals
 
 
-def test_a_timeout_ends_the_function(call, tmp_path):
-    ended = tmp_path / "ended"
+def test_a_timeout_ends_the_function(call, tmp_path, monkeypatch):
     assert call("echo").text
-    result = call("spin", envelope=envelope(goal=str(ended)), timeout=0.2)
+    hold_clock(monkeypatch, "handrail.agents.python.session", until=(tmp_path / "began").exists)
+    result = call("spin", envelope=envelope(goal=str(tmp_path)), timeout=0.2)
     assert result.failure.code == "provider_timeout"
-    deadline = time.monotonic() + 20
-    while not ended.exists() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    assert ended.exists()
+    wait_for((tmp_path / "ended").exists)
     assert call("echo").text
 
 
@@ -122,7 +121,7 @@ def test_a_stop_ends_the_call(call, place, tmp_path):
     launcher = Launcher(tmp_path / "scratch", threading.Event())
     threading.Timer(0.1, launcher.stop.set).start()
     with pytest.raises(Stopped):
-        call("spin", envelope=envelope(goal=os.devnull), launcher=launcher, **place)
+        call("spin", envelope=envelope(goal=str(tmp_path)), launcher=launcher, **place)
 
 
 def test_the_next_run_gets_an_edited_module_and_an_edited_helper(call, tmp_path):

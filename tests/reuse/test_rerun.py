@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from support.clock import hold_clock
 from support.harness import handrail
 
 import handrail as library
@@ -172,10 +173,13 @@ def test_a_once_command_with_other_inputs_is_not_taken_for_done(project, reply, 
     assert (project.folder / "sent").read_text() == sent
 
 
-@pytest.mark.parametrize(("ending", "code", "times"), [("sleep 60", 3, 1), ("false", 0, 2)])
+@pytest.mark.parametrize(
+    ("ending", "code", "times"), [("{ touch @DIR@/hangs; sleep 60; }", 3, 1), ("false", 0, 2)]
+)
 def test_a_once_command_is_repeated_only_if_it_is_known_to_have_failed(
-    project, ending, code, times
+    project, monkeypatch, ending, code, times
 ):
+    hold_clock(monkeypatch, "handrail.system.process", until=(project.folder / "hangs").exists)
     project.run(f"""
         steps:
           send:

@@ -9,6 +9,7 @@ import tracemalloc
 from pathlib import Path
 
 import pytest
+from support.clock import hold_clock
 
 from handrail.records import limits
 from handrail.records.failures import Failed, Stopped
@@ -99,7 +100,8 @@ def test_nothing_outlives_a_normal_exit(run, tmp_path):
     assert not alive(pid_in(tmp_path / "pid"))
 
 
-def test_a_timeout_interrupts_and_then_ends_everything(run, tmp_path):
+def test_a_timeout_interrupts_and_then_ends_everything(run, tmp_path, monkeypatch):
+    hold_clock(monkeypatch, "handrail.system.process", until=(tmp_path / "pid").exists)
     done = run(f"trap 'echo bye; exit 0' INT; {ESCAPE} sleep 600", timeout=1.2)
     assert (done.ended_by, done.stdout) == ("timeout", "bye\n")
     assert not alive(pid_in(tmp_path / "pid"))
