@@ -170,10 +170,16 @@ def test_mcp(trial):
 
 
 @pytest.fixture
-def notes_url(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+def port():
+    """Bound but not listening: a server may take it by its number, and nobody gets it by chance."""
+    with socket.socket() as reserved:
+        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        reserved.bind(("127.0.0.1", 0))
+        yield reserved.getsockname()[1]
 
+
+@pytest.fixture
+def notes_url(tmp_path, port):
     def is_listening():
         with socket.socket() as probe:
             return not probe.connect_ex(("127.0.0.1", port))
