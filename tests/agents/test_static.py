@@ -1,3 +1,4 @@
+import gc
 import json
 import threading
 
@@ -180,6 +181,7 @@ def test_only_a_header_marks_a_file_as_generated(tmp_path, start, is_read):
 def test_code_past_a_limit_makes_the_answer_partial(tmp_path, monkeypatch, limit, value, why):
     analyse(tmp_path, {"a.py": "x = 1\n"})
     monkeypatch.setattr(host, limit, value)
+    gc.collect()  # a full collection in the midst of the small file would use up its time
     answer = analyse(tmp_path, {"b.py": "x = 1\n" * 80_000})
     assert (answer["status"], answer["files_read"]) == ("partial", ["a.py"])
     assert why in answer["summary"]
