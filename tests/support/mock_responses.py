@@ -50,6 +50,8 @@ DEFAULT_ERRORS = {
     },
 }
 SERVER_ERROR = {"type": "server_error", "code": None, "message": "The server had an error."}
+# By default Codex moves on from a command after 10 seconds, which a busy machine may need.
+_SHELL_DEFAULTS = {"login": False, "yield_time_ms": 30_000}
 
 
 def _new_id(prefix):
@@ -97,7 +99,7 @@ def output_items(step, body):
         elif key == "refusal":
             yield _message({"type": "refusal", "refusal": value}, "final_answer")
         elif key == "shell":
-            args = {"cmd": value, "login": False} if isinstance(value, str) else value
+            args = {"cmd": value, **_SHELL_DEFAULTS} if isinstance(value, str) else value
             yield _tool_call("exec_command", args, direct)
         elif key == "patch" and direct:  # a model that Codex does not know patches by shell
             args = {"cmd": f"apply_patch <<'END'\n{value}END\n", "login": False}
