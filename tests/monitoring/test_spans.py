@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import threading
 
 import pytest
 from support.harness import handrail, wait_for
@@ -145,6 +146,19 @@ def test_a_dead_collector_fails_nothing_and_loses_nothing(project, receiver, mon
         ran = project.run(SMALL)
     assert (ran.code, ran.err.count("warning: the OTLP collector")) == (0, 1)
     receiver.status = 200
+    assert "warning" not in handrail("resume", "last").err
+    assert "step one > attempt" in paths(receiver)
+
+
+@pytest.mark.slow
+def test_a_post_that_outlasts_the_run_is_left_for_resume(project, receiver, monkeypatch):
+    run_has_left = threading.Event()
+    with monkeypatch.context() as stalled:
+        stalled.delenv("OTEL_EXPORTER_OTLP_TIMEOUT")
+        export = "handrail.telemetry.otlp.OTLPSpanExporter.export"
+        stalled.setattr(export, lambda *_: run_has_left.wait(60))
+        assert "warning: the OTLP collector" in project.run(SMALL).err
+    run_has_left.set()
     assert "warning" not in handrail("resume", "last").err
     assert "step one > attempt" in paths(receiver)
 

@@ -37,6 +37,8 @@ class Sender:
         self._spans = Spans(view.id, view.start.contract)
         self._seq = 0  # of the last entry that was read
         self._batch: list[tuple[int, Span]] = []  # each with the seq that ended it
+        self._mark = f"spans:{view.id}"  # in the store: the seq up to which spans are sent
+        self._unconfirmed: tuple[str, str] | None = None  # its old and new value, during a post
         self._closing, self._delivered = threading.Event(), False
         self._thread = threading.Thread(target=self._follow, name="spans", daemon=True)
 
@@ -50,6 +52,8 @@ class Sender:
         while self._thread.is_alive() and seen != (seen := self._seq):
             self._thread.join(self._patience and self._patience + 1)
         if not self._delivered:
+            with suppress(StoreError):
+                self._take_back_mark()  # a stalled post will find the store closed
             again = f"handrail resume {self._run}"
             say(f"warning: the OTLP collector did not take every span; to send the rest: {again}")
 
@@ -74,16 +78,23 @@ class Sender:
 
     def _send_batch(self) -> bool:
         """A mark in the store is moved first, so no other process sends the same spans."""
-        mark, last = f"spans:{self._run}", str(self._seq)
+        last = str(self._seq)
         while self._batch:
-            sent = self._store.meta(mark) or "0"
+            sent = self._store.meta(self._mark) or "0"
             self._batch = [(seq, span) for seq, span in self._batch if seq > int(sent)]
-            if self._batch and self._store.swap_meta(mark, sent, last):
+            if self._batch and self._store.swap_meta(self._mark, sent, last):
+                self._unconfirmed = sent, last
                 if self._exporter.export(list(self._readable())) != SpanExportResult.SUCCESS:
-                    self._store.swap_meta(mark, last, sent)
+                    self._take_back_mark()
                     return False
-                self._batch = []
+                self._batch, self._unconfirmed = [], None
         return True
+
+    def _take_back_mark(self) -> None:
+        if unconfirmed := self._unconfirmed:
+            old, new = unconfirmed
+            self._store.swap_meta(self._mark, new, old)
+            self._unconfirmed = None
 
     def _readable(self) -> Iterator[ReadableSpan]:
         def context(id: int) -> SpanContext:
