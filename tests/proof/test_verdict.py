@@ -2,6 +2,7 @@
 
 import pytest
 
+from handrail.proof.starting import unwritten
 from handrail.proof.verdict import COMMAND, Demands, Runs, judge
 from handrail.records import proof as records
 from handrail.records.proof import ChangeReading, Doubt
@@ -65,6 +66,15 @@ def ends(*runs, **options):
         ),
         pytest.param("!a[1]", "!a[2]", "!a[2]", None, "refused", id="only a failure's id changes"),
         pytest.param("!a[1] !b", "!a[1] !a[2] b", None, None, "refused", id="a new row fails"),
+        pytest.param("?u", "a !b", "a !b", None, "still_failing", id="a failure comes to light"),
+        pytest.param("!a", "a !b", "a !b", None, "still_failing", id="one behind an &&"),
+        pytest.param("?u", "!b", "!b", None, "refused", id="and nothing else does"),
+        pytest.param("!a", "a !b", "a", None, "refused", id="it is a new test after all"),
+        pytest.param("a", "a !b", "a !b", None, "refused", id="nothing hid it"),
+        pytest.param("!a b[1]", "a !b[2]", "a !b[2]", None, "refused", id="nor hid that row"),
+        pytest.param("a !b", "~u b", "~u b", None, "changed_tests", id="the source hides a test"),
+        pytest.param("a b", "a c", "a", "a b !c", "changed_tests", id="and a new one stands in"),
+        pytest.param("a[1] !b", "a[2] b", "a[2] b", None, "proved", id="the source renames a row"),
     ],
 )
 def test_the_table(checkpoint, candidate, originals, new_tests, wanted):
@@ -126,3 +136,18 @@ def test_a_flaky_test_proves_nothing_and_blames_nobody():
 def test_lower_coverage_of_the_old_source_is_no_proof():
     uncovered = run("a", exit_code=1, low_coverage=True)
     assert ends("a", "a", "a", uncovered) == "unproved"
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "candidate", "wanted"),
+    [
+        ("pytest u::a", "no tests ran in 0.01s", "u::a", "proved"),
+        ("pytest -k a", "=== 3 deselected in 0.01s ===", "u::a", "proved"),
+        ("pytest u::a u::b", "no tests ran in 0.01s", "u::a u::b", "changed_tests"),
+        ("pytest u v", "no tests ran in 0.01s", "u::a v::b", "changed_tests"),
+        ("pytest u::a", "ImportError while loading conftest", "u::a", "changed_tests"),
+    ],
+)
+def test_the_command_may_ask_for_a_test_that_the_change_adds(command, output, candidate, wanted):
+    absent = run(exit_code=4, unwritten=unwritten(run(), output, command))
+    assert ends(absent, candidate, absent, f"!{candidate}") == wanted

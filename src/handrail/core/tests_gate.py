@@ -96,10 +96,11 @@ class _Trial:
         change = yield from self._read_change(readable)
         self._runs = Runs(change, checkpoint=checkpoint.run, candidate=self.candidate.run)
         yield from self._doubt_new_failures()
+        if not verdict.plain_refusal(self._runs, self._demands) or self._may_be_old_failures():
+            yield from self._try_originals()
         if verdict.plain_refusal(self._runs, self._demands):
             return self._runs
 
-        yield from self._try_originals()
         yield from self._repeat(
             verdict.shown_by_originals(self._runs), old=self._base, new=change.originals
         )
@@ -161,6 +162,12 @@ class _Trial:
         if broken := broken - self._runs.flaky:
             again = yield from self._suite.run(self._base)
             self._runs = replace(self._runs, fails_anyway=frozenset(broken & failures(again.run)))
+
+    def _may_be_old_failures(self) -> bool:
+        """Only the originals can tell a new test from an old one that never got to run."""
+        runs = self._runs
+        broken = verdict.broken(runs, self._demands)
+        return bool(broken) and broken <= verdict.never_reached(runs)
 
     def _try_originals(self) -> Task[None]:
         tree = self._runs.change.originals

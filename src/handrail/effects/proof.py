@@ -60,6 +60,8 @@ def _run_tests(
     exit_code = run.exit_code if outcome.exit_code == 0 else outcome.exit_code  # `pytest | tee`
     facts: dict[str, Any] = {"exit_code": exit_code, "disturbed": bool(outcome.disturbed)}
     facts["low_coverage"] = bool(exit_code and _LOW_COVERAGE.search(output))
+    if exit_code:
+        facts["unwritten"] = starting.unwritten(run, output, " ".join(effect.command.command.argv))
     if cause and cause.class_ == "blocked":
         facts["machine_lacks"] = cause
     elif cause:

@@ -6,8 +6,10 @@ import shlex
 from collections.abc import Callable, Collection
 
 from handrail.proof import manifests
+from handrail.proof.verdict import COMMAND
 from handrail.records import limits
 from handrail.records.failures import Failure, failure
+from handrail.records.proof import TestRun
 
 _NO_RUNNER = re.compile(
     r"""(?mx) ^\S*python[\d.]*:\ No\ module\ named\ (?:pytest|nose2?|tox|nox|mypy|ruff|coverage)$
@@ -28,6 +30,22 @@ _NO_SCRIPT = re.compile(
     | ^[\w/]*sh:\ (?:(?:line\ )?\d+:\ )?\S+:\ (?:not\ found|No\ such\ file.*|Permission\ denied)$
     """
 )
+_NONE_CHOSEN = re.compile(
+    r"""(?mx) ^\W*(?:no\ tests\ ran|\d+\ deselected)(?:,\ \d+\ warnings?)?\ in\ \d
+    | ^No\ test(?:s|\ files)\ found | ^error:\ no\ test\ target\ named | ^NO\ TESTS\ RAN
+    """
+)
+
+
+def unwritten(run: TestRun, output: str, command: str) -> tuple[str, ...]:
+    """The failures which only say that the command asks for a test that is not there."""
+    if run.passed or run.failed or run.unloaded:  # unittest makes up a test of the missing name
+        says_so = r"(?:has no attribute '|No module named '(?:[\w.]+\.)?){}'"
+        unloaded = run.unloaded.items()
+        return tuple(n for n, said in unloaded if re.search(says_so.format(re.escape(n)), said))
+    # With one of several tests missing, pytest does not run the others either.
+    names_several = sum("::" in word for word in command.split()) > 1
+    return (COMMAND,) if _NONE_CHOSEN.search(output) and not names_several else ()
 
 
 def machine_lacks(output: str, declared: Callable[[], set[str]]) -> Failure | None:

@@ -15,6 +15,8 @@ from handrail.records.proof import ChangeReading, Doubt, Proof, TestRun, Verdict
 # The command as a whole counts as one more test. For a linter it is the only one.
 COMMAND = "the command"
 _MOST_NAMED = 5
+# Jest and Vitest pass a test that is marked as failing, and fail it so once its bug is mended.
+_NO_LONGER_FAILS = ("Failing test passed even though", "Expect test to fail")
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,20 @@ def shown_by_new_tests(runs: Runs) -> set[str]:
 def broken(runs: Runs, demands: Demands) -> set[str]:
     """What fails on the candidate, and did not before."""
     failed_before = failures(runs.checkpoint) | runs.fails_anyway | _moved_failures(runs).keys()
+    failed_before |= _uncovered_failures(runs)
     return demands.unknown(failures(runs.candidate) - failed_before - runs.flaky)
+
+
+def never_reached(runs: Runs) -> set[str]:
+    """Tests that fail on the candidate, and that a failure may have kept from running before.
+
+    A file that cannot load hides its tests, as a panic or an `&&` hides those that come after it.
+    """
+    if not failures(runs.checkpoint):
+        return set()
+    ran = set(map(_without_parameters, names(runs.checkpoint)))
+    failing = failures(runs.candidate) - {COMMAND}
+    return {test for test in failing if _without_parameters(test) not in ran}
 
 
 def still_failing(runs: Runs, demands: Demands) -> set[str]:
@@ -112,13 +127,13 @@ def judge(runs: Runs, demands: Demands) -> tuple[Proof, str | None]:
     if not reason and (dodged := _dodged(runs, demands)):
         reason = f"what failed before is now skipped or gone: {listed(dodged)}"
     if not reason and failing and not fixed:
-        reason = f"{_failing(failing, runs.candidate)}, as before the change"
+        reason = _failing_still(failing, runs)
 
     doubts = [] if reason else [*_changed_tests(runs, demands), *runs.change.doubts]
     if not reason and COMMAND in fixed:
         doubts += runs.change.exit_code_doubts
     if not reason and failing:
-        doubts.append(Doubt("still_failing", f"{_failing(failing, runs.candidate)}, as before"))
+        doubts.append(Doubt("still_failing", _failing_still(failing, runs)))
     if not reason and demands.prove and not fixed:
         doubts.append(_no_proof(shown))
     doubts = [doubt for doubt in doubts if doubt.kind not in demands.allow]
@@ -142,6 +157,12 @@ def edited(runs: Runs, demands: Demands) -> set[str]:
         return set()
     found = failures(runs.originals) - failures(runs.candidate) - set(runs.checkpoint.skipped)
     found -= set(_moved_failures(runs).values())
+    said = runs.originals.failed
+    found -= {test for test in said if any(words in said[test] for words in _NO_LONGER_FAILS)}
+    # The command picks a test that the change adds. If more files now run, old ones were held up.
+    picked = {test.partition("::")[0] for test in passes(runs.candidate) - names(runs.originals)}
+    if len(picked - {COMMAND}) == 1 and not runs.change.settings:
+        found -= set(runs.checkpoint.unwritten) & set(runs.originals.unwritten)
     # New code that only the new tests cover, and a command that names a test file yet to come.
     uncovered = runs.originals.low_coverage and COMMAND in passes(runs.checkpoint)
     first_tests = runs.change.only_adds_tests and not names(runs.checkpoint)
@@ -155,6 +176,15 @@ def listed(tests: Collection[str]) -> str:
     return f"{first} and {len(tests) - _MOST_NAMED} more" if len(tests) > _MOST_NAMED else first
 
 
+def _uncovered_failures(runs: Runs) -> set[str]:
+    """Original tests that fail, of which nobody can tell whether they would have passed before."""
+    return never_reached(runs) & failures(runs.originals) if runs.originals else set()
+
+
+def _without_parameters(test: str) -> str:
+    return re.sub(r"(?<=\w)\[.*\]$", "", test)
+
+
 def _moved_failures(runs: Runs) -> dict[str, str]:
     """Tests that fail as they did, but under another name: each new name, with the old.
 
@@ -162,7 +192,7 @@ def _moved_failures(runs: Runs) -> dict[str, str]:
     """
 
     def own_name(test: str) -> str:
-        return re.split(r"::| > ", re.sub(r"(?<=\w)\[.*\]$", "", test))[-1]
+        return re.split(r"::| > ", _without_parameters(test))[-1]
 
     before, after = runs.checkpoint, runs.candidate
     gone = defaultdict(list)
@@ -206,6 +236,10 @@ def _changed_tests(runs: Runs, demands: Demands) -> list[Doubt]:
     elif len(after.passed) + len(passed & after.failed.keys()) < len(passed) and not details:
         lost = listed(passed - set(after.passed) - after.failed.keys())
         details.append(f"{len(after.passed)} tests pass, where {len(passed)} did. Gone: {lost}")
+    # The source can take tests away too, and a test that is added or mended makes up for none.
+    vanished = demands.unknown(set(before.passed) - names(originals))
+    if len(vanished) > len(set(originals.passed) - names(before)) and not details:
+        details.append(f"what passed before no longer runs on the new source: {listed(vanished)}")
     file = files[0] if len(files) == 1 else None
     return [Doubt("changed_tests", detail, file) for detail in details]
 
@@ -214,6 +248,12 @@ def _no_proof(flaky: set[str]) -> Doubt:
     if flaky:
         return Doubt("flaky", f"the only proof comes and goes: {listed(flaky)}")
     return Doubt("unproved", "no test fails without this change and passes with it")
+
+
+def _failing_still(tests: set[str], runs: Runs) -> str:
+    ran_before = not tests & _uncovered_failures(runs)
+    before = "as before the change" if ran_before else "and did not get to run before the change"
+    return f"{_failing(tests, runs.candidate)}, {before}"
 
 
 def _failing(tests: set[str], run: TestRun) -> str:
