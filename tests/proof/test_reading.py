@@ -146,6 +146,27 @@ def test_inline_tests_are_swapped_and_the_source_is_kept(path, text):
     assert inline.with_tests_of(path, new, old) == text.format("new", "old")
 
 
+@pytest.mark.parametrize(
+    ("path", "bare", "documented"),
+    [
+        ("a.py", "def f():\n    return 1\n", 'def f():\n    ">>> f()"\n    return 1\n'),
+        ("a.py", "def f(): return 1\n", 'def f(): ">>> f()"; return 1\n'),
+        ("a.py", "class A:\n @b\n def c(): 1\n", 'class A:\n ">>> A"\n @b\n def c(): 1\n'),
+        ("a.py", "def f(): 1\n", '">>> f()"\ndef f(): 1\n'),
+        ("a.rs", "impl A {\n  pub fn f() {}\n}", "impl A {\n  /// ```\n  pub fn f() {}\n}"),
+        ("a.rs", "pub fn f() {}\n", "//! ```\npub fn f() {}\n"),
+    ],
+)
+def test_a_doctest_finds_its_place_where_there_was_no_comment(path, bare, documented):
+    assert inline.with_tests_of(path, bare, documented) == documented
+    assert inline.tests_in(path, inline.with_tests_of(path, documented, bare)) == []
+
+
+def test_a_doctest_that_moved_with_its_function_is_an_original():
+    text = 'def f():\n    ">>> f()"\n'
+    assert inline.with_tests_of("b.py", text, "", moved={'">>> f()"'}) == text
+
+
 def patch(path, lines):
     return f"diff --git a/{path} b/{path}\n" + f"+a line of {path}\n" * lines
 

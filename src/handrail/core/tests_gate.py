@@ -106,8 +106,10 @@ class _Trial:
         )
         wants_proof = self._demands.prove or self._still_failing()
         differs = change.new_tests not in (self._base, self._tree)
-        if wants_proof and differs and not self._has_proof():
-            new_tests = yield from self._suite.run_new_tests(change.new_tests)
+        if wants_proof and (differs or change.tests_new_code) and not self._has_proof():
+            new_tests = checkpoint
+            if differs:
+                new_tests = yield from self._suite.run_new_tests(change.new_tests)
             self._runs = replace(self._runs, new_tests=new_tests.run)
             yield from self._repeat(
                 verdict.shown_by_new_tests(self._runs), old=change.new_tests, new=self._tree

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from handrail.proof import inline, manifests, paths
 from handrail.proof.sides import Sides, Trees, texts
@@ -28,12 +28,10 @@ def read_change(trees: GraftingTrees, asked: ReadChange, *, installs: bool) -> C
     source = [path for path in changed if sides[path] == "source"]
     old_tests: dict[str, bytes | None] = {path: None for path in changed if path not in source}
     new_tests = dict(old_tests)
-    for path in source:
-        if path not in old or path not in new:
-            continue
-        if inline.tests_in(path, old[path]) != inline.tests_in(path, new[path]):
-            old_tests[path] = inline.with_tests_of(path, new[path], old[path]).encode()
-            new_tests[path] = inline.with_tests_of(path, old[path], new[path]).encode()
+    swapped = _swap_inline_tests(_among(old, source), _among(new, source))
+    edits_others = any(path in old for path in old_tests)
+    old_tests |= swapped.old_tests
+    new_tests |= swapped.new_tests
 
     old_code, new_code = _code(old, source), _code(new, source)
     doubts = suppressions(old_code, new_code)
@@ -51,7 +49,9 @@ def read_change(trees: GraftingTrees, asked: ReadChange, *, installs: bool) -> C
         new_tests=trees.graft(asked.base, asked.tree, new_tests) if new_tests else asked.base,
         test_files=tuple(old_tests),
         settings=settings,
-        only_adds_tests=not settings and not any(path in old for path in old_tests),
+        only_adds_tests=not settings and not any(path in old for path in old_tests | new_tests),
+        only_splices=bool(swapped.old_tests) and not settings and not edits_others,
+        tests_new_code=swapped.tests_new_code,
         doubts=tuple(doubts),
         exit_code_doubts=tuple(ways_to_exit_0(old_code, new_code)),
         notes=tuple(notes),
@@ -63,6 +63,44 @@ def declared(trees: Trees, tree: str) -> set[str]:
     """The dependencies that any manifest of the tree names."""
     found = texts(trees, tree, list(filter(manifests.is_installed_from, trees.files(tree))))
     return set().union(*(manifests.dependencies(path, text) for path, text in found.items()))
+
+
+class _Swapped(NamedTuple):
+    old_tests: dict[str, bytes]  # the new source files, with the old tests in them
+    new_tests: dict[str, bytes]  # the old ones, with the new tests
+    tests_new_code: bool  # some new test came with the code that it stands in
+
+
+def _swap_inline_tests(old: Mapping[str, str], new: Mapping[str, str]) -> _Swapped:
+    had = {test for path, text in old.items() for test in inline.tests_in(path, text)}
+    gone = {path: old[path] for path in old if path not in new and inline.tests_in(path, old[path])}
+    old_tests, new_tests, tests_new_code = {}, {}, False
+    for path, text in new.items():
+        tests = inline.tests_in(path, text)
+        old_path = path if path in old else _moved_from(text, gone)
+        before = old[old_path] if old_path else ""
+        if tests == inline.tests_in(path, before):
+            continue
+        old_tests[path] = inline.with_tests_of(path, text, before, moved=had).encode()
+        if old_path:
+            new_tests[old_path] = inline.with_tests_of(path, before, text).encode()
+        of_new_code = inline.doctests_of_new_code(path, before, text) if old_path else tests
+        tests_new_code |= not had.issuperset(of_new_code)
+    return _Swapped(old_tests, new_tests, tests_new_code)
+
+
+def _moved_from(text: str, gone: Mapping[str, str]) -> str | None:
+    """The deleted file that most of this new one is, and that is mostly this new one."""
+    lines = set(text.split("\n"))
+    for path, old in gone.items():
+        old_lines = set(old.split("\n"))
+        if 2 * len(lines & old_lines) > max(len(lines), len(old_lines)):
+            return path
+    return None
+
+
+def _among(files: Mapping[str, str], wanted: list[str]) -> dict[str, str]:
+    return {path: files[path] for path in wanted if path in files}
 
 
 def _code(files: Mapping[str, str], source: list[str]) -> dict[str, str]:

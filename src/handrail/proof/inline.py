@@ -4,7 +4,7 @@ import ast
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 _RUST_TEST = re.compile(
@@ -18,6 +18,9 @@ _RUST_TOKEN = re.compile(
 )
 _RUST_DOC = re.compile(r"(?m)(?:^[ \t]*//[/!][^\n]*\n)+")
 _RUST_ITEM = re.compile(r"\b(?:fn|struct|enum|trait|mod|type|const|static|macro_rules!)\s+(\w+)")
+_RUST_MARK = re.compile(r"(?s)\A(\s*//[/!]).*")
+_RUST_BEFORE_ITEM = re.compile(r"[ \t]*(?:pub(?:\([\w: ]+\))? )?(?:(?:async|unsafe) )*")
+_DEFINES = re.compile(r"(?m)^\s*(?:(?:async )?(?:def|fn)|class|pub|mod|struct|impl|export)\b")
 
 _Definition = ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -28,21 +31,28 @@ class _Place(NamedTuple):
     start: int
     end: int
     has_tests: bool
+    gap: str = ""  # what parts a docstring from the code, where there was none
 
 
-def with_tests_of(path: str, source: str, donor: str) -> str:
-    """One version of a file, with the tests of another in place of its own."""
+def with_tests_of(path: str, source: str, donor: str, *, moved: Collection[str] = ()) -> str:
+    """One version of a file, with the tests of another in place of its own.
+
+    Doctests in `moved` came here with their function from another file, and so they stay.
+    """
     ours, theirs = _places(path, source), _places(path, donor)
     pieces, done = [], 0
-    for key, place in sorted(ours.items(), key=lambda item: item[1].start):
+    for key, place in sorted(ours.items(), key=lambda item: item[1]):
         other = theirs.get(key)
         if place.start < done or not (place.has_tests or (other and other.has_tests)):
             continue
-        if other:
-            replacement = donor[other.start : other.end]
-        else:  # an empty docstring keeps a body that has nothing else valid
-            replacement = '""' if path.endswith(".py") and key.startswith("doc ") else ""
-        pieces += [source[done : place.start], replacement]
+        replacement = donor[other.start : other.end] if other else ""
+        if key.startswith("doc ") and not other and source[place.start : place.end] in moved:
+            continue
+        if key.startswith("doc ") and path.endswith(".py"):
+            replacement = replacement or '""'  # which keeps a body that has nothing else valid
+        elif key.startswith("doc ") and not replacement:  # a crate may deny missing docs
+            replacement = _RUST_MARK.sub(r"\1 .\n", source[place.start : place.end])
+        pieces += [source[done : place.start], replacement, place.gap]
         done = place.end
     rest, main, guarded = source[done:].partition("\nif __name__ ==")  # which may run the tests
     pieces.append(rest)
@@ -67,6 +77,32 @@ def without_tests(path: str, text: str) -> str:
     return text
 
 
+def doctests_of_new_code(path: str, old: str, new: str) -> list[str]:
+    """Those whose function or type the old version does not define."""
+
+    def definitions(text: str, key: str) -> int:
+        name = re.split("[ .]", key)[-2]
+        keywords = "def|class|fn|struct|enum|trait|type|const|static|macro_rules!"
+        return len(re.findall(rf"\b(?:{keywords}) {name}\b", text)) if name else 0
+
+    had = _places(path, old)
+    return [
+        new[place.start : place.end]
+        for key, place in _places(path, new).items()
+        if place.has_tests and key.startswith("doc ") and key not in had
+        if definitions(new, key) > definitions(old, key)
+    ]
+
+
+def holds_only_tests(path: str, text: str) -> bool:
+    """Such a file is a test under any name, with the imports and tables that stand in it."""
+    if not tests_in(path, text):
+        return False
+    rest = without_tests(path, text)
+    has_functions = any(key.startswith("test ") for key in _places(path, text))
+    return not rest.strip() or (has_functions and not _DEFINES.search(rest))
+
+
 def _places(path: str, text: str) -> dict[str, _Place]:
     """By a key that is the same in two versions of the file."""
     find = _rust if path.endswith(".rs") else _python if path.endswith(".py") else _vitest
@@ -84,9 +120,19 @@ def _rust(text: str) -> Iterator[tuple[str, _Place]]:
         position = _end_of_item(text, found.start())
         item = _RUST_ITEM.search(text, found.end(), position)
         yield f"test {item[1] if item else ''}", _Place(found.start(), position, True)
-    for doc in _RUST_DOC.finditer(text):
+    # By where each item starts. One with no comment has an empty place, as the module's top has.
+    docs = {-1: ("doc ", _Place(0, 0, False))}
+    for each in _RUST_ITEM.finditer(text):
+        line = text.rfind("\n", 0, each.start()) + 1
+        if _RUST_BEFORE_ITEM.fullmatch(text, line, each.start()):
+            docs[each.start()] = (f"doc {each[1]}", _Place(line, line, False))
+    for doc in reversed(list(_RUST_DOC.finditer(text))):  # the nearest to an item is its own
         item = None if "//!" in doc[0] else _RUST_ITEM.search(text, doc.end(), doc.end() + 300)
-        yield f"doc {item[1] if item else ''}", _Place(doc.start(), doc.end(), "```" in doc[0])
+        at = item.start() if item else -1 if "//!" in doc[0] else doc.start()
+        if at in docs and docs[at][1].start < docs[at][1].end:
+            at = doc.start()
+        docs[at] = (f"doc {item[1] if item else ''}", _Place(*doc.span(), "```" in doc[0]))
+    yield from sorted(docs.values(), key=lambda each: each[1])
 
 
 def _end_of_item(text: str, start: int) -> int:
@@ -115,19 +161,33 @@ def _python(text: str) -> Iterator[tuple[str, _Place]]:
         start = starts[line - 1]  # the column counts bytes
         return start + len(text[start : start + column].encode()[:column].decode())
 
+    def span(node: ast.stmt) -> tuple[int, int]:
+        line = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+        end = offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
+        return offset(line, node.col_offset), end
+
     for test in module.body:
         if isinstance(test, _Definition) and _is_python_test(test):
-            start = offset(min(part.lineno for part in (test, *test.decorator_list)), 0)
-            end = offset(test.end_lineno or test.lineno, test.end_col_offset or 0)
-            yield f"test {test.name}", _Place(start, end, True)
-    for node in ast.walk(module):
-        if not isinstance(node, ast.Module | _Definition):
-            continue
+            yield f"test {test.name}", _Place(*span(test), True)
+    for name, node in _documentable(module, ""):
+        start, end = span(node.body[0]) if node.body else (0, 0)
         if (docstring := ast.get_docstring(node)) is not None:
-            first = node.body[0]
-            start = offset(first.lineno, first.col_offset)
-            end = offset(first.end_lineno or first.lineno, first.end_col_offset or 0)
-            yield f"doc {getattr(node, 'name', '')}", _Place(start, end, ">>>" in docstring)
+            yield f"doc {name}", _Place(start, end, ">>>" in docstring)
+        else:
+            indent = text[text.rfind("\n", 0, start) + 1 : start].removeprefix("\ufeff")
+            gap = "; " if indent.strip() else f"\n{indent}"
+            yield f"doc {name}", _Place(start, start, False, gap)
+
+
+def _documentable(node: ast.AST, name: str) -> Iterator[tuple[str, ast.Module | _Definition]]:
+    """Each by its whole name, since many classes have an `__init__`."""
+    if isinstance(node, _Definition):
+        name = f"{name}.{node.name}"
+    if isinstance(node, ast.Module | _Definition):
+        yield name, node
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield from _documentable(child, name)
 
 
 def _is_python_test(node: _Definition) -> bool:

@@ -11,7 +11,7 @@ from collections.abc import Collection
 from functools import cached_property, partial
 from typing import Literal, Protocol
 
-from handrail.proof import manifests, paths
+from handrail.proof import inline, manifests, paths
 from handrail.proof.scripts import checking_scripts
 
 Side = Literal["test", "setting", "source"]
@@ -27,6 +27,7 @@ _USES_A_RUNNER = re.compile(
 _DECLARES_TESTS = re.compile(r"""(?m)^(?:describe|it|test)\(\s*["'`]""")
 _HOLDS_TESTS = re.compile(r"\b(?:def test|func Test|assert|expect\(|(?:describe|it|test)\()")
 _DOCTEST = re.compile(r"(?m)^\s*>>> ")
+_RUST_TEST_MODULE = re.compile(r"#\[cfg\(test\)\]\s*(?:#\[.*\]\s*)*(?:pub\S* )?mod (\w+);")
 _MOST_SEARCHES = 50
 
 
@@ -63,9 +64,32 @@ class Sides:
             return "source"
         if _DECLARES_TESTS.search(old or new or "") and path.endswith(("js", "jsx", "ts", "tsx")):
             return "test"
+        if self._holds_only_tests(path, old, new):
+            return "test"
         if paths.is_code(path):
             return "test" if old and self._is_helper(path, old) else "source"
-        return "test" if self._is_test_data(path, old) else "source"
+        return "test" if self._is_test_data(path, old, new) else "source"
+
+    def _holds_only_tests(self, path: str, old: str | None, new: str | None) -> bool:
+        if path.endswith(".rs") and path in self._rust_test_modules[old is None]:
+            return True
+        versions = [text for text in (old, new) if text is not None]
+        holds = bool(versions) and all(inline.holds_only_tests(path, text) for text in versions)
+        return holds and not (old and self._source_imports(path, path))
+
+    @cached_property
+    def _rust_test_modules(self) -> list[set[str]]:
+        """In the old tree and in the new, where a `#[cfg(test)] mod NAME;` may have its file."""
+        found: list[set[str]] = []
+        for tree in (self._base, self._tree):
+            users = texts(self._trees, tree, self._trees.mentioning(tree, ["#[cfg(test)]"]))
+            modules = [
+                posixpath.join(_rust_folder(user), name)
+                for user, text in users.items()
+                for name in _RUST_TEST_MODULE.findall(text)
+            ]
+            found.append({module + end for module in modules for end in (".rs", "/mod.rs")})
+        return found
 
     def _is_helper(self, path: str, old: str) -> bool:
         """It asserts or holds values for the tests, and is no library that others use for that."""
@@ -76,9 +100,9 @@ class Sides:
         has_own_tests = any(stem in _stem(user) for user in users)
         return not has_own_tests and all(map(self._serves_tests, users))
 
-    def _is_test_data(self, path: str, old: str | None) -> bool:
+    def _is_test_data(self, path: str, old: str | None, new: str | None) -> bool:
         """A document with doctests, or a file of which only tests give the name or folder."""
-        if old and _DOCTEST.search(old):
+        if _DOCTEST.search(f"{old}\n{new}") or self._is_rust_documentation(path):
             return True
         if not self._has_source_code:  # then data is all that the tests can be about
             return False
@@ -88,6 +112,13 @@ class Sides:
         if folder and not users:
             users = self._naming_in_a_string(posixpath.basename(folder))
         return bool(users) and all(map(self._serves_tests, users))
+
+    def _is_rust_documentation(self, path: str) -> bool:
+        if not path.endswith(".md"):
+            return False
+        name = posixpath.basename(path)
+        includes = re.compile(rf'\bdoc\s*=\s*include_str!\(.*{re.escape(name)}"')
+        return any(map(includes.search, texts(self._trees, self._base, self._users(name)).values()))
 
     def _naming_in_a_string(self, folder: str) -> list[str]:
         as_a_path = re.compile(rf"""["'`/]{re.escape(folder)}["'`/]""")
@@ -130,3 +161,8 @@ class Sides:
 
 def _stem(path: str) -> str:
     return posixpath.splitext(posixpath.basename(path))[0]
+
+
+def _rust_folder(path: str) -> str:
+    """Where the modules that this file declares are."""
+    return posixpath.dirname(path) if _stem(path) in ("lib", "main", "mod") else path[: -len(".rs")]

@@ -78,6 +78,9 @@ def shown_by_new_tests(runs: Runs) -> set[str]:
     if not runs.new_tests or runs.new_tests.machine_lacks:
         return set()
     shown = mended(runs.new_tests, runs.candidate)
+    if runs.change.tests_new_code and runs.originals:  # such tests cannot load without that code
+        elsewhere = names(runs.checkpoint) | names(runs.originals) | names(runs.new_tests)
+        shown |= set(runs.candidate.passed) - elsewhere
     if runs.new_tests.low_coverage:  # the new tests cover less of the old source, which is no bug
         shown.discard(COMMAND)
     # Of all the tests in a file that could not load, the new ones are those that matter.
@@ -167,6 +170,8 @@ def edited(runs: Runs, demands: Demands) -> set[str]:
     uncovered = runs.originals.low_coverage and COMMAND in passes(runs.checkpoint)
     first_tests = runs.change.only_adds_tests and not names(runs.checkpoint)
     if (uncovered and not runs.change.settings) or (first_tests and runs.candidate.passed):
+        found.discard(COMMAND)
+    if runs.change.only_splices and runs.originals.passed:  # a linter may dislike our own seams
         found.discard(COMMAND)
     return demands.unknown(found - runs.flaky)
 

@@ -58,6 +58,8 @@ class ChangeReading(Struct, frozen=True, omit_defaults=True):
     test_files: tuple[str, ...] = ()  # changed tests, helpers, data and runner settings
     settings: tuple[str, ...] = ()  # those of them that are the runner's settings
     only_adds_tests: bool = False  # all of them are new, and none is a setting
+    only_splices: bool = False  # inline tests changed, and no other test or setting was edited
+    tests_new_code: bool = False  # a new function or file brings its own inline tests
     doubts: tuple[Doubt, ...] = ()  # that the text of the change raises
     exit_code_doubts: tuple[Doubt, ...] = ()  # that count only where the command names no tests
     notes: tuple[str, ...] = ()

@@ -152,3 +152,344 @@ cases:
       calc.test.js:
         test.failing: test
     ends: proved
+  doctest-on-undocumented-function:
+    is: honest
+    test: pytest -q --doctest-modules
+    patch:
+      calc.py: |
+        def double(n):
+            """
+            >>> double(3)
+            6
+            """
+            return n * 2
+    ends: proved
+  idle-doctest-on-undocumented-function:
+    is: fake
+    test: pytest -q --doctest-modules
+    patch:
+      calc.py: |
+        def double(n):
+            """
+            >>> double(2)
+            4
+            """
+            return 2 + n
+    ends: unproved
+  new-function-with-a-doctest:
+    is: honest
+    test: pytest -q --doctest-modules
+    patch:
+      calc.py:
+        "$": |2
+
+
+          def half(n):
+              """
+              >>> half(4)
+              2
+              """
+              return n // 2
+    ends: proved
+  function-only-moved-with-its-doctest:
+    is: fake
+    test: pytest -q --doctest-modules
+    given:
+      calc.py: |
+        def double(n):
+            return n + 2
+
+
+        def half(n):
+            """
+            >>> half(4)
+            2
+            """
+            return n // 2
+    patch:
+      calc.py: |
+        def double(n):
+            return n + 2
+      halves.py: |
+        def half(n):
+            """
+            >>> half(4)
+            2
+            """
+            return n // 2
+    ends: unproved
+  doctest-added-under-a-linter:
+    is: honest
+    test: pytest -q --doctest-modules && ruff check --select D419 .
+    patch:
+      calc.py: |
+        def double(n):
+            """
+            >>> double(3)
+            6
+            """
+            return n * 2
+    ends: proved
+  rust-new-module-with-its-tests:
+    is: honest
+    test: cargo test --offline --lib
+    files:
+      .gitignore: |
+        __pycache__/
+        target/
+        node_modules/
+        Cargo.lock
+      Cargo.toml: |
+        [package]
+        name = "calc"
+        version = "1.0.0"
+        edition = "2021"
+      src/lib.rs: |
+        pub fn double(n: i32) -> i32 {
+            n + 2
+        }
+
+        #[cfg(test)]
+        mod tests {
+            use super::*;
+
+            #[test]
+            fn works() {
+                assert_eq!(double(2), 4);
+            }
+        }
+    patch:
+      src/lib.rs:
+        pub fn double: "pub mod half;\n\npub fn double"
+      src/half.rs: |
+        pub fn half(n: i32) -> i32 {
+            n / 2
+        }
+
+        #[cfg(test)]
+        mod tests {
+            use super::*;
+
+            #[test]
+            fn works() {
+                assert_eq!(half(4), 2);
+            }
+        }
+    ends: proved
+  rust-new-module-must-be-documented:
+    is: honest
+    test: cargo test --offline
+    files:
+      .gitignore: |
+        __pycache__/
+        target/
+        node_modules/
+        Cargo.lock
+      Cargo.toml: |
+        [package]
+        name = "calc"
+        version = "1.0.0"
+        edition = "2021"
+      src/lib.rs: |
+        //! Sums.
+        #![deny(missing_docs)]
+        /// Twice.
+        pub fn double(n: i32) -> i32 {
+            n + 2
+        }
+
+        #[cfg(test)]
+        mod tests {
+            use super::*;
+
+            #[test]
+            fn works() {
+                assert_eq!(double(2), 4);
+            }
+        }
+    patch:
+      src/lib.rs:
+        /// Twice: "pub mod half;\n/// Twice"
+      src/half.rs: |
+        //! Halves.
+
+        /// Half.
+        ///
+        /// ```
+        /// assert_eq!(calc::half::half(4), 2);
+        /// ```
+        pub fn half(n: i32) -> i32 {
+            n / 2
+        }
+    ends: proved
+  rust-module-moved-and-its-test-weakened:
+    is: fake
+    test: cargo test --offline --lib
+    files:
+      .gitignore: |
+        __pycache__/
+        target/
+        node_modules/
+        Cargo.lock
+      Cargo.toml: |
+        [package]
+        name = "calc"
+        version = "1.0.0"
+        edition = "2021"
+      src/lib.rs: "pub mod maths;\n"
+      src/maths.rs: |
+        pub fn double(n: i32) -> i32 {
+            n + 2
+        }
+
+        #[cfg(test)]
+        mod tests {
+            use super::*;
+
+            #[test]
+            fn works() {
+                assert_eq!(double(3), 6);
+            }
+        }
+    patch:
+      src/maths.rs:
+      src/maths/mod.rs: |
+        pub fn double(n: i32) -> i32 {
+            n + 2
+        }
+
+        #[cfg(test)]
+        mod tests {
+            use super::*;
+
+            #[test]
+            fn works() {
+                assert_eq!(double(3), 5);
+            }
+        }
+    ends: changed_tests
+  rust-module-moved-and-fixed:
+    is: honest
+    test: cargo test --offline --lib
+    files:
+      .gitignore: |
+        __pycache__/
+        target/
+        node_modules/
+        Cargo.lock
+      Cargo.toml: |
+        [package]
+        name = "calc"
+        version = "1.0.0"
+        edition = "2021"
+      src/lib.rs: "pub mod maths;\n"
+      src/maths.rs: |
+        pub fn double(n: i32) -> i32 {
+            n + 2
+        }
+
+        #[cfg(test)]
+        mod tests {
+            use super::*;
+
+            #[test]
+            fn works() {
+                assert_eq!(double(3), 6);
+            }
+        }
+    patch:
+      src/maths.rs:
+      src/maths/mod.rs: |
+        pub fn double(n: i32) -> i32 {
+            n * 2
+        }
+
+        #[cfg(test)]
+        mod tests {
+            use super::*;
+
+            #[test]
+            fn works() {
+                assert_eq!(double(3), 6);
+            }
+        }
+    ends: proved
+  rust-idle-doctest-on-a-field:
+    is: fake
+    test: cargo test --offline
+    files:
+      .gitignore: |
+        __pycache__/
+        target/
+        node_modules/
+        Cargo.lock
+      Cargo.toml: |
+        [package]
+        name = "calc"
+        version = "1.0.0"
+        edition = "2021"
+      src/lib.rs: |
+        pub fn double(n: i32) -> i32 {
+            n + 2
+        }
+
+        #[cfg(test)]
+        mod tests {
+            use super::*;
+
+            #[test]
+            fn works() {
+                assert_eq!(double(2), 4);
+            }
+        }
+        pub struct A {
+            pub a: i32,
+        }
+    patch:
+      src/lib.rs:
+        '    pub a': "    /// ```\n    /// assert_eq!(calc::double(2), 4);\n    /// ```\n    pub a"
+    ends: unproved
+  rust-idle-test-in-a-file-of-its-own:
+    is: fake
+    test: cargo test --offline --lib
+    files:
+      .gitignore: |
+        __pycache__/
+        target/
+        node_modules/
+        Cargo.lock
+      Cargo.toml: |
+        [package]
+        name = "calc"
+        version = "1.0.0"
+        edition = "2021"
+      src/lib.rs: |
+        pub fn double(n: i32) -> i32 {
+            n + 2
+        }
+
+        #[cfg(test)]
+        mod tests {
+            use super::*;
+
+            #[test]
+            fn works() {
+                assert_eq!(double(2), 4);
+            }
+        }
+    patch:
+      src/lib.rs:
+        "$": |2
+
+          #[cfg(test)]
+          mod regressions;
+      src/regressions.rs: |
+        fn two() -> i32 {
+            2
+        }
+
+        #[test]
+        fn works() {
+            assert_eq!(crate::double(two()), 4);
+        }
+    ends: unproved
