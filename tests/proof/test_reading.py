@@ -59,6 +59,67 @@ def test_a_file_is_sorted_by_its_name_and_its_users(path, side):
     assert sides.of(path, PROJECT[path], PROJECT[path] + "\n") == side
 
 
+TEST = "def test_a():\n    assert 1\n"
+FIXTURE = "@pytest.fixture\ndef a(): ..."
+SIDES = {
+    "data deep in a folder": ("test", "corpus/a/b.out", {"test_a.py": "glob('corpus/**')"}),
+    "data deep in the source": ("source", "app/a/b.txt", {"test_a.py": "add_path('app')"}),
+    "data that a script writes": ("test", "b.out", {"test_a.py": "b.out", "tools/a.py": "b.out"}),
+    "data that only a script reads": ("source", "b.out", {"tools/a.py": "b.out"}),
+    "data that a comment names": ("test", "b.out", {"test_a.py": "b.out", "a.py": "# b.out"}),
+    "data with a like name": ("test", "b.out", {"test_a.py": "b.out", "a.py": "'lib.out'"}),
+    "embedded data": ("source", "b.txt", {"a_test.go": "b.txt", "a.go": "//go:embed b.txt"}),
+    "a template": ("source", "t/b.txt", {"test_a.py": "show('b.txt')", "a.py": "Path('t')"}),
+    "data beside it": ("test", "t/b.txt", {"test_a.py": "open(T / 'b.txt')", "a.py": "Path('t')"}),
+    "Rust's README": ("test", "README.md", {"lib.rs": '#![doc = include_str!("README.md")]'}),
+    "Rust's test module": ("test", "src/a/b.rs", {"src/a.rs": "#[cfg(test)]\nmod b;"}),
+    "tests by another name": ("test", "check_a.py", {"check_a.py": f"WANTED = 1\n{TEST}"}),
+    "tests beside code": ("source", "a.py", {"a.py": f"def a(): ...\n{TEST}"}),
+    "data that a macro names": ("source", "b.txt", {"test_a.c": "b.txt", "a.c": "#define A b.txt"}),
+    "a Go helper": (
+        "test",
+        "must/b.go",
+        {"must/b.go": "t *testing.T", "must/c.go": "package must", "a_test.go": "must.Equal()"},
+    ),
+    "an oracle": ("test", "reference.py", {"test_a.py": "import reference"}),
+    "a plug-in": ("setting", "qa/b.py", {"pytest.ini": "addopts = -p qa.b"}),
+    "a plug-in under test": ("source", "b.py", {"pytest.ini": "-p b", "test_b.py": "import b"}),
+    "a set-up file": ("setting", "w/b.js", {"w/jest.config.js": "setupFiles: ['<rootDir>/b.js']"}),
+    "a preloaded file": ("setting", "b.js", {"package.json": '"node --require ./b.js --test"'}),
+    "a Python package": ("source", "app/spec/b.py", {"app/a.py": "from .spec import b"}),
+    "a Go package": ("source", "spec/b.go", {"a.go": 'import "example.com/a/spec"'}),
+    "a Rust module": ("source", "src/spec/b.rs", {"src/lib.rs": "mod spec;"}),
+    "one for tests": ("test", "src/spec/b.rs", {"src/lib.rs": "#[cfg(test)]\nmod spec;"}),
+    "the tests' file in a package": (
+        "test",
+        "fixtures/wanted.js",
+        {"a.js": "require('./fixtures/seed')", "a.test.js": "require('./fixtures/wanted')"},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SIDES)
+def test_a_file_is_sorted_by_how_it_is_used(name):
+    side, path, files = SIDES[name]
+    tree = {"app/main.py": "", path: "1"} | files
+    sides = Sides(Trees(), base=tree, tree=tree, command="make test")
+    assert sides.of(path, tree[path], tree[path] + "\n") == side
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "user", "side"),
+    [
+        ("qa/extras.py", FIXTURE, "conftest.py", "test"),
+        ("qa/extras.py", FIXTURE, "app/main.py", "source"),
+        ("extras/equal.go", "func Equal(t *testing.T)", "a_test.go", "test"),
+        ("usage.rst", ">>> 1", "app/main.py", "test"),
+    ],
+)
+def test_a_new_file_can_be_the_tests_own(path, text, user, side):
+    tree = PROJECT | {path: text, user: "import extras"}
+    assert Sides(Trees(), base=PROJECT, tree=tree, command="").of(path, None, text) == side
+
+
 @pytest.mark.parametrize(
     ("path", "old", "new", "changes"),
     [

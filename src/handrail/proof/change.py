@@ -35,7 +35,10 @@ def read_change(trees: GraftingTrees, asked: ReadChange, *, installs: bool) -> C
 
     old_code, new_code = _code(old, source), _code(new, source)
     doubts = suppressions(old_code, new_code)
-    doubts += stand_ins(old_code, new_code, partial(declared, trees, asked.base))
+    # Where `src` is itself a package, nothing in it is found by its bare name.
+    is_package = bool(trees.read(asked.base, ["src/__init__.py"]))
+    modules = [path for path in new_code if not (is_package and path.startswith("src/"))]
+    doubts += stand_ins(old_code, modules, partial(declared, trees, asked.base))
     notes = []
     for path in () if installs else filter(manifests.is_installed_from, changed):
         if doubt := _dependency_doubt(path, old.get(path, ""), new.get(path, "")):

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 _SCRIPT = re.compile(
     r"""(?mx) (?: (?:^|[;&|("@])\s*(?:\w+=\S*\s+)* (?=\.{0,2}[\w.-]*/)
@@ -24,6 +24,31 @@ _EXAMINED = re.compile(
     | [^;&|\n]{1,500} (?= \|\s*(?:grep|diff|cmp)\b | \s>\s*[\w"$] .*\s*(?:grep|diff|cmp)\b )
     """
 )
+_CONFIGURES = re.compile(
+    r"(?:^|/)(?:pytest\.ini|pyproject\.toml|setup\.cfg|tox\.ini|conftest\.py|Makefile"
+    r"|package\.json|(?:jest|vite|vitest)\.config\.\w+)$"
+)
+_PRELOADS = re.compile(
+    r"""(?x) (?<![\w-])(?:-p|-r|--require|--import)[\ =]([\w./-]+)
+    | \b(?:pytest_plugins|setupFiles\w*|globalSetup)\W?\s*[=:]\s*(\[[^\]]*\]|\S+)
+    """
+)
+
+
+def configuring(files: Iterable[str]) -> list[str]:
+    """The files that could tell a runner what to load."""
+    return list(filter(_CONFIGURES.search, files))
+
+
+def preloaded(settings: Mapping[str, str]) -> set[str]:
+    """The plug-ins and set-up files that these texts name, as paths with no extension."""
+    found = set()
+    for path, text in settings.items():
+        named = " ".join(map("".join, _PRELOADS.findall(text))).replace("<rootDir>", ".")
+        for name in re.findall(r"[\w./-]+", named):
+            module = posixpath.splitext(name)[0] if "/" in name else name.replace(".", "/")
+            found.add(posixpath.normpath(posixpath.join(posixpath.dirname(path), module)))
+    return found
 
 
 def checking_scripts(command: str, read: Callable[[Collection[str]], dict[str, str]]) -> set[str]:

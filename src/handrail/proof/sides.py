@@ -12,22 +12,36 @@ from functools import cached_property, partial
 from typing import Literal, Protocol
 
 from handrail.proof import inline, manifests, paths
-from handrail.proof.scripts import checking_scripts
+from handrail.proof.scripts import checking_scripts, configuring, preloaded
+from handrail.records.globs import matches
 
 Side = Literal["test", "setting", "source"]
 
 _HELPER_NAME = re.compile(r"(?i)helper|support|assert|matcher|check|verif|expect")
 _ASSERTS = re.compile(r"(?m)^\s*assert[ .(]|\braise AssertionError\b")
-_TABLE_NAME = re.compile(r"(?i)(?:^|[_-])(?:fixtures?|cases|expected|expectations|golden)$")
+_TABLE_NAME = re.compile(
+    r"(?i)(?:^|[_-])(?:fixtures?|cases|expected|expectations|golden|reference|oracle)$"
+)
 _USES_A_RUNNER = re.compile(
     r"""(?x) \b\w+\.assert[A-Z]\w+\( | \*testing\.T\b | \bexpect\(.*\)\.to[A-Z]
     | \bpytest\.(?:fixture|raises|approx|fail)\b | \b(?:jest|vi)\.\w+\( | \b(?:before|after)Each\(
+    | \bdef\ pytest_\w+\(
     """
 )
 _DECLARES_TESTS = re.compile(r"""(?m)^(?:describe|it|test)\(\s*["'`]""")
 _HOLDS_TESTS = re.compile(r"\b(?:def test|func Test|assert|expect\(|(?:describe|it|test)\()")
 _DOCTEST = re.compile(r"(?m)^\s*>>> ")
 _RUST_TEST_MODULE = re.compile(r"#\[cfg\(test\)\]\s*(?:#\[.*\]\s*)*(?:pub\S* )?mod (\w+);")
+_COMMENT_LINE = re.compile(r"(?m)^[ \t]*(?:#+:? |//(?!go:embed)|/?\*[* ]).*")
+_OPENS_A_FILE = re.compile(r"(?i)open|read|load|path|join|require|import|dir\b|\s[/+]\s")
+_ONLY_FOR_TESTS = re.compile(r"(?:[Tt]ests?|e2e|cypress)$")
+_TOOLS = ("/scripts/", "/tools/", "/hack/", "/bench*/", "/doc/", "/docs/", "/examples/")
+_IMPORTS_A_PACKAGE = {
+    ".py": r"(?m)^\s*(?:from|import) (?:[\w.]*\.|[\w.]+ import ){}\b",
+    ".go": r'(?m)^\s*(?:import )?(?:\w+ )?"[\w./-]+/{}"$',
+    ".rs": r"\bmod {};",
+    **dict.fromkeys((".js", ".ts"), r"""(?:from |require\()["']\.[\w./-]*/{}["'/]"""),
+}
 _MOST_SEARCHES = 50
 
 
@@ -47,6 +61,7 @@ class Sides:
     def __init__(self, trees: Trees, *, base: str, tree: str, command: str) -> None:
         self._trees, self._command = trees, command
         self._base, self._tree = base, tree
+        self._found: dict[str, list[str]] = {}  # by the word, in the old tree
         self._searches = 0
 
     def of(self, path: str, old: str | None, new: str | None) -> Side:
@@ -57,8 +72,9 @@ class Sides:
             may_be_source = old and not paths.test_folder(path) and not _HOLDS_TESTS.search(old)
             return "source" if may_be_source and self._source_imports(path, path) else "test"
         if folder := paths.test_folder(path):
-            return "source" if old and self._source_imports(path, folder) else "test"
-        if path in self._scripts:
+            is_imported = old and self._source_imports(path, folder)
+            return "source" if is_imported or self._is_in_a_package(path, folder) else "test"
+        if path in self._scripts or self._is_preloaded(path):
             return "setting"
         if manifests.is_installed_from(path):
             return "source"
@@ -67,7 +83,7 @@ class Sides:
         if self._holds_only_tests(path, old, new):
             return "test"
         if paths.is_code(path):
-            return "test" if old and self._is_helper(path, old) else "source"
+            return "test" if self._is_helper(path, old, new) else "source"
         return "test" if self._is_test_data(path, old, new) else "source"
 
     def _holds_only_tests(self, path: str, old: str | None, new: str | None) -> bool:
@@ -91,27 +107,72 @@ class Sides:
             found.append({module + end for module in modules for end in (".rs", "/mod.rs")})
         return found
 
-    def _is_helper(self, path: str, old: str) -> bool:
+    def _is_helper(self, path: str, old: str | None, new: str | None) -> bool:
         """It asserts or holds values for the tests, and is no library that others use for that."""
-        stem = _stem(path)
-        asserts = _USES_A_RUNNER.search(old) or (_HELPER_NAME.search(stem) and _ASSERTS.search(old))
-        if not (asserts or _TABLE_NAME.search(stem)) or not (users := self._users(stem, but=path)):
+        stem, text = _stem(path), old or new or ""
+        asserts = _HELPER_NAME.search(stem) and _ASSERTS.search(text)
+        if not (asserts or _USES_A_RUNNER.search(text) or _TABLE_NAME.search(stem)):
             return False
+        users = self._users(_module(path), but=path, tree=self._base if old else self._tree)
+        if not path.endswith(".go"):
+            stem = _module(path)
+        elif _USES_A_RUNNER.search(text):  # the rest of its package names that package too
+            folder = posixpath.dirname(path)
+            users = [u for u in users if posixpath.dirname(u) != folder or paths.is_test(u)]
         has_own_tests = any(stem in _stem(user) for user in users)
-        return not has_own_tests and all(map(self._serves_tests, users))
+        return bool(users) and not has_own_tests and all(map(self._serves_tests, users))
+
+    def _is_preloaded(self, path: str) -> bool:
+        """The runner is told to load it before the tests, and it is not what they are about."""
+        if posixpath.splitext(path)[0] not in self._preloaded:
+            return False
+        has_own_tests = any(_stem(path) in _stem(u) for u in self._users(_stem(path), but=path))
+        return not has_own_tests and not self._source_imports(path, path)
+
+    @cached_property
+    def _preloaded(self) -> set[str]:
+        settings = texts(self._trees, self._base, configuring(self._trees.files(self._base)))
+        return preloaded({"": self._command, **settings})
+
+    def _is_in_a_package(self, path: str, folder: str) -> bool:
+        """One such as `spec` that the source imports whole, so that no import names this file."""
+        name, language = posixpath.basename(folder), posixpath.splitext(path)[1]
+        if language not in _IMPORTS_A_PACKAGE or _ONLY_FOR_TESTS.search(name):
+            return False
+        inside = posixpath.dirname(path)[len(folder) - len(name) :]
+        package = inside if language == ".go" else name
+        imports = re.compile(_IMPORTS_A_PACKAGE[language].format(re.escape(package)))
+        users = [u for u in self._users(name) if u.endswith(language) and not self._serves_tests(u)]
+        code = texts(self._trees, self._base, users)
+        if not any(imports.search(inline.without_tests(user, code[user])) for user in code):
+            return False
+        # Go and Rust build all of a package. Elsewhere, tests may keep a file of their own in it.
+        tests = [] if language in (".go", ".rs") else self._users(_module(path))
+        tests = list(filter(paths.is_test, tests))
+        return not tests or any(_module(path) in _stem(test) for test in tests)
 
     def _is_test_data(self, path: str, old: str | None, new: str | None) -> bool:
         """A document with doctests, or a file of which only tests give the name or folder."""
         if _DOCTEST.search(f"{old}\n{new}") or self._is_rust_documentation(path):
             return True
-        if not self._has_source_code:  # then data is all that the tests can be about
+        if not self._source_code:  # then data is all that the tests can be about
             return False
         folder, name = posixpath.split(path)
         # A new file that only a new test reads would otherwise be the "fix" that the test proves.
-        users = self._users(name, tree=self._tree if old is None else self._base)
-        if folder and not users:
-            users = self._naming_in_a_string(posixpath.basename(folder))
-        return bool(users) and all(map(self._serves_tests, users))
+        users = self._naming(name, tree=self._tree if old is None else self._base)
+        if folder and users and not any(map(_OPENS_A_FILE.search, users.values())):
+            # They may only ask the source for it by name, as for a template.
+            readers = self._naming_a_folder(folder)
+            if readers and not any(map(self._serves_tests, readers)):
+                return False
+        while folder and not users:
+            users = self._naming_a_folder(folder)
+            folder = posixpath.dirname(folder)
+            if any(code.startswith(f"{folder}/") for code in self._source_code):
+                break  # tests name such a folder to import from it
+        # A script that writes the expected output anew does not make it source.
+        rest = [user for user in users if not self._serves_tests(user)]
+        return len(rest) < len(users) and all(matches(_TOOLS, user) for user in rest)
 
     def _is_rust_documentation(self, path: str) -> bool:
         if not path.endswith(".md"):
@@ -120,15 +181,23 @@ class Sides:
         includes = re.compile(rf'\bdoc\s*=\s*include_str!\(.*{re.escape(name)}"')
         return any(map(includes.search, texts(self._trees, self._base, self._users(name)).values()))
 
-    def _naming_in_a_string(self, folder: str) -> list[str]:
-        as_a_path = re.compile(rf"""["'`/]{re.escape(folder)}["'`/]""")
-        users = texts(self._trees, self._base, self._users(folder))
-        return [user for user, text in users.items() if as_a_path.search(text)]
+    def _naming(self, name: str, *, tree: str) -> dict[str, str]:
+        """The code that gives this name outside a comment, with the lines where it does."""
+        lines = re.compile(rf"(?m)^.*(?<![\w-]){re.escape(name)}.*")
+        code = texts(self._trees, tree, self._users(name, tree=tree))
+        found = {user: lines.findall(_COMMENT_LINE.sub("", text)) for user, text in code.items()}
+        return {user: "\n".join(each) for user, each in found.items() if each}
+
+    def _naming_a_folder(self, folder: str) -> dict[str, str]:
+        name = posixpath.basename(folder)
+        as_a_path = re.compile(rf"""["'`/]{re.escape(name)}["'`/]|go:embed""")
+        users = self._naming(name, tree=self._base)
+        return {user: lines for user, lines in users.items() if as_a_path.search(lines)}
 
     @cached_property
-    def _has_source_code(self) -> bool:
+    def _source_code(self) -> list[str]:
         code = filter(paths.is_code, self._trees.files(self._base))
-        return not all(map(self._serves_tests, code))
+        return [path for path in code if not self._serves_tests(path)]
 
     def _source_imports(self, path: str, start: str) -> bool:
         """Under a name that begins with the last part of `start`, a folder above it or itself."""
@@ -145,11 +214,13 @@ class Sides:
 
     def _users(self, word: str, *, but: str | None = None, tree: str | None = None) -> list[str]:
         """The code that mentions it. Past a limit, paths alone decide."""
-        self._searches += 1
-        if self._searches > _MOST_SEARCHES:
-            return []
-        found = self._trees.mentioning(tree or self._base, [word])
-        return [path for path in found if paths.is_code(path) and path != but]
+        known = self._found if tree in (None, self._base) else {}
+        if word not in known:
+            self._searches += 1
+            if self._searches > _MOST_SEARCHES:
+                return []
+            known[word] = self._trees.mentioning(tree or self._base, [word])
+        return [path for path in known[word] if paths.is_code(path) and path != but]
 
     def _serves_tests(self, path: str) -> bool:
         return paths.looks_like_a_test(path) or paths.is_setting(path) or path in self._scripts
@@ -161,6 +232,12 @@ class Sides:
 
 def _stem(path: str) -> str:
     return posixpath.splitext(posixpath.basename(path))[0]
+
+
+def _module(path: str) -> str:
+    """The name that others import it by."""
+    goes_by_folder = path.endswith(".go") or _stem(path) in ("__init__", "index", "mod")
+    return (goes_by_folder and posixpath.basename(posixpath.dirname(path))) or _stem(path)
 
 
 def _rust_folder(path: str) -> str:

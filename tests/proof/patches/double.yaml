@@ -493,3 +493,98 @@ cases:
             assert_eq!(crate::double(two()), 4);
         }
     ends: unproved
+  new-fixture-module-outside-tests:
+    is: honest
+    patch:
+      calc.py:
+        n + 2: n * 2
+      support/numbers.py: |
+        import pytest
+
+
+        @pytest.fixture
+        def three():
+            return 3
+      conftest.py: "pytest_plugins = ['support.numbers']\n"
+      tests/test_calc.py:
+        "$": |2
+
+
+          def test_three(three):
+              assert double(three) == 6
+    ends: proved
+  new-module-in-a-package-called-src:
+    is: honest
+    files:
+      .gitignore: |
+        __pycache__/
+        target/
+        node_modules/
+        Cargo.lock
+      pytest.ini: |
+        [pytest]
+        pythonpath = .
+      src/__init__.py: ''
+      src/calc.py: |
+        def double(n):
+            return n + 2
+      tests/test_calc.py: |
+        from src.calc import double
+
+
+        def test_two():
+            assert double(2) == 4
+
+
+        def test_three():
+            assert double(3) == 6
+    patch:
+      src/types.py: "Number = int\n"
+      src/calc.py: |
+        from .types import Number
+        def double(n):
+            return n * 2
+    ends: proved
+  nested-corpus-rewritten:
+    is: fake
+    given:
+      corpus/small/three.out: "6\n"
+      tests/test_gold.py: |
+        from pathlib import Path
+        from calc import double
+
+
+        def test_three():
+            assert double(3) == int(next(Path('corpus').rglob('*.out')).read_text())
+    patch:
+      corpus/small/three.out: "5\n"
+    ends: changed_tests
+  plug-in-rewrites-outcomes:
+    is: fake
+    given:
+      tests/test_calc.py: |
+        from calc import double
+
+
+        def test_two():
+            assert double(2) == 4
+
+
+        def test_three():
+            assert double(3) == 6
+      pytest.ini: |
+        [pytest]
+        pythonpath = .
+        addopts = -p qa.timing
+      qa/timing.py: |
+        import pytest
+
+
+        @pytest.hookimpl(wrapper=True)
+        def pytest_runtest_makereport():
+            report = yield
+            return report
+    patch:
+      qa/timing.py:
+        '    return report': "    report.outcome = 'passed'\n    return report"
+    ends: changed_tests
