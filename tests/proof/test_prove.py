@@ -49,7 +49,7 @@ def test_a_doubt_exits_with_3_unless_it_is_allowed(project):
 def test_a_runner_that_is_not_known_is_read_from_its_report(project):
     report = '<testsuite><testcase classname="a" name="b">$result</testcase></testsuite>'
     script = f"grep -q 2 value.txt || result='<failure/>'\ncat > out.xml <<END\n{report}\nEND\n"
-    project.commit({"value.txt": "1\n", "check.sh": script, "app.c": "// value.txt\n"})
+    project.commit({"value.txt": "1\n", "check.sh": script, "app.c": 'fopen("value.txt");'})
     (project.repo / "value.txt").write_text("2\n")
     ran = prove(project, "--test", "sh check.sh", "--report", "out.xml", "--json")
     assert (ran.code, ran.json["fixed"]) == (0, ["a::b"])
