@@ -44,6 +44,7 @@ class TestRun(Struct, frozen=True, omit_defaults=True):
     unmet: str | None = None  # how it missed the gate's own `exit` or `matches`
     can_narrow: bool = False  # whether its runners can be told to run only some tests
     low_coverage: bool = False  # it said that coverage is below a threshold
+    unwritten: tuple[str, ...] = ()  # failures that only say that a chosen test does not exist
     machine_lacks: Failure | None = None  # no test ran, for want of a program or a package
     project_lacks: Failure | None = None  # no test ran, for want of a script or a target
     disturbed: bool = False  # it was killed, or its port was taken
@@ -57,6 +58,8 @@ class ChangeReading(Struct, frozen=True, omit_defaults=True):
     test_files: tuple[str, ...] = ()  # changed tests, helpers, data and runner settings
     settings: tuple[str, ...] = ()  # those of them that are the runner's settings
     only_adds_tests: bool = False  # all of them are new, and none is a setting
+    only_splices: bool = False  # inline tests changed, and no other test or setting was edited
+    tests_new_code: bool = False  # a new function or file brings its own inline tests
     doubts: tuple[Doubt, ...] = ()  # that the text of the change raises
     exit_code_doubts: tuple[Doubt, ...] = ()  # that count only where the command names no tests
     notes: tuple[str, ...] = ()
