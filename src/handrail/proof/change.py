@@ -5,7 +5,8 @@ from functools import partial
 from typing import NamedTuple, Protocol
 
 from handrail.proof import inline, manifests, paths
-from handrail.proof.sides import Sides, Trees, texts
+from handrail.proof.mentions import Trees, texts
+from handrail.proof.sides import Sides
 from handrail.proof.suppressions import stand_ins, suppressions, ways_to_exit_0
 from handrail.records.facts import Diff
 from handrail.records.globs import matches
