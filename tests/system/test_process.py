@@ -23,9 +23,10 @@ ESCAPE = """
 while [ ! -e pid ]; do sleep 0.01; done
 """
 OWNER = """
-import fcntl, os, sys, threading
+import fcntl, os, signal, sys, threading
 from pathlib import Path
 from handrail.system.process import Launcher
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
 lock = os.open("lock", os.O_CREAT | os.O_RDWR)
 fcntl.flock(lock, fcntl.LOCK_EX)
 launcher = Launcher(Path("scratch").absolute(), threading.Event(), (lock,))
