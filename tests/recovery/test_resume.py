@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from textwrap import dedent
 
 import pytest
 from recovery.helpers import Latch, alive, kill_at, lines, stat, steps_called
@@ -47,6 +48,29 @@ def test_a_signal_costs_only_the_call_in_flight(project, terminal, stop):
         "one": "1\n",
         "two": "2\n",
     }
+
+
+def test_a_signal_is_heard_even_if_it_is_handled_late(project, monkeypatch):
+    """On a busy machine, a handler can end after the wait that it broke into was due to."""
+    slow_handlers = """
+        import signal, sys, time
+        from handrail.cli.main import main
+
+        def slowed(handler):
+            return lambda *arguments: (time.sleep(0.3), handler(*arguments))
+
+        install = signal.signal
+        signal.signal = lambda number, to: install(number, slowed(to) if callable(to) else to)
+        sys.exit(main())
+    """
+    monkeypatch.setattr("support.harness.COMMAND", [sys.executable, "-c", dedent(slow_handlers)])
+    latch = Latch(project)
+    project.script({"first": [{"sh": latch.sh}]})
+    process = project.spawn(*project.run_arguments(TWO_STEPS))
+    pids = latch.reached()
+    process.send_signal(signal.SIGTERM)
+    stopped = project.finish(process, seconds=60)
+    assert (stopped.code, stopped.json["status"], alive(pids)) == (130, "interrupted", [])
 
 
 def test_orphans_whose_supervisor_is_stuck_are_ended_before_work_is_redone(project):

@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
-from queue import Empty, SimpleQueue
+from queue import Empty, Queue
 
 from msgspec import structs
 
@@ -52,7 +52,7 @@ class _Loop:
     def __init__(self, journal: Journal, options: Options) -> None:
         self._journal, self._machine, self._options = journal, journal.machine, options
         self._clock = options.clock
-        self._done: SimpleQueue[Done] = SimpleQueue()
+        self._done: Queue[Done] = Queue()
         self._stops: defaultdict[str, threading.Event] = defaultdict(threading.Event)  # by effect
         self._in_flight = 0
         self._next_inbox = 0.0

@@ -5,7 +5,7 @@ of a step whose agent answers at once, and nothing here waits on a single job.
 """
 
 from collections.abc import Callable
-from queue import SimpleQueue
+from queue import SimpleQueue  # noqa: TID251 (it is never given a timeout)
 from threading import Thread
 from typing import Self
 

@@ -8,12 +8,18 @@ from contextlib import contextmanager
 
 @contextmanager
 def signals_deferred(interrupt: threading.Event) -> Iterator[None]:
-    """A signal sets `interrupt`, and takes its usual course once the block has ended."""
+    """A signal sets `interrupt`, and takes its usual course once the block has ended.
+
+    Poll it with `is_set`. `wait` takes the event's lock, and a handler that broke in just then
+    would wait for its own thread.
+    """
     caught: list[int] = []
 
     def note(number: int, _: object) -> None:
+        first = not caught  # a second signal can break into `set`, which holds that lock too
         caught.append(number)
-        interrupt.set()
+        if first:
+            interrupt.set()
 
     numbers = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
     if threading.current_thread() is not threading.main_thread():

@@ -10,7 +10,7 @@ import threading
 import time
 from dataclasses import replace
 from pathlib import Path
-from queue import Empty, SimpleQueue
+from queue import Empty, Queue, SimpleQueue  # noqa: TID251 (it is never given a timeout)
 
 import msgspec
 
@@ -43,8 +43,9 @@ class _CallThread:
     """A thread that can be given up on. It is reused, as starting one costs more than a call."""
 
     def __init__(self) -> None:
+        # Not a Queue, whose lock an abandoned thread could die holding.
         self._requests: SimpleQueue[AgentRequest | None] = SimpleQueue()
-        self._verdicts: SimpleQueue[str | Failure | None] = SimpleQueue()
+        self._verdicts: Queue[str | Failure | None] = Queue()
         self._thread = threading.Thread(target=self._serve, name="python-agent", daemon=True)
         self._thread.start()
 

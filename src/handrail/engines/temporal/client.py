@@ -84,7 +84,8 @@ def drive(settings: Settings, store: Store, run: str, options: Options) -> None:
     last, since = None, time.monotonic()
     while not options.detach and not _rests(store, row := store.find(run), options.wait):
         options.watch()
-        if options.interrupt.wait(_POLL_SECONDS):
+        time.sleep(_POLL_SECONDS)
+        if options.interrupt.is_set():
             say(f"Run {run} goes on without this command. To stop it: handrail cancel {run}")
             return
         if row != last or (row.settled and not store.inbox(run)):
