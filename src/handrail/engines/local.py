@@ -5,7 +5,6 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
-from queue import Empty, Queue
 
 from msgspec import structs
 
@@ -20,6 +19,7 @@ from handrail.records.effects import Effect
 from handrail.records.events import ENDED
 from handrail.records.settings import Settings
 from handrail.store.base import Store
+from handrail.system.mailbox import Mailbox
 from handrail.system.open_files import room_for_effects
 from handrail.system.process import end_orphans
 
@@ -52,7 +52,7 @@ class _Loop:
     def __init__(self, journal: Journal, options: Options) -> None:
         self._journal, self._machine, self._options = journal, journal.machine, options
         self._clock = options.clock
-        self._done: Queue[Done] = Queue()
+        self._done: Mailbox[Done] = Mailbox()
         self._stops: defaultdict[str, threading.Event] = defaultdict(threading.Event)  # by effect
         self._in_flight = 0
         self._next_inbox = 0.0
@@ -104,15 +104,10 @@ class _Loop:
         soonest = min((each for each in (timer, reset) if each is not None), default=float("inf"))
         if not self._in_flight and soonest < float("inf"):
             self._clock.skip_to(soonest)
-        try:
-            done = self._done.get(timeout=max(0, min(_POLL_SECONDS, soonest - self._clock.now())))
-            while True:
-                self._in_flight -= 1
-                del self._stops[done.outcome.effect]
-                self._journal.finish(done, self._clock.now())
-                done = self._done.get_nowait()
-        except Empty:
-            pass
+        for done in self._done.take(max(0, min(_POLL_SECONDS, soonest - self._clock.now()))):
+            self._in_flight -= 1
+            del self._stops[done.outcome.effect]
+            self._journal.finish(done, self._clock.now())
         now, timer = self._clock.now(), self._machine.next_timer
         if timer is not None and timer <= now:
             self._journal.feed(inputs.Tick(), now)
@@ -128,8 +123,9 @@ class _Loop:
         if not self._machine.settled:
             self._journal.feed(inputs.Suspended(), self._clock.now())
         self._stop(self._stops)
-        for _ in range(self._in_flight):
-            done = self._done.get()
-            if not isinstance(done.outcome, inputs.Lost):
-                self._journal.finish(done, self._clock.now())
+        while self._in_flight:
+            for done in self._done.take(_POLL_SECONDS):
+                self._in_flight -= 1
+                if not isinstance(done.outcome, inputs.Lost):
+                    self._journal.finish(done, self._clock.now())
         self._journal.flush()

@@ -10,7 +10,7 @@ import threading
 import time
 from dataclasses import replace
 from pathlib import Path
-from queue import Empty, Queue, SimpleQueue  # noqa: TID251 (it is never given a timeout)
+from queue import SimpleQueue  # noqa: TID251 (it is never given a timeout)
 
 import msgspec
 
@@ -18,6 +18,7 @@ from handrail.agents import verdicts
 from handrail.agents.base import AgentRequest, AgentResult
 from handrail.agents.python import host, modules
 from handrail.records.failures import Failure, Stopped
+from handrail.system.mailbox import Mailbox
 from handrail.system.process import STOP_POLL_SECONDS
 
 _VERSION = sys.version.partition(" ")[0]
@@ -43,9 +44,8 @@ class _CallThread:
     """A thread that can be given up on. It is reused, as starting one costs more than a call."""
 
     def __init__(self) -> None:
-        # Not a Queue, whose lock an abandoned thread could die holding.
         self._requests: SimpleQueue[AgentRequest | None] = SimpleQueue()
-        self._verdicts: Queue[str | Failure | None] = Queue()
+        self._verdicts: Mailbox[str | Failure | None] = Mailbox()
         self._thread = threading.Thread(target=self._serve, name="python-agent", daemon=True)
         self._thread.start()
 
@@ -53,12 +53,9 @@ class _CallThread:
         self._requests.put(request)
         deadline = time.monotonic() + request.timeout
         while (left := deadline - time.monotonic()) > 0 and not request.launcher.stop.is_set():
-            try:
-                verdict = self._verdicts.get(timeout=min(left, STOP_POLL_SECONDS))
-            except Empty:
-                continue
-            _idle.append(self)
-            return verdict
+            for verdict in self._verdicts.take(min(left, STOP_POLL_SECONDS)):
+                _idle.append(self)
+                return verdict
         self._abandon()
         if left > 0:
             raise Stopped
