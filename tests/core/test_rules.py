@@ -7,7 +7,7 @@ import pytest
 from msgspec import structs
 from support.harness import handrail
 
-from handrail.core import agent_step
+from handrail.core.steps import agent as agent_step
 from handrail.core.visit import Visit
 from handrail.records import rules
 from handrail.records.failures import Failed, failure

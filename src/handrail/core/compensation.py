@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from msgspec import structs
 
 from handrail.contract.model import DEFAULT_TIMEOUT, CommandWork
-from handrail.core.command_step import once_key
 from handrail.core.kernel import Task
-from handrail.core.lane_state import Lane, RewindPoint
+from handrail.core.lanes.state import Lane, RewindPoint
 from handrail.core.run import Run
+from handrail.core.steps.command import once_key
 from handrail.core.visit import Candidate, Visit, command_failure, was_cut_off
 from handrail.records import events
 from handrail.records.address import Address

@@ -1,21 +1,22 @@
 """A lane from start to end: each step as a transaction, and then what the lane still owes."""
 
 from handrail.contract.model import AgentWork, CommandWork, Lanes, Question, Step, UsesWork, walk
-from handrail.core import delivery, routes
-from handrail.core.agent_step import agent_step
-from handrail.core.command_step import command_step
-from handrail.core.committing import commit, for_the_merge, note_in_ledger
+from handrail.core import obligations as delivery
+from handrail.core import routes
+from handrail.core.commits import commit, for_the_merge, note_in_ledger
 from handrail.core.compensation import Compensations
-from handrail.core.fan_out import fan_out_step
-from handrail.core.judging import judge
 from handrail.core.kernel import Task
-from handrail.core.lane_results import lane_as_result
-from handrail.core.lane_state import NOT_RUN, Lane, RewindPoint, UngatedMerge
-from handrail.core.merging import MergeRejected
-from handrail.core.questions import question_step
+from handrail.core.lanes.merges import MergeRejected
+from handrail.core.lanes.results import lane_as_result
+from handrail.core.lanes.state import NOT_RUN, Lane, RewindPoint, UngatedMerge
 from handrail.core.retries import feedback_for
 from handrail.core.run import Cancelled, Run
-from handrail.core.uses_step import uses_step
+from handrail.core.steps.agent import agent_step
+from handrail.core.steps.command import command_step
+from handrail.core.steps.fan_out import fan_out_step
+from handrail.core.steps.judges import judge
+from handrail.core.steps.questions import question_step
+from handrail.core.steps.uses import uses_step
 from handrail.core.visit import Candidate, Visit, error_view
 from handrail.records import events
 from handrail.records.envelope import Feedback

@@ -8,9 +8,9 @@ from handrail.contract.templates.expressions import evaluate
 from handrail.core.alerts import Alerts
 from handrail.core.flow import Flow
 from handrail.core.kernel import Signal, Task, Thread, Wait
-from handrail.core.lane_state import Frame, Lane, LaneState, not_run
+from handrail.core.lanes.state import Frame, Lane, LaneState, not_run
 from handrail.core.phases import TRANSITIONS, Cause, Phase
-from handrail.core.rewinding import is_still_done, rewind
+from handrail.core.rewinds import is_still_done, rewind
 from handrail.core.run import Fetch, Run
 from handrail.core.visit import error_view, lane_scope
 from handrail.records import events, inputs

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from typing import Any, get_args
 
-from handrail.core.run_gate import ON_CHECKPOINT
+from handrail.core.gates.command import ON_CHECKPOINT
 from handrail.evals.json_repair import parse_object
 from handrail.records import events, inputs
 from handrail.records.address import Address

@@ -16,7 +16,7 @@ from handrail.agents.base import AgentRequest, AgentResult, ToolCall
 from handrail.contract.building.values import seconds
 from handrail.contract.document import listed
 from handrail.contract.problems import Problem, Where
-from handrail.core.run_gate import ON_CHECKPOINT
+from handrail.core.gates.command import ON_CHECKPOINT
 from handrail.effects.context import Workdir
 from handrail.effects.executor import Executor
 from handrail.engines.options import Clock

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from msgspec import structs
 
 from handrail.contract.model import AgentWork
-from handrail.core.call_key import request_digest
 from handrail.core.kernel import Task
-from handrail.core.repair import relay_order
+from handrail.core.steps.call_key import request_digest
+from handrail.core.steps.repair import relay_order
 from handrail.core.visit import Visit
 from handrail.records import events
 from handrail.records.effects import Call, CallKey

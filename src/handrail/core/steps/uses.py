@@ -7,12 +7,12 @@ from handrail.contract.datatypes.schemas import field_name
 from handrail.contract.datatypes.types import defaults
 from handrail.contract.model import UsesWork, Workflow
 from handrail.contract.templates.expressions import evaluate
-from handrail.core.gates import task_eval
-from handrail.core.judging import judge
+from handrail.core.gates.evals import task_eval
 from handrail.core.kernel import Task
-from handrail.core.lane_running import RunLane
-from handrail.core.lane_state import Frame, Lane, LaneGroup, LaneState, not_run
+from handrail.core.lanes.admission import RunLane
+from handrail.core.lanes.state import Frame, Lane, LaneGroup, LaneState, not_run
 from handrail.core.run import Cancelled
+from handrail.core.steps.judges import judge
 from handrail.core.visit import Candidate, Visit, lane_scope
 from handrail.records.failures import Failed, HandrailError, failure
 

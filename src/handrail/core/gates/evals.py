@@ -7,9 +7,9 @@ from handrail.contract import model
 from handrail.contract.datatypes.schemas import field_name
 from handrail.contract.model import Gate
 from handrail.contract.templates.expressions import evaluate
+from handrail.core.gates.command import check_run, check_score
+from handrail.core.gates.tests import check_tests
 from handrail.core.kernel import Task
-from handrail.core.proving import check_tests
-from handrail.core.run_gate import check_run, check_score
 from handrail.core.visit import Candidate, Visit
 from handrail.evals.role import judge_conduct, misreported_files
 from handrail.records.effects import Scan

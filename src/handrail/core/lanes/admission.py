@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from handrail.contract.model import Lanes
-from handrail.core import slots
 from handrail.core.kernel import Task, Wait
-from handrail.core.lane_results import lane_ended
-from handrail.core.lane_state import Lane, LaneGroup
+from handrail.core.lanes import slots
+from handrail.core.lanes.results import lane_ended
+from handrail.core.lanes.state import Lane, LaneGroup
 from handrail.core.visit import Visit
 from handrail.records import events
 

@@ -14,9 +14,9 @@ from handrail.contract.model import (
     UsesWork,
     writes,
 )
-from handrail.core.lane_state import RewindPoint
+from handrail.core.lanes.merges import write_gates
+from handrail.core.lanes.state import RewindPoint
 from handrail.core.ledger import LastingGate
-from handrail.core.merging import write_gates
 from handrail.core.visit import Candidate, Visit
 from handrail.records import events
 from handrail.records.state_changes import changes_between

@@ -15,7 +15,7 @@ def check_tests(
     visit: Visit, gate: TestsGate, candidate: Candidate, seen: dict[str, Any]
 ) -> Task[None]:
     """Raises Failed on a refusal. A doubt keeps the work, unless the gate says `on_doubt: fail`."""
-    from handrail.core import tests_gate
+    from handrail.core.gates import tests_gate
 
     gate = gate.fixed(visit.scope(candidate))
     if (gate.identity, candidate.tree) not in visit.tests_found:
@@ -61,7 +61,7 @@ def notes_before_call(visit: Visit) -> Task[list[str]]:
     """Run the tests on the checkpoint before anything is paid for, and recall the open doubts."""
     notes = []
     if gates := _gates_ahead(visit):
-        from handrail.core import tests_gate
+        from handrail.core.gates import tests_gate
 
         scope = visit.scope()
         for gate in gates:

@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from handrail.contract.model import AgentWork, TestsGate, command_line, walk
+from handrail.core.gates.tests_gate_runs import Seen, Suite
 from handrail.core.kernel import Task
-from handrail.core.tests_gate_runs import Seen, Suite
 from handrail.core.visit import Candidate, Visit, printed
 from handrail.proof import feedback, verdict
 from handrail.proof.verdict import COMMAND, Demands, Runs, failures, passes

@@ -6,9 +6,9 @@ from msgspec import structs
 
 from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.model import Question
-from handrail.core import slots
-from handrail.core.gates import Judge, task_eval
+from handrail.core.gates.evals import Judge, task_eval
 from handrail.core.kernel import Signal, Task, Wait
+from handrail.core.lanes import slots
 from handrail.core.retries import Tries
 from handrail.core.run import OpenQuestion
 from handrail.core.visit import Candidate, Visit

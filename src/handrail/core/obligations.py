@@ -4,15 +4,15 @@ from dataclasses import replace
 
 from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.model import CommandWork, Gate, Step, walk
-from handrail.core.gates import task_eval
-from handrail.core.judging import judge
+from handrail.core.gates.evals import task_eval
 from handrail.core.kernel import Task
-from handrail.core.lane_state import Lane, UngatedMerge
+from handrail.core.lanes.state import Lane, UngatedMerge
 from handrail.core.ledger import LastingGate, doubt_lines
-from handrail.core.questions import wait_for_reply
 from handrail.core.retries import feedback_for
-from handrail.core.rewinding import rewind_lane
+from handrail.core.rewinds import rewind_lane
 from handrail.core.run import Run
+from handrail.core.steps.judges import judge
+from handrail.core.steps.questions import wait_for_reply
 from handrail.core.visit import Candidate, Visit
 from handrail.records import events
 from handrail.records.failures import Failed, Failure, failure

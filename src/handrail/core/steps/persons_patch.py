@@ -1,8 +1,8 @@
 """`retry --patch`: a person's change as an agent step's next attempt, under the same gates."""
 
-from handrail.core.brief import Brief
-from handrail.core.gates import Judge, policy_eval, task_eval, tool_eval
+from handrail.core.gates.evals import Judge, policy_eval, task_eval, tool_eval
 from handrail.core.kernel import Task
+from handrail.core.steps.brief import Brief
 from handrail.core.visit import Candidate, Visit
 from handrail.records.failures import Failed, failure
 from handrail.records.inputs import PersonsPatch

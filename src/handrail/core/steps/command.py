@@ -7,10 +7,10 @@ from msgspec import structs
 from handrail.contract.building.values import digest
 from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.model import CommandWork
-from handrail.core.gates import Judge, note_eval, policy_eval, task_eval, tool_eval
+from handrail.core.gates.evals import Judge, note_eval, policy_eval, task_eval, tool_eval
 from handrail.core.kernel import Task
-from handrail.core.questions import ask
 from handrail.core.retries import Tries
+from handrail.core.steps.questions import ask
 from handrail.core.visit import Candidate, Visit, command_failure
 from handrail.evals.answer import read_output
 from handrail.records.effects import UNKNOWN_OUTCOMES, Once

@@ -5,9 +5,9 @@ from typing import Any
 from msgspec import to_builtins
 
 from handrail.contract.model import AgentWork, JudgeGate, Step
-from handrail.core.agent_step import Attempts
-from handrail.core.brief import Brief
 from handrail.core.kernel import Task
+from handrail.core.steps.agent import Attempts
+from handrail.core.steps.brief import Brief
 from handrail.core.visit import Candidate, Visit
 from handrail.records import events
 from handrail.records.failures import Failed, failure

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from handrail.core.brief import Brief
-from handrail.core.gates import note_eval, policy_eval, tool_eval
-from handrail.core.repair import AnswerRepair
+from handrail.core.gates.evals import note_eval, policy_eval, tool_eval
+from handrail.core.steps.brief import Brief
+from handrail.core.steps.repair import AnswerRepair
 from handrail.core.visit import Visit
 from handrail.evals.answer import Answer, is_closed, read_answer
 from handrail.evals.meaning import changed_meaning, claims_more

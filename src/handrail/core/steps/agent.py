@@ -3,16 +3,16 @@
 from typing import Any, NamedTuple
 
 from handrail.contract.model import AgentWork, JudgeGate
-from handrail.core.answer_evals import check_answer
-from handrail.core.brief import Brief
-from handrail.core.calling import Caller
-from handrail.core.gates import Judge, task_eval
+from handrail.core.gates.answer import check_answer
+from handrail.core.gates.evals import Judge, task_eval
+from handrail.core.gates.tests import doubt_to_give_back, notes_before_call
 from handrail.core.kernel import Task
-from handrail.core.persons_patch import try_patch
-from handrail.core.proving import doubt_to_give_back, notes_before_call
-from handrail.core.questions import ANY_TEXT, ask
-from handrail.core.repair import AnswerRepair, choose_repair
 from handrail.core.retries import Tries, feedback_for, feedback_to_mend
+from handrail.core.steps.brief import Brief
+from handrail.core.steps.caller import Caller
+from handrail.core.steps.persons_patch import try_patch
+from handrail.core.steps.questions import ANY_TEXT, ask
+from handrail.core.steps.repair import AnswerRepair, choose_repair
 from handrail.core.visit import Candidate, Visit
 from handrail.evals.answer import Answer
 from handrail.records.effects import Call

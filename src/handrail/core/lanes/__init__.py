@@ -1,0 +1,1 @@
+"""Lanes: their state, their admission, and how their work is merged or picked."""
