@@ -2,10 +2,10 @@
 
 import pytest
 
-from handrail.proof import inline, manifests
-from handrail.proof.review import for_review
-from handrail.proof.sides import Sides
-from handrail.proof.suppressions import stand_ins, suppressions
+from handrail.proof.change import inline, manifests
+from handrail.proof.change.review_patch import for_review
+from handrail.proof.change.sides import Sides
+from handrail.proof.change.suppressions import stand_ins, suppressions
 
 
 class Trees:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from handrail.proof.starting import unwritten
+from handrail.proof.runners.startup import unwritten
 from handrail.proof.verdict import COMMAND, Demands, Runs, judge
 from handrail.records import proof as records
 from handrail.records.proof import ChangeReading, Doubt

@@ -22,7 +22,7 @@ from handrail.engines import local
 from handrail.records.inputs import Input
 from handrail.store.base import Store
 from handrail.system.tree import Tree
-from handrail.workspace.git import Git
+from handrail.workspace.git.process import Git
 
 KINDS = ("kill", "git", "supervisor", "disk")
 # The share of its points at which each kind strikes, in one story.

@@ -11,7 +11,7 @@ import pytest
 from handrail.records.failures import Failed
 from handrail.runs.settings import settings_from
 from handrail.workspace import collect_garbage
-from handrail.workspace.pool import Slot, from_checkout
+from handrail.workspace.checkouts.pool import Slot, from_checkout
 
 NOBODY = 65534
 

@@ -14,7 +14,7 @@ from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings
 from handrail.report.view import RunView
 from handrail.runs.results import workspace_of
-from handrail.workspace.pool import from_checkout
+from handrail.workspace.checkouts.pool import from_checkout
 
 
 class Finding(Struct, omit_defaults=True):

@@ -14,9 +14,9 @@ from handrail.audit.folders import above, holders, parent
 from handrail.records.failures import HandrailError
 from handrail.system.text import native
 from handrail.workspace.files import walk
-from handrail.workspace.git import Git, join, split
-from handrail.workspace.object_store import ObjectStore
-from handrail.workspace.user_repo import UserRepo, find_repository
+from handrail.workspace.git.object_store import ObjectStore
+from handrail.workspace.git.process import Git, join, split
+from handrail.workspace.git.user_repo import UserRepo, find_repository
 
 _SUBMODULE = b"160000"
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from handrail.audit.inventory import commit_of, decoded
 from handrail.records.failures import HandrailError
-from handrail.workspace.git import Git, split
-from handrail.workspace.user_repo import NO_LFS
+from handrail.workspace.git.process import Git, split
+from handrail.workspace.git.user_repo import NO_LFS
 
 
 def touched(root: Path, since: str, revision: str | None) -> set[str]:

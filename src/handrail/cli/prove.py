@@ -27,7 +27,7 @@ from handrail.runs.driving import drive
 from handrail.runs.starting import create_run
 from handrail.system.text import printable, safe_json, say
 from handrail.workspace import Workspace
-from handrail.workspace.branch_point import branch_point, file_at
+from handrail.workspace.git.branch_point import branch_point, file_at
 
 _EXIT_CODES = {"proved": 0, "passed": 0, "refused": 1, "doubtful": 3}
 _STEP = "change"

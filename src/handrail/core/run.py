@@ -35,7 +35,7 @@ class DiffView(Mapping[str, Any]):
 
     def __getitem__(self, key: str) -> Any:
         if key == "review":
-            from handrail.proof.review import for_review
+            from handrail.proof.change.review_patch import for_review
 
             return for_review(self["patch"])
         if key not in self._KEYS:

@@ -120,7 +120,7 @@ class _Calling:
     def _keep_unfrozen(self, answer: Done, checkout: Path | None) -> None:
         """The mark comes first, so that after a kill a kept answer always leads to its files."""
         if checkout:
-            from handrail.workspace import salvage
+            from handrail.workspace.checkouts import salvage
 
             self._until_frozen.enter_context(salvage.marked(checkout, self._kept.mark))
         self._kept.keep(answer, checkout)
@@ -130,7 +130,7 @@ class _Calling:
         return context.store.evidence(context.run, rejected).get("patch") if rejected else None
 
     def _freeze_again(self, answer: Done, workdir: Workdir) -> Done:
-        from handrail.workspace import salvage
+        from handrail.workspace.checkouts import salvage
 
         assert workdir.path
         self._keep_unfrozen(answer, workdir.path)
@@ -141,7 +141,7 @@ class _Calling:
         """The answer with its change. If that is not kept, the files are set aside."""
         if not workdir.path:
             return answer
-        from handrail.workspace import salvage
+        from handrail.workspace.checkouts import salvage
 
         effect, outcome = self._effect, answer.outcome
         assert isinstance(outcome, CallFinished)

@@ -120,7 +120,7 @@ def rescue_files(run_folder: Path) -> None:
     for path in run_folder.glob("answers/*.json"):
         files = path.with_suffix(".files")
         if (kept := _read(path)) and kept.checkout and not files.exists():
-            from handrail.workspace import salvage
+            from handrail.workspace.checkouts import salvage
 
             with suppress(OSError):
                 salvage.rescue(Path(kept.checkout), _mark(path), files)

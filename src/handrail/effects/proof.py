@@ -12,9 +12,9 @@ from msgspec import structs
 from handrail.effects.command import run_command
 from handrail.effects.context import Done, RunContext, Workdir, redacted_record
 from handrail.effects.executor import Executor
-from handrail.proof import starting
-from handrail.proof.change import declared, read_change
+from handrail.proof.change.reading import declared, read_change
 from handrail.proof.runners import RUNNERS, combined, junit, plain
+from handrail.proof.runners import startup as starting
 from handrail.proof.runners.base import Printed, Watch
 from handrail.records import limits
 from handrail.records.effects import RunCommand

@@ -16,7 +16,7 @@ from handrail.records.failures import failure
 from handrail.records.globs import matches
 from handrail.records.inputs import CommandFinished
 from handrail.store.paid_calls import PaidCall, PaidCalls
-from handrail.workspace.git import GitError
+from handrail.workspace.git.process import GitError
 
 _FILES_ARE_GONE = re.compile(r"(?i)not a valid object name|couldn't find remote ref")
 _MOST_TRIED = 20  # earlier calls whose files are compared, for one call

@@ -14,7 +14,7 @@ from handrail.records.failures import HandrailError
 from handrail.records.inputs import PersonsPatch
 from handrail.report.view import RunView
 from handrail.store.base import Evidence
-from handrail.workspace.patches import apply_patch
+from handrail.workspace.git.patches import apply_patch
 
 
 def persons_patch(

@@ -12,7 +12,7 @@ from handrail.report.view import RunView
 from handrail.runs.choosing import Work, choose, of_lane
 from handrail.runs.commit_message import commit_message, trailers
 from handrail.workspace import Workspace
-from handrail.workspace.git import readable
+from handrail.workspace.git.process import readable
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 from handrail.records.failures import HandrailError
 from handrail.testing.document import SECRET, Files, TestsDoc
-from handrail.workspace.patches import apply_patch
+from handrail.workspace.git.patches import apply_patch
 
 _MADE_UP_TOKEN = "ghp_" + "0" * 36
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import msgspec
 
 from handrail.system.waiting import waiting_for
-from handrail.workspace.git import join, split
+from handrail.workspace.git.process import join, split
 
 _SECOND_NS = 10**9
 

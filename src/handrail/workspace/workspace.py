@@ -12,17 +12,21 @@ from handrail.records.checkouts import Snapshot, WorkspaceSpec
 from handrail.records.facts import Diff
 from handrail.records.failures import Failed, HandrailError, failure
 from handrail.system.passing import passed_variables
-from handrail.workspace import copies, delivery, diffs, grafting, history, trees
-from handrail.workspace.checkout import Checkout
-from handrail.workspace.delivery_branch import Branches
+from handrail.workspace.apply import working_tree as delivery
+from handrail.workspace.apply.branch import Branches
+from handrail.workspace.checkouts import history
+from handrail.workspace.checkouts.checkout import Checkout
+from handrail.workspace.checkouts.git_directory import GitDirectory, own_settings
+from handrail.workspace.checkouts.pool import take_slot
 from handrail.workspace.files import remove
-from handrail.workspace.git import Git, disk_errors, readable
-from handrail.workspace.git_directory import GitDirectory, own_settings
-from handrail.workspace.object_store import ObjectStore
-from handrail.workspace.pool import take_slot
-from handrail.workspace.remote import Remote
-from handrail.workspace.supplies import Supplies
-from handrail.workspace.user_repo import UserRepo
+from handrail.workspace.git import diffs, trees
+from handrail.workspace.git import grafts as grafting
+from handrail.workspace.git.object_store import ObjectStore
+from handrail.workspace.git.process import Git, disk_errors, readable
+from handrail.workspace.git.remote import Remote
+from handrail.workspace.git.user_repo import UserRepo
+from handrail.workspace.supplies import copies
+from handrail.workspace.supplies.supplies import Supplies
 
 if TYPE_CHECKING:
     from handrail.system.process import Launcher

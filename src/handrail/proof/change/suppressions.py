@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from handrail.proof import manifests
+from handrail.proof.change import manifests
 from handrail.records.proof import Doubt
 
 _MOST = 10

@@ -17,12 +17,12 @@ import msgspec
 
 from handrail.records.checkouts import WorkspaceSpec
 from handrail.system.passing import passed_variables
-from handrail.workspace import copies, environments, inventory, setup
+from handrail.workspace.checkouts.pool import Slot
 from handrail.workspace.files import at, parents, remove
-from handrail.workspace.git import Git
-from handrail.workspace.inventory import Inventory
-from handrail.workspace.pool import Slot
-from handrail.workspace.user_repo import UserRepo
+from handrail.workspace.git.process import Git
+from handrail.workspace.git.user_repo import UserRepo
+from handrail.workspace.supplies import copies, environments, inventory, setup
+from handrail.workspace.supplies.inventory import Inventory
 
 if TYPE_CHECKING:
     from handrail.system.process import Launcher

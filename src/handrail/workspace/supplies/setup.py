@@ -12,9 +12,9 @@ from handrail.records.checkouts import WorkspaceSpec
 from handrail.records.failures import Failed, Failure, failure
 from handrail.records.specs import Command
 from handrail.system.environment import child_environment
-from handrail.workspace.cloning import clone
-from handrail.workspace.git import Git, readable, split
-from handrail.workspace.inventory import Inventory
+from handrail.workspace.git.process import Git, readable, split
+from handrail.workspace.supplies.clones import clone
+from handrail.workspace.supplies.inventory import Inventory
 
 if TYPE_CHECKING:
     from handrail.system.process import Launcher

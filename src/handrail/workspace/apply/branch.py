@@ -10,12 +10,17 @@ from collections.abc import Collection
 
 from handrail.records.checkouts import Snapshot
 from handrail.records.failures import HandrailError
-from handrail.workspace import trees
-from handrail.workspace.delivery import STREAMING, conflict, lay_out, outside_sparse_checkout
+from handrail.workspace.apply.working_tree import (
+    STREAMING,
+    conflict,
+    lay_out,
+    outside_sparse_checkout,
+)
 from handrail.workspace.files import parents
-from handrail.workspace.git import Git, GitError, readable, split
-from handrail.workspace.trees import ABSENT, TreeChange
-from handrail.workspace.user_repo import UserRepo
+from handrail.workspace.git import trees
+from handrail.workspace.git.process import Git, GitError, readable, split
+from handrail.workspace.git.trees import ABSENT, TreeChange
+from handrail.workspace.git.user_repo import UserRepo
 
 _STAND_IN = ("user.name=Handrail", "user.email=handrail@localhost")
 _SUBMODULE = b"160000"

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from handrail.system.text import native
-from handrail.workspace.git import Git, join, readable, split
-from handrail.workspace.object_store import write_commit
+from handrail.workspace.git.object_store import write_commit
+from handrail.workspace.git.process import Git, join, readable, split
 
 ABSENT = b"000000"
 LINK = b"120000"

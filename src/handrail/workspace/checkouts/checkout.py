@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING
 
 from handrail.records.checkouts import CheckoutFacts
 from handrail.records.failures import Failed, Failure
-from handrail.workspace import links, setup, trees
+from handrail.workspace.checkouts import links
+from handrail.workspace.checkouts.git_directory import GitDirectory
+from handrail.workspace.checkouts.pool import Slot
 from handrail.workspace.files import at, make_usable, parents, remove
-from handrail.workspace.git import disk_errors, readable, split
-from handrail.workspace.git_directory import GitDirectory
-from handrail.workspace.narrowing import TreeFile, holds_exactly, narrowed
-from handrail.workspace.pool import Slot
-from handrail.workspace.supplies import Supplies
-from handrail.workspace.user_repo import UserRepo
+from handrail.workspace.git import trees
+from handrail.workspace.git.process import disk_errors, readable, split
+from handrail.workspace.git.user_repo import UserRepo
+from handrail.workspace.git.visible_part import TreeFile, holds_exactly, narrowed
+from handrail.workspace.supplies import setup
+from handrail.workspace.supplies.supplies import Supplies
 
 if TYPE_CHECKING:
     from handrail.system.process import Launcher

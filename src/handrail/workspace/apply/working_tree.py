@@ -11,12 +11,12 @@ from pathlib import Path
 from handrail.records.facts import Diff
 from handrail.records.failures import HandrailError
 from handrail.system.signals import signals_deferred
-from handrail.workspace import trees
-from handrail.workspace.delivery_swap import FOLDER, Swap, stamp
+from handrail.workspace.apply.swap import FOLDER, Swap, stamp
 from handrail.workspace.files import at, is_file, locked, mode_of, parents
-from handrail.workspace.git import Git, GitError, readable, split
-from handrail.workspace.trees import ABSENT, TreeChange
-from handrail.workspace.user_repo import UserRepo
+from handrail.workspace.git import trees
+from handrail.workspace.git.process import Git, GitError, readable, split
+from handrail.workspace.git.trees import ABSENT, TreeChange
+from handrail.workspace.git.user_repo import UserRepo
 
 STREAMING = "core.bigFileThreshold=16m"  # git holds no larger file in memory
 _TREE = "your working tree"

@@ -12,10 +12,11 @@ from pathlib import Path
 
 from handrail.records.failures import Failed, failure
 from handrail.system.text import say
-from handrail.workspace import links, trees
+from handrail.workspace.checkouts import links
 from handrail.workspace.files import Listing, at, locked, parents, remove, walk
-from handrail.workspace.git import Git, GitError, join, readable, split
-from handrail.workspace.object_store import ObjectStore
+from handrail.workspace.git import trees
+from handrail.workspace.git.object_store import ObjectStore
+from handrail.workspace.git.process import Git, GitError, join, readable, split
 
 _IF_FREE = fcntl.LOCK_EX | fcntl.LOCK_NB
 _LASTING = ("work", "index", "folders", "supplies", "copied", "recipe")

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from handrail.workspace.files import locked, write_all
-from handrail.workspace.git import Git, GitError
-from handrail.workspace.object_store import SKELETON, ObjectStore
-from handrail.workspace.user_repo import UserRepo
+from handrail.workspace.git.object_store import SKELETON, ObjectStore
+from handrail.workspace.git.process import Git, GitError
+from handrail.workspace.git.user_repo import UserRepo
 
 BRANCH = "refs/heads/handrail-checkout"  # ours; `main` stays the user's, for `git diff main`
 _KINDS = ("refs/heads", "refs/remotes", "refs/tags")

@@ -11,12 +11,12 @@ import msgspec
 
 from handrail.records.checkouts import is_inside
 from handrail.records.failures import Failed, failure
-from handrail.workspace import environments, inventory
-from handrail.workspace.cloning import clone
 from handrail.workspace.files import at, parents, remove
-from handrail.workspace.git import split
-from handrail.workspace.inventory import Inventory
-from handrail.workspace.user_repo import UserRepo
+from handrail.workspace.git.process import split
+from handrail.workspace.git.user_repo import UserRepo
+from handrail.workspace.supplies import environments, inventory
+from handrail.workspace.supplies.clones import clone
+from handrail.workspace.supplies.inventory import Inventory
 
 AUTO = "auto"
 # Installing a project may leave these beside its source. Unlike a build, no edit outdates them.

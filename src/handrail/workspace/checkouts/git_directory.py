@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from handrail.workspace.checkouts.history import BRANCH, LentHistory
+from handrail.workspace.checkouts.pool import Slot
 from handrail.workspace.files import write_all
-from handrail.workspace.git import Git, join
-from handrail.workspace.history import BRANCH, LentHistory
-from handrail.workspace.object_store import NO_TIME, SKELETON, write_commit
-from handrail.workspace.pool import Slot
-from handrail.workspace.user_repo import UserRepo
+from handrail.workspace.git.object_store import NO_TIME, SKELETON, write_commit
+from handrail.workspace.git.process import Git, join
+from handrail.workspace.git.user_repo import UserRepo
 
 
 @dataclass(frozen=True)

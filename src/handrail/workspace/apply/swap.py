@@ -21,7 +21,7 @@ import msgspec
 
 from handrail.records.failures import HandrailError
 from handrail.workspace.files import at, is_file, mode_of, parents, remove
-from handrail.workspace.git import readable
+from handrail.workspace.git.process import readable
 
 FOLDER = ".handrail-staged"
 Stamp = tuple[int, int, int, int]

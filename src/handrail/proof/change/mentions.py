@@ -6,8 +6,8 @@ from collections.abc import Collection
 from functools import cached_property, partial
 from typing import Protocol
 
-from handrail.proof import paths
-from handrail.proof.scripts import checking_scripts
+from handrail.proof.change import paths
+from handrail.proof.change.scripts import checking_scripts
 
 _COMMENT_LINE = re.compile(r"(?m)^[ \t]*(?:#+:? |//(?!go:embed)|/?\*[* ]).*")
 _MOST_SEARCHES = 50

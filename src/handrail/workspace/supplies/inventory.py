@@ -12,7 +12,7 @@ from pathlib import Path
 import msgspec
 
 from handrail.workspace.files import at, is_settled, mode_of, remove
-from handrail.workspace.git import join, split
+from handrail.workspace.git.process import join, split
 
 
 class StampedFolder(msgspec.Struct, array_like=True):

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from handrail.records import limits
 from handrail.records.facts import Diff
 from handrail.records.failures import Failed, failure
-from handrail.workspace.git import Git, readable
-from handrail.workspace.trees import ABSENT, LINK, TreeChange, parse_changes
+from handrail.workspace.git.process import Git, readable
+from handrail.workspace.git.trees import ABSENT, LINK, TreeChange, parse_changes
 
 _NOT_TEXT = bytes([*range(7), *range(14, 27), *range(28, 32)])
 _BINARY_SHARE = 0.05  # of control bytes. One NUL, git's own test, would hide a source file.

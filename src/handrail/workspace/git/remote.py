@@ -5,8 +5,8 @@ import time
 from contextlib import suppress
 
 from handrail.workspace.files import locked, remove
-from handrail.workspace.git import Git, GitError
-from handrail.workspace.object_store import ObjectStore
+from handrail.workspace.git.object_store import ObjectStore
+from handrail.workspace.git.process import Git, GitError
 
 _BRIEF = (0.0, 0.0)  # pauses between tries: two workers may push one ref at one instant
 _PATIENT = (*_BRIEF, 1.0, 2.0, 4.0, 8.0, 16.0)  # for a remote that is restarting

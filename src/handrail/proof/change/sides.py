@@ -10,9 +10,9 @@ import re
 from functools import cached_property
 from typing import Literal
 
-from handrail.proof import inline, manifests, paths
-from handrail.proof.mentions import Mentions, Trees, texts
-from handrail.proof.scripts import configuring, preloaded
+from handrail.proof.change import inline, manifests, paths
+from handrail.proof.change.mentions import Mentions, Trees, texts
+from handrail.proof.change.scripts import configuring, preloaded
 from handrail.records.globs import matches
 
 Side = Literal["test", "setting", "source"]

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from handrail.workspace.files import locked, remove, sync, sync_descriptor, write_all
-from handrail.workspace.git import Git
+from handrail.workspace.git.process import Git
 
 # info/attributes outranks every .gitattributes, so that a tree holds the very bytes of its files.
 SKELETON = {

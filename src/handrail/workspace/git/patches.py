@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from handrail.records.failures import HandrailError
-from handrail.workspace.git import Git, GitError
+from handrail.workspace.git.process import Git, GitError
 
 
 def apply_patch(folder: Path, patch: bytes) -> None:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from handrail.records.failures import HandrailError
-from handrail.workspace.git import Git
-from handrail.workspace.user_repo import find_repository
+from handrail.workspace.git.process import Git
+from handrail.workspace.git.user_repo import find_repository
 
 
 def branch_point(repo: Path, other: str | None) -> str:

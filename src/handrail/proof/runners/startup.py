@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Callable, Collection
 
-from handrail.proof import manifests
+from handrail.proof.change import manifests
 from handrail.proof.verdict import COMMAND
 from handrail.records import limits
 from handrail.records.failures import Failure, failure

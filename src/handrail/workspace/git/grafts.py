@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from handrail.system.text import native
-from handrail.workspace import trees
-from handrail.workspace.git import Git, readable, split
+from handrail.workspace.git import trees
+from handrail.workspace.git.process import Git, readable, split
 
 
 def graft(

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple, Protocol
 
-from handrail.proof import inline, manifests, paths
-from handrail.proof.mentions import Trees, texts
-from handrail.proof.sides import Sides
-from handrail.proof.suppressions import stand_ins, suppressions, ways_to_exit_0
+from handrail.proof.change import inline, manifests, paths
+from handrail.proof.change.mentions import Trees, texts
+from handrail.proof.change.sides import Sides
+from handrail.proof.change.suppressions import stand_ins, suppressions, ways_to_exit_0
 from handrail.records.facts import Diff
 from handrail.records.globs import matches
 from handrail.records.proof import ChangeReading, Doubt

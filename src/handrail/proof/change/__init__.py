@@ -1,0 +1,1 @@
+"""Reading a change: which files are tests, and what its text raises."""

@@ -1,0 +1,1 @@
+"""The disposable folders in which agents and commands work."""

@@ -1,0 +1,1 @@
+"""What a checkout needs beside its tree: copied and installed dependencies."""
