@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from handrail.contract.model import Workflow
     from handrail.contract.problems import ContractError
     from handrail.records.failures import HandrailError
-    from handrail.report.result import Result
+    from handrail.report.model.result import Result
 
 __all__ = [
     "ContractError",

@@ -12,7 +12,7 @@ from support.agent_docs import table
 from support.harness import handrail
 from support.real_agents import AGENTS, bare_environment, real_agent
 
-from handrail.report.attempts import attempts
+from handrail.report.model.attempts import attempts
 from handrail.store.sqlite import SqliteStore
 
 

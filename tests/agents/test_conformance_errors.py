@@ -7,7 +7,7 @@ import pytest
 from support.agent_calls import envelope, request
 from support.real_agents import KEY, answer, real_agent
 
-from handrail.agents.calling import call_agent
+from handrail.agents.dispatch import call_agent
 from handrail.records.specs import AgentSpec
 
 pytestmark = pytest.mark.real_cli

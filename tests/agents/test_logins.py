@@ -9,7 +9,7 @@ import pytest
 from support.agent_calls import request
 from support.real_agents import KEY, answer, bare_environment
 
-from handrail.agents.calling import call_agent
+from handrail.agents.dispatch import call_agent
 from handrail.agents.logins import login_text
 from handrail.agents.registry import provider_named
 from handrail.records.failures import Failed

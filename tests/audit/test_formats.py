@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from support.harness import handrail
 
 from handrail.audit.fingerprints import github_line_hash
-from handrail.report.markup import literal
+from handrail.report.markdown.escapes import literal
 
 ALL = ("--format", "sarif,junit", "--format", "html")
 CONTROLS = "\x1b[2J\x1b]0;title\x07\r\x00\x08\x9b\u202e\u2028"

@@ -3,7 +3,7 @@
 import pytest
 from support.harness import handrail
 
-from handrail.cli.guessing import guesses
+from handrail.cli.command_guesses import guesses
 from handrail.cli.trial import try_tests
 from handrail.contract.loading import built_in
 from handrail.contract.settings import repo_settings

@@ -12,7 +12,7 @@ from support import unruly
 
 from handrail.contract.building.build import workflow_of
 from handrail.core.machine import Machine
-from handrail.engines.comparing import feed_and_compare
+from handrail.engines.comparison import feed_and_compare
 from handrail.records import events, inputs
 from handrail.records.events import ENDED, Entry
 

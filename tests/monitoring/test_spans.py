@@ -190,5 +190,5 @@ def test_a_missing_extra_names_its_install_command(project, receiver, monkeypatc
 def test_nothing_is_imported_when_it_is_off(project):
     command = [sys.executable, "-X", "importtime", "-m", "handrail", *project.run_arguments(SMALL)]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "handrail.runs.driving" in imported
+    assert "handrail.runs.driver" in imported
     assert "opentelemetry" not in imported

@@ -7,7 +7,7 @@ import pytest
 from recovery.helpers import Latch, logged, steps_called
 from support.harness import handrail, wait_for
 
-from handrail.report.view import RunView
+from handrail.report.model.view import RunView
 from handrail.runs import requests
 from handrail.store.sqlite import SqliteStore
 

@@ -121,8 +121,8 @@ def test_a_run_stopped_in_an_exclusive_gate_fails_no_other(project, monkeypatch)
         inside.append(list(project.folder.glob("*.in")))
         first.send_signal(signal.SIGCONT)
 
-    monkeypatch.setattr("handrail.system.waiting._QUIET_SECONDS", 0)
-    monkeypatch.setattr("handrail.system.waiting._explain", go_on)
+    monkeypatch.setattr("handrail.system.lock_wait._QUIET_SECONDS", 0)
+    monkeypatch.setattr("handrail.system.lock_wait._explain", go_on)
     assert project.run(contract).code == project.finish(first).code == 0
     # Once both go on, they may wait for each other's other locks too.
     assert len(inside[0]) == 1 and len(project.calls()) == 2

@@ -7,9 +7,9 @@ from handrail.agents.base import AgentResult
 from handrail.effects.executor import Executor
 from handrail.engines.options import Options
 from handrail.records.facts import Usage
-from handrail.runs.driving import drive
+from handrail.runs.driver import drive
 from handrail.runs.settings import settings_from
-from handrail.runs.starting import create_run
+from handrail.runs.start import create_run
 from handrail.store import open_store
 
 

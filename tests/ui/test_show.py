@@ -17,7 +17,7 @@ from handrail.agents.verdicts import agent_failure
 from handrail.cli import look
 from handrail.records.facts import ToolUse
 from handrail.runs.settings import settings_from
-from handrail.runs.starting import create_run
+from handrail.runs.start import create_run
 from handrail.store import open_store
 
 

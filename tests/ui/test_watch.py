@@ -20,9 +20,9 @@ from handrail.effects import activity
 from handrail.effects.executor import Executor
 from handrail.engines.options import Options
 from handrail.records.facts import ToolUse
-from handrail.runs.driving import drive
+from handrail.runs.driver import drive
 from handrail.runs.settings import settings_from
-from handrail.runs.starting import create_run
+from handrail.runs.start import create_run
 from handrail.store import open_store
 
 TOKEN = "ghp_" + "a1B2" * 9

@@ -51,8 +51,8 @@ def test_eight_processes_share_a_home(bench):
 
 def test_a_run_that_is_stopped_with_a_lock_is_waited_for_and_named(bench, monkeypatch):
     said = queue.Queue()
-    monkeypatch.setattr("handrail.system.waiting._QUIET_SECONDS", 0)
-    monkeypatch.setattr("handrail.system.waiting.say", said.put)
+    monkeypatch.setattr("handrail.system.lock_wait._QUIET_SECONDS", 0)
+    monkeypatch.setattr("handrail.system.lock_wait.say", said.put)
     bench.commit()
     start = bench.workspace().snapshot()
     with ThreadPoolExecutor() as pool:

@@ -21,12 +21,12 @@ from handrail.records.failures import HandrailError
 from handrail.records.inputs import Reuse
 from handrail.records.settings import Settings
 from handrail.relay.advice import warnings
-from handrail.report.view import RunView
+from handrail.report.model.view import RunView
 from handrail.runs import requests
-from handrail.runs.driving import drive
+from handrail.runs.driver import drive
 from handrail.runs.first_lines import first_lines
 from handrail.runs.settings import settings_from
-from handrail.runs.starting import create_run
+from handrail.runs.start import create_run
 from handrail.store import open_store
 from handrail.store.base import RunRow, Store
 from handrail.system.text import say
@@ -83,7 +83,7 @@ class Client:
         return [*lines, *warnings(self.store, workflow)] if self._options.get("progress") else []
 
     def contract_for_rerun(self, run: str, contract: ContractSource | None) -> Workflow:
-        from handrail.runs.rerunning import contract_now
+        from handrail.runs.reuse import contract_now
 
         start = self.store.start(self.store.find(run).id)[0]
         if isinstance(contract, str):
@@ -95,7 +95,7 @@ class Client:
     def rerun(
         self, run: str, workflow: Workflow, inputs: Mapping[str, Any], again: Sequence[str]
     ) -> RunView:
-        from handrail.runs import rerunning
+        from handrail.runs import reuse as rerunning
 
         old = self.store.find(run).id
         start = self.store.start(old)[0]
@@ -127,7 +127,7 @@ class Client:
         return self.drive(view.id, journal)
 
     def retry(self, run: str, patch: Path | None, step: str | None) -> RunView:
-        from handrail.runs.rerunning import has_changed
+        from handrail.runs.reuse import has_changed
 
         if step and not patch:
             raise HandrailError("--step says which step a --patch is for")
@@ -135,7 +135,7 @@ class Client:
         journal = self._checked(row)
         change = None
         if patch:
-            from handrail.runs.patching import persons_patch
+            from handrail.runs.persons_patch import persons_patch
 
             view = RunView.of(self.store, row.id)
             change = partial(persons_patch, journal.context, view, patch, step)

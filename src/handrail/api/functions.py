@@ -23,8 +23,8 @@ from handrail.api.options import (
 from handrail.contract.loading import ContractSource
 from handrail.contract.model import Workflow
 from handrail.contract.settings import load_with_settings
-from handrail.report.result import Result, result_of
-from handrail.report.view import RunView
+from handrail.report.model.result import Result, result_of
+from handrail.report.model.view import RunView
 
 
 def load(

@@ -12,7 +12,7 @@ from handrail.audit.fingerprints import Fingerprints
 from handrail.audit.folders import holders
 from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings
-from handrail.report.view import RunView
+from handrail.report.model.view import RunView
 from handrail.runs.results import workspace_of
 from handrail.workspace.checkouts.pool import from_checkout
 

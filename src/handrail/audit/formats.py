@@ -16,7 +16,7 @@ from handrail.audit.summary import Audit, ScopeResult
 from handrail.records.settings import Settings
 from handrail.records.version import VERSION
 from handrail.report import junit as xml
-from handrail.report.view import RunView
+from handrail.report.model.view import RunView
 from handrail.report.words import counted
 from handrail.system.text import printable
 

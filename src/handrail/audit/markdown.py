@@ -5,7 +5,7 @@ from handrail.audit.findings import Finding
 from handrail.audit.summary import Audit, ScopeResult
 from handrail.records import limits
 from handrail.records.events import ENDED
-from handrail.report.markup import code, literal
+from handrail.report.markdown.escapes import code, literal
 from handrail.report.words import counted
 
 _DETAIL_CHARS = 600

@@ -23,8 +23,8 @@ from handrail.audit.summary import Audit
 from handrail.audit.tickets import tickets
 from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings
-from handrail.report.attempts import Attempt
-from handrail.report.view import RunView
+from handrail.report.model.attempts import Attempt
+from handrail.report.model.view import RunView
 from handrail.report.words import counted
 from handrail.system.text import native, one_line, printable, safe_json
 

@@ -17,8 +17,8 @@ from handrail.audit.summary import Audit, ScopeResult
 from handrail.effects.context import redacted_record
 from handrail.records import globs
 from handrail.records.address import Address, Part
-from handrail.report.attempts import Attempt, attempts
-from handrail.report.view import RunView, StepView
+from handrail.report.model.attempts import Attempt, attempts
+from handrail.report.model.view import RunView, StepView
 
 _STEM_BYTES = 150
 

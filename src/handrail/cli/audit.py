@@ -28,7 +28,7 @@ def audit(args: Namespace) -> int:
     from handrail.audit.request import AuditRequest
     from handrail.audit.summary import read_baseline
     from handrail.cli.drive import go_on
-    from handrail.runs.starting import create_run
+    from handrail.runs.start import create_run
 
     _refuse_bad_flags(args)
     formats = sorted({name.strip() for each in args.format for name in each.split(",")})

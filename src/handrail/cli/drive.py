@@ -12,12 +12,12 @@ from handrail.contract.model import Workflow
 from handrail.contract.reading.run_inputs import read_inputs
 from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings
-from handrail.report.colour import painted
-from handrail.report.result import exit_code, result_json
-from handrail.report.summary import summary
-from handrail.report.view import RunView
+from handrail.report.model.result import exit_code, result_json
+from handrail.report.model.view import RunView
+from handrail.report.terminal.colour import painted
+from handrail.report.terminal.summary import summary
 from handrail.runs import requests
-from handrail.runs.driving import Interrupted
+from handrail.runs.driver import Interrupted
 from handrail.store.base import Store
 from handrail.system.text import say
 

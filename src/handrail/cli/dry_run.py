@@ -9,7 +9,7 @@ import msgspec
 from handrail.contract.model import Workflow
 from handrail.report.words import counted
 from handrail.runs.forecast import forecast
-from handrail.runs.rerunning import inputs_now, reuse_of
+from handrail.runs.reuse import inputs_now, reuse_of
 from handrail.store.base import Store
 from handrail.system.text import one_line, safe_json
 

@@ -6,7 +6,7 @@ import shlex
 from argparse import Namespace
 from pathlib import Path
 
-from handrail.cli.guessing import Guess, guesses
+from handrail.cli.command_guesses import Guess, guesses
 from handrail.contract.loading import built_in, built_in_names
 from handrail.contract.settings import REPO_FILE, repo_settings
 from handrail.records.failures import HandrailError

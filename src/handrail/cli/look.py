@@ -12,10 +12,10 @@ import msgspec
 
 from handrail.cli.common import opened
 from handrail.records.failures import HandrailError
-from handrail.report.attention import concerns_of, needing_attention, when
-from handrail.report.colour import painted
-from handrail.report.listing import STATUSES, runs_with
-from handrail.report.view import RunView
+from handrail.report.model.attention import concerns_of, needing_attention, when
+from handrail.report.model.run_list import STATUSES, runs_with
+from handrail.report.model.view import RunView
+from handrail.report.terminal.colour import painted
 from handrail.report.words import table
 from handrail.store.base import RunRow
 from handrail.system.text import one_line, safe_json, say

@@ -19,12 +19,12 @@ from handrail.records.checkouts import Snapshot, WorkspaceSpec
 from handrail.records.failures import HandrailError
 from handrail.records.inputs import RunFlags
 from handrail.records.proof import DoubtKind
-from handrail.report.proof_text import proof_lines, proof_markdown
-from handrail.report.result import exit_code, result_json
-from handrail.report.summary import summary
-from handrail.report.view import RunView
-from handrail.runs.driving import drive
-from handrail.runs.starting import create_run
+from handrail.report.model.result import exit_code, result_json
+from handrail.report.model.view import RunView
+from handrail.report.terminal.proof import proof_lines, proof_markdown
+from handrail.report.terminal.summary import summary
+from handrail.runs.driver import drive
+from handrail.runs.start import create_run
 from handrail.system.text import printable, safe_json, say
 from handrail.workspace import Workspace
 from handrail.workspace.git.branch_point import branch_point, file_at

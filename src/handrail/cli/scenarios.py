@@ -7,16 +7,17 @@ import msgspec
 
 from handrail.cli.common import opened
 from handrail.records.failures import HandrailError
-from handrail.report.view import RunView
+from handrail.report.model.view import RunView
 from handrail.report.words import counted, table
 from handrail.system.redaction import Redactor
 from handrail.system.text import one_line, printable, say
-from handrail.testing import faults, running, scenario
+from handrail.testing import faults, scenario
+from handrail.testing import runner as running
 from handrail.testing.against import against
 from handrail.testing.junit import Case, junit
 from handrail.testing.replay import replay as replay_log
 from handrail.testing.routes import untaken
-from handrail.testing.running import Verdict
+from handrail.testing.runner import Verdict
 from handrail.testing.scenario_text import scenario_text
 from handrail.testing.script_from_log import Recording
 

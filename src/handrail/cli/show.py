@@ -12,14 +12,14 @@ import msgspec
 from handrail.cli.common import opened
 from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings
-from handrail.report.attempts import attempts_at
-from handrail.report.colour import painted
-from handrail.report.result import result_json
-from handrail.report.review import review_of
-from handrail.report.step import find_step, step_report
-from handrail.report.step_text import StepText
-from handrail.report.summary import lane_summary, summary
-from handrail.report.view import LaneView, RunView
+from handrail.report.model.attempts import attempts_at
+from handrail.report.model.result import result_json
+from handrail.report.model.review import review_of
+from handrail.report.model.step import find_step, step_report
+from handrail.report.model.view import LaneView, RunView
+from handrail.report.terminal.colour import painted
+from handrail.report.terminal.step import StepText
+from handrail.report.terminal.summary import lane_summary, summary
 from handrail.system.text import safe_json, say
 
 
@@ -42,8 +42,8 @@ def show(args: Namespace) -> int:
 
 
 def _markdown(settings: Settings, view: RunView, lane: str | None) -> str:
-    from handrail.report.pull_request import pull_request
-    from handrail.runs.reviewed import changed_files
+    from handrail.report.markdown.pull_request import pull_request
+    from handrail.runs.review_diff import changed_files
 
     review = review_of(view, view.find_lane(lane) if lane else None)
     return pull_request(review, changed_files(settings, review))

@@ -8,11 +8,11 @@ from handrail.cli.common import opened
 from handrail.contract.building.values import seconds
 from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings
-from handrail.report.colour import painted_patch
-from handrail.report.view import RunView
+from handrail.report.model.view import RunView
+from handrail.report.terminal.colour import painted_patch
 from handrail.report.words import counted
 from handrail.runs import cleanup, results
-from handrail.runs.choosing import choose
+from handrail.runs.selection import choose
 from handrail.runs.settings import settings_from
 from handrail.system.text import one_line, printable, say
 

@@ -10,8 +10,8 @@ from handrail.engines.options import Options
 from handrail.records.events import AttemptFinished, Blocked
 from handrail.records.failures import Failure
 from handrail.records.settings import Settings
-from handrail.runs.driving import drive
-from handrail.runs.starting import create_run
+from handrail.runs.driver import drive
+from handrail.runs.start import create_run
 from handrail.store import open_store
 from handrail.system.text import one_line, say
 

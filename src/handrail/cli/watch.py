@@ -9,12 +9,12 @@ from collections.abc import Hashable
 import msgspec
 
 from handrail.cli.common import opened
-from handrail.report.colour import painted
-from handrail.report.listing import runs_with
-from handrail.report.running import running_work
-from handrail.report.running_text import running_text
-from handrail.report.summary import heading
-from handrail.report.view import RunView
+from handrail.report.model.run_list import runs_with
+from handrail.report.model.running_work import running_work
+from handrail.report.model.view import RunView
+from handrail.report.terminal.colour import painted
+from handrail.report.terminal.running_work import running_text
+from handrail.report.terminal.summary import heading
 from handrail.store.base import Store
 from handrail.system.text import printable, safe_json
 

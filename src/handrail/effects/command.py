@@ -10,7 +10,7 @@ from handrail.effects.changes import freeze
 from handrail.effects.context import Done, RunContext, Workdir, redacted_record, redacted_texts
 from handrail.effects.disturbance import disturbance
 from handrail.effects.executor import Executor
-from handrail.effects.lacks import lacks, with_where_to_look
+from handrail.effects.missing_supplies import lacks, with_where_to_look
 from handrail.effects.once import at_most_once, undo
 from handrail.records import limits
 from handrail.records.effects import RunCommand
@@ -49,8 +49,8 @@ def _run(context: RunContext, executor: Executor, effect: RunCommand, workdir: W
     """Raises Failed only if the command never started."""
     redactor, stdin = context.redactor_with(effect.command.env), b""
     if effect.purpose == "finally":
-        from handrail.report.result import result_json
-        from handrail.report.view import RunView
+        from handrail.report.model.result import result_json
+        from handrail.report.model.view import RunView
 
         stdin = result_json(RunView.of(context.store, context.run)).encode() + b"\n"
     sandbox = Sandbox((*workdir.readable, Path(context.start.workflow_dir)))

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import msgspec
 
 from handrail.contract.model import Workflow
-from handrail.effects.turns import Turns
+from handrail.effects.command_locks import Turns
 from handrail.records.checkouts import CheckoutFacts
 from handrail.records.inputs import AnyOutcome, RunStarted
 from handrail.records.settings import Settings
 from handrail.relay.advice import Relay
 from handrail.store.base import Store
-from handrail.system.passing import passed_variables
+from handrail.system.passed_variables import passed_variables
 from handrail.system.process import Launcher
 from handrail.system.redaction import Redactor
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from handrail.agents.base import AgentRequest, AgentResult
-from handrail.agents.calling import call_agent
+from handrail.agents.dispatch import call_agent
 from handrail.effects.context import Workdir
 from handrail.records import limits
 from handrail.records.effects import Call, RunCommand

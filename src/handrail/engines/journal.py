@@ -5,7 +5,7 @@ import msgspec
 from handrail.contract.building.build import workflow_of
 from handrail.core.machine import Machine, Transition
 from handrail.effects.context import Done, RunContext, redacted_texts
-from handrail.engines.comparing import feed_and_compare
+from handrail.engines.comparison import feed_and_compare
 from handrail.records.effects import Call, Effect
 from handrail.records.events import Entry, RunChanged
 from handrail.records.inputs import AnyInput

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from handrail.records.events import QuestionAsked
-from handrail.report.result import usage_of
-from handrail.report.step import AgentReport
-from handrail.report.view import RunView
+from handrail.report.model.result import usage_of
+from handrail.report.model.step import AgentReport
+from handrail.report.model.view import RunView
 from handrail.system.text import one_line
 
 

@@ -3,9 +3,9 @@
 import textwrap
 
 from handrail.records import limits
-from handrail.report.proof_text import proof_lines
-from handrail.report.view import RunView
-from handrail.runs.choosing import Work
+from handrail.report.model.view import RunView
+from handrail.report.terminal.proof import proof_lines
+from handrail.runs.selection import Work
 from handrail.system.text import one_line, printable
 
 _SUBJECT_CHARS, _PARAGRAPH_CHARS = 72, 4_000

@@ -18,7 +18,7 @@ from handrail.records import rules
 from handrail.records.effects import Call, Effect, RunCommand
 from handrail.records.facts import Usage
 from handrail.records.inputs import INPUT_TYPES, AnyOutcome, Broke, Lost, Outcome, Reuse, Tick
-from handrail.runs.starting import with_test
+from handrail.runs.start import with_test
 from handrail.store.base import Store
 from handrail.store.paid_calls import PaidCalls
 

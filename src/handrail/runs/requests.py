@@ -14,7 +14,7 @@ from handrail.contract.reading.run_inputs import typed
 from handrail.records import events, inputs
 from handrail.records.events import ENDED
 from handrail.records.failures import HandrailError
-from handrail.report.view import RunView
+from handrail.report.model.view import RunView
 from handrail.store.base import Evidence, RunRow, Store
 from handrail.system.text import is_utf8, say
 

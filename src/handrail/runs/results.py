@@ -8,9 +8,9 @@ from handrail.records.checkouts import Snapshot, WorkspaceSpec
 from handrail.records.facts import Diff
 from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings
-from handrail.report.view import RunView
-from handrail.runs.choosing import Work, choose, of_lane
+from handrail.report.model.view import RunView
 from handrail.runs.commit_message import commit_message, trailers
+from handrail.runs.selection import Work, choose, of_lane
 from handrail.workspace import Workspace
 from handrail.workspace.git.process import readable
 

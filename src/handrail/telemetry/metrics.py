@@ -7,7 +7,7 @@ from typing import get_args
 from handrail.records import events, inputs
 from handrail.records.failures import CLASS_OF
 from handrail.records.proof import Verdict
-from handrail.report.attempts import with_status
+from handrail.report.model.attempts import with_status
 from handrail.store.base import RunRow, Store
 from handrail.system.text import one_line
 

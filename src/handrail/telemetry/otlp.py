@@ -12,7 +12,7 @@ from opentelemetry.sdk.trace.export import SpanExportResult
 from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 from opentelemetry.trace import SpanContext, Status, StatusCode, TraceFlags
 
-from handrail.report.view import RunView
+from handrail.report.model.view import RunView
 from handrail.store.base import StoreError
 from handrail.system.text import say
 from handrail.telemetry.spans import Span, Spans

@@ -4,7 +4,7 @@ import os
 from contextlib import AbstractContextManager, nullcontext
 
 from handrail.records.failures import missing_extra
-from handrail.report.view import RunView
+from handrail.report.model.view import RunView
 from handrail.system.text import say
 
 

@@ -18,8 +18,8 @@ from handrail.records.events import Entry
 from handrail.records.failures import HandrailError
 from handrail.testing.addresses import Addresses
 from handrail.testing.document import ScenarioDoc
-from handrail.testing.playing import play
-from handrail.testing.running import told
+from handrail.testing.player import play
+from handrail.testing.runner import told
 from handrail.testing.scenario import Scenario
 from handrail.testing.scenario_text import edits
 from handrail.testing.script_from_log import Recording, broke_its_role

@@ -13,8 +13,8 @@ from handrail.records import events, limits
 from handrail.records.failures import Failure
 from handrail.records.proof import Proof
 from handrail.records.settings import Settings
-from handrail.report.attempts import attempts
-from handrail.report.view import RunView
+from handrail.report.model.attempts import attempts
+from handrail.report.model.view import RunView
 from handrail.runs.results import workspace_of
 from handrail.testing.checks import each_of
 from handrail.testing.document import EngineFault, given

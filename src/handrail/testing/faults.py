@@ -18,8 +18,8 @@ from handrail.system.process import Finished
 from handrail.system.sandbox import Sandbox
 from handrail.testing.addresses import Addresses
 from handrail.testing.document import AttemptDoc
-from handrail.testing.playing import Crash, play
-from handrail.testing.running import Verdict
+from handrail.testing.player import Crash, play
+from handrail.testing.runner import Verdict
 from handrail.testing.scripted import Scripted, ScriptedExecutor
 
 _CRASH = AttemptDoc(fault="interrupted")

@@ -8,7 +8,8 @@ from typing import Any
 import pytest
 
 from handrail.records.failures import HandrailError
-from handrail.testing import running, scenario
+from handrail.testing import runner as running
+from handrail.testing import scenario
 from handrail.testing.scripted import INSIDE
 
 

@@ -2,7 +2,7 @@
 
 from handrail.contract.building.build import workflow_of
 from handrail.core.machine import Machine
-from handrail.engines.comparing import Difference, feed_and_compare
+from handrail.engines.comparison import Difference, feed_and_compare
 from handrail.store.base import Store
 
 

@@ -11,7 +11,7 @@ from handrail.records.address import Address
 from handrail.records.facts import ToolUse
 from handrail.records.failures import Failed, Failure, HandrailError
 from handrail.records.settings import Settings
-from handrail.report.view import RunView
+from handrail.report.model.view import RunView
 from handrail.runs.results import workspace_of
 from handrail.system.redaction import MASK
 from handrail.testing.addresses import compensation_of

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from handrail.contract.graph import Edge, Graph, Node
-from handrail.report.view import RunView, StepView
+from handrail.report.model.view import RunView, StepView
 from handrail.report.words import counted
 
 _WIDTH, _HEIGHT, _END, _GAP, _PAD, _ARC = 176, 58, 56, 32, 14, 36

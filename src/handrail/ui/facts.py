@@ -6,11 +6,11 @@ from markupsafe import Markup
 
 from handrail.records.settings import Settings
 from handrail.report import words
-from handrail.report.attempts import Attempt
-from handrail.report.review import Review
-from handrail.report.running import running_work
-from handrail.report.step import step_report
-from handrail.report.view import RunView, StepView
+from handrail.report.model.attempts import Attempt
+from handrail.report.model.review import Review
+from handrail.report.model.running_work import running_work
+from handrail.report.model.step import step_report
+from handrail.report.model.view import RunView, StepView
 from handrail.ui.drawing import Drawing
 from handrail.ui.followed import FollowedRun, LaneRow
 from handrail.ui.rates import tally

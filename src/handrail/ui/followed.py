@@ -7,8 +7,8 @@ from functools import cached_property
 from handrail.contract.building.build import workflow_of
 from handrail.contract.graph import Graph, graph
 from handrail.records.address import Address
-from handrail.report.attempts import attempts
-from handrail.report.view import RunView, StepView
+from handrail.report.model.attempts import attempts
+from handrail.report.model.view import RunView, StepView
 
 _URGENCY = {"failed": 0, "needs_input": 1, "needs_tool_retry": 2, "running": 3, "succeeded": 5}
 

@@ -8,13 +8,13 @@ from functools import lru_cache
 from itertools import islice
 
 from handrail.records.settings import Settings
-from handrail.report.attempts import attempts
-from handrail.report.attention import Concern, concerns, concerns_of, needing_attention
-from handrail.report.listing import runs_with
-from handrail.report.review import Review, review_of
-from handrail.report.step import find_step
-from handrail.report.tasks import title_of
-from handrail.report.view import RunView, StepView
+from handrail.report.model.attempts import attempts
+from handrail.report.model.attention import Concern, concerns, concerns_of, needing_attention
+from handrail.report.model.review import Review, review_of
+from handrail.report.model.run_list import runs_with
+from handrail.report.model.step import find_step
+from handrail.report.model.tasks import title_of
+from handrail.report.model.view import RunView, StepView
 from handrail.store.base import RunRow, Store, StoreError
 from handrail.system.redaction import Redactor
 from handrail.ui.change import ShownChange, change_of

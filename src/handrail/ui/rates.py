@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from handrail.report.attempts import Attempt, with_status
-from handrail.report.view import StepView
+from handrail.report.model.attempts import Attempt, with_status
+from handrail.report.model.view import StepView
 
 # All that `tally` needs of a log.
 TALLIED = ("call_started", "command_started", "attempt_finished")

@@ -6,8 +6,8 @@ from markupsafe import Markup
 
 from handrail.records import limits
 from handrail.records.settings import Settings
-from handrail.report.review import review_of, reviews_in
-from handrail.report.view import RunView, StepView
+from handrail.report.model.review import review_of, reviews_in
+from handrail.report.model.view import RunView, StepView
 from handrail.ui.change import change_of
 from handrail.ui.facts import audit_cards, review_facts, run_facts, step_facts
 from handrail.ui.followed import FollowedRun

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from handrail.system.waiting import waiting_for
+from handrail.system.lock_wait import waiting_for
 from handrail.workspace.git.process import join, split
 
 _SECOND_NS = 10**9

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from handrail.records.checkouts import Snapshot, WorkspaceSpec
 from handrail.records.facts import Diff
 from handrail.records.failures import Failed, HandrailError, failure
-from handrail.system.passing import passed_variables
+from handrail.system.passed_variables import passed_variables
 from handrail.workspace.apply import working_tree as delivery
 from handrail.workspace.apply.branch import Branches
 from handrail.workspace.checkouts import history

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, TypeVar
 import msgspec
 
 from handrail.records.checkouts import WorkspaceSpec
-from handrail.system.passing import passed_variables
+from handrail.system.passed_variables import passed_variables
 from handrail.workspace.checkouts.pool import Slot
 from handrail.workspace.files import at, parents, remove
 from handrail.workspace.git.process import Git

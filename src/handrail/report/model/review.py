@@ -6,11 +6,11 @@ from handrail.records.address import Address
 from handrail.records.events import Eval
 from handrail.records.facts import Diff
 from handrail.records.proof import Doubt, Proof
-from handrail.report.attention import Concern, concerns
-from handrail.report.causes import in_words
-from handrail.report.next_steps import command, next_commands
-from handrail.report.tasks import task_of, title_of
-from handrail.report.view import LaneView, RunView, StepView
+from handrail.report.model.attention import Concern, concerns
+from handrail.report.model.causes import in_words
+from handrail.report.model.next_steps import command, next_commands
+from handrail.report.model.tasks import task_of, title_of
+from handrail.report.model.view import LaneView, RunView, StepView
 from handrail.report.words import counted
 
 

@@ -1,7 +1,7 @@
 """Why something failed, in a plain sentence. The exact message is always one `show` away."""
 
 from handrail.records.failures import Failure
-from handrail.report.colour import uncoloured
+from handrail.report.terminal.colour import uncoloured
 from handrail.system.redaction import Redactor
 
 _CHARS = 240

@@ -9,8 +9,8 @@ from handrail.records import events
 from handrail.records.address import Address
 from handrail.records.events import Entry
 from handrail.records.failures import Failure
-from handrail.report.colour import painted
-from handrail.report.view import RunView
+from handrail.report.model.view import RunView
+from handrail.report.terminal.colour import painted
 from handrail.report.words import cost, duration
 from handrail.system.text import one_line
 

@@ -9,15 +9,15 @@ from handrail.records import limits
 from handrail.records.address import Address
 from handrail.records.events import QuestionAsked
 from handrail.records.failures import Failure
-from handrail.report.attempts import attempts_at
-from handrail.report.attention import when
-from handrail.report.causes import evidence, shortened
-from handrail.report.colour import uncoloured
-from handrail.report.next_steps import has_expired, next_commands
-from handrail.report.proof_text import doubt_line, proof_lines
-from handrail.report.review import Review, review_of, reviews_in
-from handrail.report.running_text import running_text
-from handrail.report.view import RunView, StepView
+from handrail.report.model.attempts import attempts_at
+from handrail.report.model.attention import when
+from handrail.report.model.causes import evidence, shortened
+from handrail.report.model.next_steps import has_expired, next_commands
+from handrail.report.model.review import Review, review_of, reviews_in
+from handrail.report.model.view import RunView, StepView
+from handrail.report.terminal.colour import uncoloured
+from handrail.report.terminal.proof import doubt_line, proof_lines
+from handrail.report.terminal.running_work import running_text
 from handrail.report.words import (
     cost,
     counted,

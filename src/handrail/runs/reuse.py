@@ -21,9 +21,9 @@ from handrail.records.checkouts import Snapshot
 from handrail.records.failures import HandrailError
 from handrail.records.inputs import Reuse, RunFlags, RunStarted
 from handrail.records.settings import Settings
-from handrail.runs.choosing import persons_patches
 from handrail.runs.results import workspace_of
-from handrail.runs.starting import create_run
+from handrail.runs.selection import persons_patches
+from handrail.runs.start import create_run
 from handrail.store.base import Store
 from handrail.store.paid_calls import names_step
 from handrail.system.text import one_line

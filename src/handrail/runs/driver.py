@@ -12,8 +12,8 @@ from handrail.engines.options import Options
 from handrail.records.failures import HandrailError
 from handrail.records.inputs import Tick
 from handrail.records.settings import Settings
-from handrail.report.progress import Progress
-from handrail.report.view import RunView
+from handrail.report.model.view import RunView
+from handrail.report.terminal.progress import Progress
 from handrail.store.base import Store
 from handrail.system.masked_stream import MaskedStream
 from handrail.system.signals import signals_deferred

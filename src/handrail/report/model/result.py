@@ -10,8 +10,8 @@ from handrail.records.events import QuestionAsked
 from handrail.records.facts import Diff
 from handrail.records.failures import Failure
 from handrail.records.proof import Doubt, Proof
-from handrail.report.running import RunningWork, running_work
-from handrail.report.view import LaneView, RunView, StepView
+from handrail.report.model.running_work import RunningWork, running_work
+from handrail.report.model.view import LaneView, RunView, StepView
 from handrail.system.text import safe_json
 
 _EXIT_CODES = {"succeeded": 0, "failed": 1, "cancelled": 1, "interrupted": 130}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from handrail.records.proof import Doubt, Proof
-from handrail.report.markup import code, literal
+from handrail.report.markdown.escapes import code, literal
 from handrail.report.words import some
 from handrail.system.text import one_line
 

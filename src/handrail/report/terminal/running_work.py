@@ -2,8 +2,8 @@
 
 import time
 
-from handrail.report.running import RunningWork, running_work
-from handrail.report.view import RunView
+from handrail.report.model.running_work import RunningWork, running_work
+from handrail.report.model.view import RunView
 from handrail.report.words import counted, duration, some
 from handrail.system.text import one_line
 

@@ -17,10 +17,10 @@ from handrail.records import inputs
 from handrail.records.checkouts import Snapshot
 from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings
-from handrail.report.view import RunView
+from handrail.report.model.view import RunView
 from handrail.runs import requests
 from handrail.runs.results import workspace_of
-from handrail.runs.starting import create_run
+from handrail.runs.start import create_run
 from handrail.store.sqlite import SqliteStore
 from handrail.system.process import Launcher
 from handrail.testing import files

@@ -11,7 +11,7 @@ from handrail.records.failures import Failed, HandrailError
 from handrail.system.redaction import Redactor
 from handrail.system.text import one_line, printable
 from handrail.testing.expectations import unmet
-from handrail.testing.playing import play
+from handrail.testing.player import play
 from handrail.testing.scenario import Scenario
 from handrail.testing.scripted import INSIDE, NO_SCRIPT, ScriptedExecutor
 

@@ -8,13 +8,13 @@ from msgspec import Struct
 from handrail.records.address import Address
 from handrail.records.events import QuestionAsked
 from handrail.records.failures import Failure
-from handrail.report.causes import in_words, shortened
-from handrail.report.next_steps import answers, command, has_expired, resumption
-from handrail.report.proof_text import doubt_line
-from handrail.report.running import described
-from handrail.report.step import step_of
-from handrail.report.tasks import title_of
-from handrail.report.view import RunView
+from handrail.report.model.causes import in_words, shortened
+from handrail.report.model.next_steps import answers, command, has_expired, resumption
+from handrail.report.model.running_work import described
+from handrail.report.model.step import step_of
+from handrail.report.model.tasks import title_of
+from handrail.report.model.view import RunView
+from handrail.report.terminal.proof import doubt_line
 from handrail.report.words import expected, moment
 from handrail.store.base import RunRow, Store, StoreError
 

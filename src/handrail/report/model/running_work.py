@@ -6,7 +6,7 @@ from msgspec import Struct
 from handrail.records import events
 from handrail.records.activity import Activity, activity_key
 from handrail.records.events import Entry
-from handrail.report.view import RunView
+from handrail.report.model.view import RunView
 
 _MOST = 100
 _COMMANDS = {"step": "its command", "compensate": "its compensation", "finally": "finally"}

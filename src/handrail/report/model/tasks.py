@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from handrail.report.causes import shortened
-from handrail.report.view import LaneView, RunView
+from handrail.report.model.causes import shortened
+from handrail.report.model.view import LaneView, RunView
 
 _TITLE_CHARS = 100
 

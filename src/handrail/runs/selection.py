@@ -6,8 +6,8 @@ from handrail.records.address import Address
 from handrail.records.failures import HandrailError
 from handrail.records.inputs import Change, PersonsPatch, Retried
 from handrail.records.proof import Proof
-from handrail.report.attempts import Attempt, attempts_at
-from handrail.report.view import LaneView, RunView
+from handrail.report.model.attempts import Attempt, attempts_at
+from handrail.report.model.view import LaneView, RunView
 from handrail.store.base import Store
 from handrail.system.text import one_line
 

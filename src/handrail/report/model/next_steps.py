@@ -4,8 +4,8 @@ import shlex
 import time
 
 from handrail.records.events import QuestionAsked
-from handrail.report.step import step_of
-from handrail.report.view import LaneView, RunView
+from handrail.report.model.step import step_of
+from handrail.report.model.view import LaneView, RunView
 
 _MOST_QUESTIONS = 3
 

@@ -1,8 +1,8 @@
 """The change that a review shows: what `handrail diff` prints, file by file."""
 
 from handrail.records.settings import Settings
-from handrail.report.patches import FilePatch, files_of
-from handrail.report.review import Review
+from handrail.report.model.patches import FilePatch, files_of
+from handrail.report.model.review import Review
 from handrail.runs import results
 
 

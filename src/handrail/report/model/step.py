@@ -12,9 +12,9 @@ from handrail.records.facts import Usage
 from handrail.records.failures import Failure, HandrailError
 from handrail.records.inputs import CallFinished
 from handrail.records.proof import Proof
-from handrail.report.attempts import Attempt
-from handrail.report.result import LaneResult, lane_results
-from handrail.report.view import RunView, StepView
+from handrail.report.model.attempts import Attempt
+from handrail.report.model.result import LaneResult, lane_results
+from handrail.report.model.view import RunView, StepView
 from handrail.system.text import one_line
 
 

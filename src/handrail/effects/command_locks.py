@@ -10,8 +10,8 @@ from itertools import count
 from pathlib import Path
 
 from handrail.records.failures import Stopped
+from handrail.system.lock_wait import waiting_for
 from handrail.system.process import STOP_POLL_SECONDS
-from handrail.system.waiting import waiting_for
 
 # Those that this process holds, by folder, so that its lanes need not try each other's locks.
 _OUR_NUMBERS: set[tuple[str, int]] = set()

@@ -12,7 +12,7 @@ from handrail.records import limits
 from handrail.records.address import Address
 from handrail.records.failures import HandrailError
 from handrail.records.inputs import PersonsPatch
-from handrail.report.view import RunView
+from handrail.report.model.view import RunView
 from handrail.store.base import Evidence
 from handrail.workspace.git.patches import apply_patch
 

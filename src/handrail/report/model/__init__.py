@@ -1,0 +1,1 @@
+"""What a log says, as data. The terminal, Markdown and the pages all start from these."""
