@@ -1,5 +1,5 @@
 #!/bin/sh
-# Install what the development cluster and the tests in tests/fleet need: Temporal's own server
+# Install what the development cluster and the tests in tests/engines need: Temporal's own server
 # from conda-forge into .tools/, unless `temporal` is on PATH, and Debian's PostgreSQL.
 set -eu
 

@@ -7,9 +7,9 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from fleet.cases import CASES, PATCH, START
-from fleet.helpers import Fleet
-from recovery.helpers import lines
+from engines.cases import CASES, PATCH, START
+from engines.helpers import Fleet
+from runs.helpers import lines
 from support.harness import Project, handrail
 
 pytestmark = pytest.mark.server

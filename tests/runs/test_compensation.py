@@ -3,7 +3,7 @@ import os
 import shutil
 
 import pytest
-from recovery.helpers import Latch, alive, kill_at, lines, steps_called
+from runs.helpers import Latch, alive, kill_at, lines, steps_called
 from support.harness import handrail, wait_for
 
 from handrail.engines.journal import Journal

@@ -7,7 +7,7 @@ from pathlib import Path
 from textwrap import dedent
 
 import pytest
-from recovery.helpers import Latch, alive, kill_at, lines, stat, steps_called
+from runs.helpers import Latch, alive, kill_at, lines, stat, steps_called
 from support.harness import handrail
 
 TWO_STEPS = """

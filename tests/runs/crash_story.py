@@ -13,7 +13,7 @@ import signal
 import traceback
 from contextlib import closing
 
-from recovery.crash_faults import Faults, Notes
+from runs.crash_faults import Faults, Notes
 from support.harness import Project, Ran, handrail, wait_for
 
 from handrail.store.sqlite import SqliteStore

@@ -1,5 +1,5 @@
 import pytest
-from recovery.helpers import Latch, Metered, lines, logged, steps_called
+from runs.helpers import Latch, Metered, lines, logged, steps_called
 from support.harness import handrail, wait_for
 
 

@@ -4,7 +4,7 @@ import time
 from contextlib import closing
 
 import pytest
-from recovery.helpers import Latch, logged, steps_called
+from runs.helpers import Latch, logged, steps_called
 from support.harness import handrail, wait_for
 
 from handrail.report.model.view import RunView

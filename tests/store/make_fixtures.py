@@ -1,6 +1,6 @@
 """Write a store of the current format, and its logs, to tests/fixtures/stores/format-N.
 
-    python tests/recovery/make_fixtures.py
+    python tests/store/make_fixtures.py
 
 Each run in it is CONTRACT, stopped at another place. It needs bubblewrap, so that the store names
 a made-up host and /srv/repo. Once a format is released its fixture must stay as it is: it stands

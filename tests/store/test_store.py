@@ -6,7 +6,7 @@ import subprocess
 from contextlib import closing
 
 import pytest
-from recovery.helpers import Latch, kill_at, steps_called
+from runs.helpers import Latch, kill_at, steps_called
 from support.harness import handrail
 
 WRITES = """

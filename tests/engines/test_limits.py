@@ -3,8 +3,8 @@
 import re
 
 import pytest
-from fleet.helpers import until
-from recovery.helpers import Latch, Metered, lines, logged
+from engines.helpers import until
+from runs.helpers import Latch, Metered, lines, logged
 from support.harness import handrail, wait_for
 
 from handrail.engines.temporal.workflows import BATCH

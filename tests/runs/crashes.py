@@ -1,6 +1,6 @@
 """Strike Handrail with faults, and check that each run ends as if nothing had happened.
 
-    python tests/recovery/crashes.py --faults 3000 --seed 1
+    python tests/runs/crashes.py --faults 3000 --seed 1
 
 It plays one story (crash_story.py) unharmed, and then again and again under faults
 (crash_faults.py). A story is broken if it ends otherwise, if an answer that Handrail had received
@@ -28,8 +28,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from recovery.crash_faults import KINDS
-from recovery.crash_story import Story
+from runs.crash_faults import KINDS
+from runs.crash_story import Story
 
 import handrail
 

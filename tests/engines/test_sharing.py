@@ -4,8 +4,8 @@ import os
 import shutil
 
 import pytest
-from fleet.helpers import FIX, applied, until
-from recovery.helpers import Latch, lines, steps_called
+from engines.helpers import FIX, applied, until
+from runs.helpers import Latch, lines, steps_called
 from support.harness import handrail, wait_for
 
 pytestmark = pytest.mark.server

@@ -7,7 +7,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from recovery.helpers import Latch
+from runs.helpers import Latch
 from support.harness import handrail, wait_for
 
 KEPT = "runs/*/answers/*.json"

@@ -1,5 +1,5 @@
 import pytest
-from recovery.helpers import Latch, kill_at, lines, logged
+from runs.helpers import Latch, kill_at, lines, logged
 from support.harness import handrail, wait_for
 
 

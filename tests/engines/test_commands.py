@@ -8,8 +8,8 @@ import urllib.request
 from http.cookiejar import CookieJar
 
 import pytest
-from fleet.helpers import FIX, applied, fixing, until
-from recovery.helpers import Latch, alive, lines, steps_called
+from engines.helpers import FIX, applied, fixing, until
+from runs.helpers import Latch, alive, lines, steps_called
 from support.harness import handrail, wait_for
 
 pytestmark = pytest.mark.server

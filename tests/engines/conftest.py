@@ -4,7 +4,7 @@ import os
 from contextlib import closing
 
 import pytest
-from fleet.helpers import Fleet
+from engines.helpers import Fleet
 from support.cluster import Cluster
 
 

@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from recovery.helpers import lines
+from runs.helpers import lines
 from support.harness import handrail
 
 from handrail.store.base import FORMAT

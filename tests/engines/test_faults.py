@@ -3,8 +3,8 @@
 import signal
 
 import pytest
-from fleet.helpers import FIX, applied, fixing, until
-from recovery.helpers import Latch, alive, lines, logged, steps_called
+from engines.helpers import FIX, applied, fixing, until
+from runs.helpers import Latch, alive, lines, logged, steps_called
 from support.harness import handrail, wait_for
 
 from handrail.store.jobs import LOST_SECONDS

@@ -3,8 +3,8 @@
 import shlex
 
 import pytest
-from fleet.helpers import FIX, fixing, until
-from recovery.helpers import Latch
+from engines.helpers import FIX, fixing, until
+from runs.helpers import Latch
 from support.harness import handrail, wait_for
 from ui.samples import Page, fetch, hunks, tickets_run
 

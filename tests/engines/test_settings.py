@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 
 import pytest
-from fleet.helpers import FIX, Fleet, applied, fixing
+from engines.helpers import FIX, Fleet, applied, fixing
 from support.cluster import free_port, program
 from support.harness import handrail
 
