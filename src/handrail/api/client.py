@@ -95,19 +95,19 @@ class Client:
     def rerun(
         self, run: str, workflow: Workflow, inputs: Mapping[str, Any], again: Sequence[str]
     ) -> RunView:
-        from handrail.runs import reuse as rerunning
+        from handrail.runs import reuse
 
         old = self.store.find(run).id
         start = self.store.start(old)[0]
         news = self.before_start(workflow, Path(start.repo))
-        new = rerunning.create_rerun(
+        new = reuse.create_rerun(
             self.settings,
             self.store,
-            rerunning.reuse_of(old, workflow, again),
+            reuse.reuse_of(old, workflow, again),
             workflow=workflow,
-            inputs=rerunning.inputs_now(start, workflow, inputs),
+            inputs=reuse.inputs_now(start, workflow, inputs),
         )
-        news += rerunning.patches_left_behind(self.store, old, new)
+        news += reuse.patches_left_behind(self.store, old, new)
         self._tell(f"Run {new} of {workflow.id.name}, reusing run {old}", *news)
         return self.drive(new)
 

@@ -12,7 +12,7 @@ from handrail.report.words import counted, table
 from handrail.system.redaction import Redactor
 from handrail.system.text import one_line, printable, say
 from handrail.testing import faults, scenario
-from handrail.testing import runner as running
+from handrail.testing import runner
 from handrail.testing.against import against
 from handrail.testing.junit import Case, junit
 from handrail.testing.replay import replay as replay_log
@@ -61,7 +61,7 @@ def _read(paths: list[Path], wanted: str) -> list[scenario.Scenario]:
 
 
 def _run(each: scenario.Scenario, cases: list[Case]) -> Verdict:
-    verdict, file = running.run(each), each.source.file
+    verdict, file = runner.run(each), each.source.file
     why = verdict.explanation() if verdict.problems else None
     if not cases or cases[-1].file != file:
         print(one_line(file))

@@ -1,7 +1,7 @@
 """A lane from start to end: each step as a transaction, and then what the lane still owes."""
 
 from handrail.contract.model import AgentWork, CommandWork, Lanes, Question, Step, UsesWork, walk
-from handrail.core import obligations as delivery
+from handrail.core import obligations
 from handrail.core import routes
 from handrail.core.commits import commit, for_the_merge, note_in_ledger
 from handrail.core.compensation import Compensations
@@ -44,7 +44,7 @@ class Flow:
                 visit = Visit(run, lane, lane.steps[lane.at.position])
                 yield from self._step(visit)
             yield from self._finish(lane)
-        except delivery.FailedLate as failed:
+        except obligations.FailedLate as failed:
             self._fail(failed.visit, failed.failure)
         except Failed as failed:
             self._fail(visit or Visit(run, lane, lane.steps[-1]), failed.failure)
@@ -67,7 +67,7 @@ class Flow:
         """A lane whose work is merged hands its lasting gates and doubts up, and owes none."""
         run, at = self._run, lane.at
         for owed in at.ungated:
-            visit, candidate = yield from delivery.gate_mended_merge(run, lane, owed)
+            visit, candidate = yield from obligations.gate_mended_merge(run, lane, owed)
             note_in_ledger(visit, candidate, routes.position_of(lane, owed.step.id))
             if lane.group:
                 at.write_gates += for_the_merge(visit, candidate, owed.gates)
@@ -76,13 +76,13 @@ class Flow:
         at.ungated = ()
         fan_out = _fan_out_of(lane)
         if not lane.group or (fan_out and (fan_out.separate or fan_out.pick)):
-            yield from delivery.gate_last_tree(run, lane)
+            yield from obligations.gate_last_tree(run, lane)
         if fan_out and fan_out.detailed:
             lane.diff = run.diffs.get((at.base, at.tree)) or (
                 yield from Visit(run, lane, lane.steps[-1]).describe(at.base, at.tree)
             )
         if not lane.group:
-            yield from delivery.settle_doubts(run, lane)
+            yield from obligations.settle_doubts(run, lane)
         elif fan_out and fan_out.separate:
             if at.ledger.open_doubts():  # the person must be able to read its change first
                 run.emit(
@@ -90,7 +90,7 @@ class Flow:
                     lane.group.address,
                     run.attempts[lane.group.address],
                 )
-            yield from delivery.settle_doubts(run, lane)
+            yield from obligations.settle_doubts(run, lane)
             self.compensations.forgive(lane)
 
     def _step(self, visit: Visit) -> Task[None]:
@@ -102,10 +102,10 @@ class Flow:
                 at.results, at.position = at.results | {step.id: _SKIPPED}, at.position + 1
                 visit.emit(events.StepFinished("skipped"))
                 return
-            if at.ledger.lasting and delivery.reaches_outside(step):
-                yield from delivery.gate_last_tree(run, visit.lane)
+            if at.ledger.lasting and obligations.reaches_outside(step):
+                yield from obligations.gate_last_tree(run, visit.lane)
             if at.ledger.proofs and _needs_sure_ground(step):
-                yield from delivery.settle_doubts(run, visit.lane)
+                yield from obligations.settle_doubts(run, visit.lane)
             visit.emit(events.StepStarted())
             if step.compensate:
                 self.compensations.owe(visit)
@@ -113,7 +113,7 @@ class Flow:
         except Cancelled:
             visit.emit(events.StepFinished("cancelled"))
             raise
-        except delivery.FailedLate:
+        except obligations.FailedLate:
             raise  # it is an earlier step that has failed
         except Failed as failed:
             self._roll_back(visit, failed)
@@ -191,4 +191,4 @@ def _fan_out_of(lane: Lane) -> Lanes | None:
 def _needs_sure_ground(step: Step) -> bool:
     """An unmerged lane is delivered with the work before it, so that work must be settled too."""
     makes_results = any(isinstance(s.work, Lanes) and s.work.separate for s in walk((step,)))
-    return makes_results or delivery.runs_a_command(step)
+    return makes_results or obligations.runs_a_command(step)

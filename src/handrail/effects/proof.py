@@ -14,7 +14,7 @@ from handrail.effects.context import Done, RunContext, Workdir, redacted_record
 from handrail.effects.executor import Executor
 from handrail.proof.change.reading import declared, read_change
 from handrail.proof.runners import RUNNERS, combined, junit, plain
-from handrail.proof.runners import startup as starting
+from handrail.proof.runners import startup
 from handrail.proof.runners.base import Printed, Watch
 from handrail.records import limits
 from handrail.records.effects import RunCommand
@@ -61,17 +61,17 @@ def _run_tests(
     facts: dict[str, Any] = {"exit_code": exit_code, "disturbed": bool(outcome.disturbed)}
     facts["low_coverage"] = bool(exit_code and _LOW_COVERAGE.search(output))
     if exit_code:
-        facts["unwritten"] = starting.unwritten(run, output, " ".join(effect.command.command.argv))
+        facts["unwritten"] = startup.unwritten(run, output, " ".join(effect.command.command.argv))
     if cause and cause.class_ == "blocked":
         facts["machine_lacks"] = cause
     elif cause:
         facts["cut_short"] = _WHY_CUT_SHORT.get(cause.code, cause.message)
     elif (exit_code or run.unloaded) and not (run.passed or run.failed):
-        ignored = starting.checkout_lacks(output, watching.left_out)
+        ignored = startup.checkout_lacks(output, watching.left_out)
         assert effect.command.tree
         dependencies = partial(declared, context.workspace, effect.command.tree)
-        facts["machine_lacks"] = ignored or starting.machine_lacks(output, dependencies)
-        facts["project_lacks"] = starting.project_lacks(output)
+        facts["machine_lacks"] = ignored or startup.machine_lacks(output, dependencies)
+        facts["project_lacks"] = startup.project_lacks(output)
     elif exit_code is not None and not 0 <= exit_code < 128:
         facts["cut_short"] = run.cut_short or (None if run.failed else "it was killed")
     redactor = context.redactor_with(effect.command.command.env)

@@ -8,7 +8,7 @@ from typing import Any
 import pytest
 
 from handrail.records.failures import HandrailError
-from handrail.testing import runner as running
+from handrail.testing import runner
 from handrail.testing import scenario
 from handrail.testing.scripted import INSIDE
 
@@ -35,7 +35,7 @@ class ScenarioItem(pytest.Item):
         self._scenario = played
 
     def runtest(self) -> None:
-        verdict = running.run(self._scenario)
+        verdict = runner.run(self._scenario)
         if verdict.problems:
             pytest.fail(verdict.explanation(), pytrace=False)
 

@@ -12,7 +12,7 @@ from handrail.records.checkouts import Snapshot, WorkspaceSpec
 from handrail.records.facts import Diff
 from handrail.records.failures import Failed, HandrailError, failure
 from handrail.system.passed_variables import passed_variables
-from handrail.workspace.apply import working_tree as delivery
+from handrail.workspace.apply import working_tree
 from handrail.workspace.apply.branch import Branches
 from handrail.workspace.checkouts import history
 from handrail.workspace.checkouts.checkout import Checkout
@@ -20,7 +20,7 @@ from handrail.workspace.checkouts.git_directory import GitDirectory, own_setting
 from handrail.workspace.checkouts.pool import take_slot
 from handrail.workspace.files import remove
 from handrail.workspace.git import diffs, trees
-from handrail.workspace.git import grafts as grafting
+from handrail.workspace.git import grafts
 from handrail.workspace.git.object_store import ObjectStore
 from handrail.workspace.git.process import Git, disk_errors, readable
 from handrail.workspace.git.remote import Remote
@@ -163,28 +163,28 @@ class Workspace:
     def graft(self, onto: str, donor: str, parts: Mapping[str, bytes | None]) -> str:
         """`onto`, with these of its files as `donor` has them, or with these bytes. Pinned."""
         with self._open(onto, donor) as git, self._store.scratch() as scratch:
-            tree = grafting.graft(git, scratch, onto=onto, donor=donor, parts=parts)
+            tree = grafts.graft(git, scratch, onto=onto, donor=donor, parts=parts)
             self._keep(tree)
         return tree
 
     def mentioning(self, tree: str, words: Collection[str]) -> list[str]:
         with self._open(tree) as git:
-            return grafting.mentioning(git, tree, words)
+            return grafts.mentioning(git, tree, words)
 
     def changed(self, old: str, new: str) -> Diff:
         """As `diff`, but with no patch, so of any size."""
         with self._open(old, new) as git:
-            return delivery.changed(git, old, new)
+            return working_tree.changed(git, old, new)
 
     def stat(self, old: str, new: str) -> bytes:
         with self._open(old, new) as git:
-            git = git.using(delivery.STREAMING, "core.quotePath=false")
+            git = git.using(working_tree.STREAMING, "core.quotePath=false")
             return git("diff-tree", "-r", "--stat=200", "--stat-graph-width=30", old, new)
 
     def apply(self, old: str, new: str, into: Path | None = None) -> None:
         """Bring this diff into the user's working tree, whole or not at all."""
         with self._open(old, new) as git:
-            delivery.apply(self._target(into), git, old, new)
+            working_tree.apply(self._target(into), git, old, new)
 
     @contextmanager
     def branches(
