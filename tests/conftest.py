@@ -1,13 +1,16 @@
 """Each test has a home of its own, and every run that it makes is replayed afterwards."""
 
 import os
+import threading
 from contextlib import closing
 
 import pytest
 from support.harness import Project
 
+from handrail.runs.settings import settings_from
 from handrail.store.sqlite import SqliteStore
 from handrail.testing.replay import replay
+from handrail.ui.server import Server
 
 
 @pytest.hookimpl(wrapper=True)
@@ -50,3 +53,12 @@ def handrail_home(tmp_path_factory, monkeypatch, request, replayed_homes):
 def project(tmp_path, handrail_home):
     with closing(Project(tmp_path, handrail_home)) as project:
         yield project
+
+
+@pytest.fixture
+def site(handrail_home):
+    """The address of a real server, in this process."""
+    with closing(SqliteStore(handrail_home)) as store, Server(settings_from(), store, 0) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield server.url
+        server.shutdown()

@@ -14,7 +14,7 @@ from ui.samples import Page, failed_run, held_run, many_lanes
 from handrail import api
 from handrail.agents.base import AgentResult, ToolCall
 from handrail.agents.verdicts import agent_failure
-from handrail.cli import look
+from handrail.cli.commands import events
 from handrail.records.facts import ToolUse
 from handrail.runs.settings import settings_from
 from handrail.runs.start import create_run
@@ -185,7 +185,7 @@ def test_following_waits_for_a_run_that_is_only_just_stored(project, monkeypatch
     store = open_store(settings)
     create_run(settings, store, workflow, {}, project.repo)
     store.close()
-    monkeypatch.setattr(look, "_START_SECONDS", 600)
+    monkeypatch.setattr(events, "_START_SECONDS", 600)
     sleep = time.sleep
 
     def start_at_first_pause(seconds):

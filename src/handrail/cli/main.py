@@ -6,7 +6,6 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 
 from handrail.cli import streams
 from handrail.cli.parser import build
@@ -17,27 +16,15 @@ from handrail.system.text import say
 def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # the process is ours
         _collect_garbage_less()
-    parser = build()
-    args = parser.parse_args(argv)
-    streams.prepare(endless=getattr(args, "follow", False))
-    if args.version:
-        from handrail.records.version import VERSION
-
-        print(f"handrail {VERSION}")
-        return 0
-    if not args.command:
-        parser.print_help(sys.stderr)
-        return 2
+        argv = sys.argv[1:]
     if os.name != "posix":
         say("error: Handrail needs Linux or macOS; on Windows, run it inside WSL")
         return 2
-    if hasattr(args, "agent"):
-        args.agent = args.agent or os.environ.get("HANDRAIL_AGENT") or None
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     try:
-        code: int = getattr(import_module(f"handrail.cli.{args.module}"), args.command)(args)
+        code = _run(argv)
         sys.stdout.flush()
         return code
     except KeyboardInterrupt:
@@ -51,6 +38,24 @@ def main(argv: Sequence[str] | None = None) -> int:
         located = hasattr(error, "problems")
         say(Redactor.from_environment().redact(str(error) if located else f"error: {error}"))
         return getattr(error, "exit_code", 1)
+
+
+def _run(argv: Sequence[str]) -> int:
+    parser = build(argv)
+    args = parser.parse_args(argv)
+    streams.prepare(endless=getattr(args, "follow", False))
+    if args.version:
+        from handrail.records.version import VERSION
+
+        print(f"handrail {VERSION}")
+        return 0
+    if not args.command:
+        parser.print_help(sys.stderr)
+        return 2
+    if hasattr(args, "agent"):
+        args.agent = args.agent or os.environ.get("HANDRAIL_AGENT") or None
+    code: int = args.main(args)
+    return code
 
 
 def _collect_garbage_less() -> None:

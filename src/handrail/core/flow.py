@@ -1,8 +1,7 @@
 """A lane from start to end: each step as a transaction, and then what the lane still owes."""
 
 from handrail.contract.model import AgentWork, CommandWork, Lanes, Question, Step, UsesWork, walk
-from handrail.core import obligations
-from handrail.core import routes
+from handrail.core import obligations, routes
 from handrail.core.commits import commit, for_the_merge, note_in_ledger
 from handrail.core.compensation import Compensations
 from handrail.core.kernel import Task

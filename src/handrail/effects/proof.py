@@ -13,8 +13,7 @@ from handrail.effects.command import run_command
 from handrail.effects.context import Done, RunContext, Workdir, redacted_record
 from handrail.effects.executor import Executor
 from handrail.proof.change.reading import declared, read_change
-from handrail.proof.runners import RUNNERS, combined, junit, plain
-from handrail.proof.runners import startup
+from handrail.proof.runners import RUNNERS, combined, junit, plain, startup
 from handrail.proof.runners.base import Printed, Watch
 from handrail.records import limits
 from handrail.records.effects import RunCommand

@@ -8,8 +8,7 @@ from typing import Any
 import pytest
 
 from handrail.records.failures import HandrailError
-from handrail.testing import runner
-from handrail.testing import scenario
+from handrail.testing import runner, scenario
 from handrail.testing.scripted import INSIDE
 
 

@@ -19,8 +19,7 @@ from handrail.workspace.checkouts.checkout import Checkout
 from handrail.workspace.checkouts.git_directory import GitDirectory, own_settings
 from handrail.workspace.checkouts.pool import take_slot
 from handrail.workspace.files import remove
-from handrail.workspace.git import diffs, trees
-from handrail.workspace.git import grafts
+from handrail.workspace.git import diffs, grafts, trees
 from handrail.workspace.git.object_store import ObjectStore
 from handrail.workspace.git.process import Git, disk_errors, readable
 from handrail.workspace.git.remote import Remote

@@ -6,6 +6,7 @@ from argparse import Namespace
 from typing import Any
 
 from handrail.cli.common import opened
+from handrail.cli.flags import Flags
 from handrail.relay.advice import usual_error
 from handrail.relay.history import RESET, History
 from handrail.relay.policy import rank
@@ -15,7 +16,13 @@ from handrail.store.base import Store
 _Row = dict[str, Any]
 
 
-def relay(args: Namespace) -> int:
+def flags(add: Flags) -> None:
+    add.switch("--reset", "forget all outcomes so far")
+    add.switch("--json", "print one JSON object")
+    add.many_machines()
+
+
+def main(args: Namespace) -> int:
     with opened(args) as (_, store):
         if args.reset:
             store.set_meta(RESET, repr(time.time()))

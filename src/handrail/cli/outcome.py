@@ -1,4 +1,4 @@
-"""The commands that take a run further: run, rerun, resume, answer, retry and cancel."""
+"""Making a request of a run, asking its questions, and reporting how it ended."""
 
 import sys
 from argparse import Namespace
@@ -6,10 +6,9 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 from functools import partial
 
-from handrail.api.client import Client, connect, load_to_run
+from handrail.api.client import Client
 from handrail.cli.run_flags import options_of
 from handrail.contract.model import Workflow
-from handrail.contract.reading.run_inputs import read_inputs
 from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings
 from handrail.report.model.result import exit_code, result_json
@@ -22,61 +21,19 @@ from handrail.store.base import Store
 from handrail.system.text import say
 
 
-def run(args: Namespace) -> int:
-    options = options_of(args)
-    workflow = _with_warnings(load_to_run(args.workflow, options))
-    if args.apply and args.detach:
-        raise HandrailError("--apply cannot stand beside --detach")
-    inputs = read_inputs(workflow, args.inputs, args.input)
-    with connect(options) as client:
-        return _carry_out(args, client, partial(client.run, workflow, inputs))
-
-
-def rerun(args: Namespace) -> int:
-    with connect(options_of(args) | {"agent": args.other_agent}) as client:
-        old = client.store.find(args.run).id
-        workflow = _with_warnings(client.contract_for_rerun(old, args.contract))
-        inputs = read_inputs(workflow, args.inputs, args.input)
-        if args.dry_run:
-            from handrail.cli.dry_run import print_forecast
-
-            return print_forecast(args, client.store, workflow, inputs)
-        return _carry_out(args, client, partial(client.rerun, old, workflow, inputs, args.again))
-
-
-def resume(args: Namespace) -> int:
-    with connect(options_of(args)) as client:
-        return _carry_out(args, client, partial(client.resume, args.run))
-
-
-def retry(args: Namespace) -> int:
-    with connect(options_of(args)) as client:
-        return _carry_out(args, client, partial(client.retry, args.run, args.patch, args.step))
-
-
-def answer(args: Namespace) -> int:
-    with connect(options_of(args)) as client:
-        return _carry_out(args, client, partial(client.answer, args.run, args.value, args.step))
-
-
-def cancel(args: Namespace) -> int:
-    with connect(options_of(args)) as client:
-        return _carry_out(args, client, partial(client.cancel, args.run))
-
-
 def go_on(args: Namespace, settings: Settings, store: Store, run: str) -> int:
     """For a command that has created a run itself."""
     client = Client(settings, store, options_of(args))
-    return _carry_out(args, client, partial(client.drive, run))
+    return carry_out(args, client, partial(client.drive, run))
 
 
-def _with_warnings(workflow: Workflow) -> Workflow:
+def with_warnings(workflow: Workflow) -> Workflow:
     for warning in workflow.warnings:
         say(str(warning))
     return workflow
 
 
-def _carry_out(args: Namespace, client: Client, request: Callable[[], RunView]) -> int:
+def carry_out(args: Namespace, client: Client, request: Callable[[], RunView]) -> int:
     """Make the request, ask the run's questions if there is a terminal, and report."""
     try:
         with redirect_stdout(sys.stderr):  # a Python agent may print
@@ -96,7 +53,7 @@ def _carry_out(args: Namespace, client: Client, request: Callable[[], RunView]) 
         _report(args, client.settings, view)
         return 130
     if replied:
-        return _carry_out(args, client, partial(client.drive, view.id))
+        return carry_out(args, client, partial(client.drive, view.id))
     return _report(args, client.settings, view)
 
 
@@ -115,7 +72,7 @@ def _report(args: Namespace, settings: Settings, view: RunView) -> int:
     if reports:
         print(f"\n{reports.text}", file=sys.stderr if args.json else sys.stdout)
     if applies:
-        from handrail.cli.take import applied
+        from handrail.cli.applied import applied
 
         try:
             say(applied(settings, view, repo=args.repo))

@@ -2,13 +2,19 @@
 
 from argparse import Namespace
 
+from handrail.cli.flags import Flags
 from handrail.records.failures import HandrailError
 from handrail.runs.settings import settings_from
 
 _MOST_JOBS = 4096
 
 
-def worker(args: Namespace) -> int:
+def flags(add: Flags) -> None:
+    add("--jobs", type=int, default=4, help="calls at once, and as many gates (default: 4)")
+    add.many_machines()
+
+
+def main(args: Namespace) -> int:
     settings = settings_from(args.store, args.engine, args.remote)
     if not settings.engine:
         raise HandrailError(

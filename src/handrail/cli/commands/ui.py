@@ -3,12 +3,18 @@
 from argparse import Namespace
 
 from handrail.cli.common import opened
+from handrail.cli.flags import Flags
 from handrail.records.failures import HandrailError
 from handrail.system.text import say
 from handrail.ui.server import Server
 
 
-def ui(args: Namespace) -> int:
+def flags(add: Flags) -> None:
+    add("--port", type=int, default=0, help="(default: any that is free)")
+    add.many_machines()
+
+
+def main(args: Namespace) -> int:
     with opened(args) as (settings, store):
         try:
             server = Server(settings, store, args.port)

@@ -1,28 +1,29 @@
-"""`test`, `record` and `replay`."""
+"""`handrail test`: run *.test.yaml scenarios."""
 
 from argparse import Namespace
 from pathlib import Path
 
-import msgspec
-
-from handrail.cli.common import opened
+from handrail.cli.files import write_file
+from handrail.cli.flags import Flags
 from handrail.records.failures import HandrailError
-from handrail.report.model.view import RunView
 from handrail.report.words import counted, table
 from handrail.system.redaction import Redactor
-from handrail.system.text import one_line, printable, say
-from handrail.testing import faults, scenario
-from handrail.testing import runner
-from handrail.testing.against import against
+from handrail.system.text import one_line, say
+from handrail.testing import faults, runner, scenario
 from handrail.testing.junit import Case, junit
-from handrail.testing.replay import replay as replay_log
 from handrail.testing.routes import untaken
 from handrail.testing.runner import Verdict
-from handrail.testing.scenario_text import scenario_text
-from handrail.testing.script_from_log import Recording
 
 
-def test(args: Namespace) -> int:
+def flags(add: Flags) -> None:
+    add("paths", nargs="*", type=Path, metavar="PATH")
+    add("-k", default="", metavar="TEXT", help="only the scenarios whose name holds this")
+    add.switch("--all-routes", "fail if a contract has a route that no scenario takes")
+    add.switch("--faults", "inject each class of failure, and a crash, at every step")
+    add("--junit", type=Path, metavar="FILE", help="write JUnit XML")
+
+
+def main(args: Namespace) -> int:
     cases: list[Case] = []
     try:
         verdicts = [_run(each, cases) for each in _read(args.paths or [Path()], args.k)]
@@ -38,7 +39,7 @@ def test(args: Namespace) -> int:
         raise
     finally:
         if args.junit:
-            _write(args.junit, junit(cases))
+            write_file(args.junit, junit(cases))
     failed = sum(bool(verdict.problems) for verdict in verdicts)
     print(f"\n{len(verdicts) - failed} passed" + (f", {failed} failed" if failed else ""))
     return int(any(case.failure for case in cases))
@@ -85,60 +86,6 @@ def _report_contract(args: Namespace, name: str, own: list[Verdict], cases: list
         print("\n" + table([["STEP", "FAULT", "ONCE", "EVERY TIME"], *faults.rows(passed)]))
 
 
-def record(args: Namespace) -> int:
-    with opened(args) as (settings, store):
-        recording = Recording(settings, RunView.of(store, args.run))
-        text = scenario_text(recording, (args.out.parent if args.out else Path()).resolve())
-    if not args.out:
-        print(text, end="")
-    elif args.out.exists():
-        raise HandrailError(f"{args.out} exists already; remove it, or name another file")
-    else:
-        _write(args.out, text)
-        say(f"Wrote {args.out}. Read it before you commit it, and run: handrail test {args.out}")
-    return 0
-
-
-def replay(args: Namespace) -> int:
-    with opened(args) as (settings, store):
-        if args.against:
-            return _against(Recording(settings, RunView.of(store, args.run)), args.against)
-        run = store.find(args.run).id
-        if not (difference := replay_log(store, run)):
-            print(f"Run {run} replays: all {store.last_seq(run):,} entries are the same.")
-            return 0
-        redact = RunView(store, run).redactor.redact
-    if not (difference.logged or difference.replayed):
-        print(f"The log of run {run} has lost its end: entry {difference.seq} is missing.")
-        return 1
-    print(f"Run {run} differs at entry {difference.seq}.")
-    for label, entry in (("logged:  ", difference.logged), ("replayed:", difference.replayed)):
-        print(f"  {label} {printable(redact(msgspec.json.encode(entry).decode()))}")
-    return 1
-
-
-def _against(recording: Recording, contract: str) -> int:
-    view = recording.view
-    divergence, stopped, status = against(recording, scenario.load(contract, view.start.agent))
-    lines = [f"Run {view.id} under {contract}:"]
-    if divergence:
-        lines += ["It first diverges here:", f"  recorded: {divergence.recorded}"]
-        lines.append(f"  now:      {divergence.now}")
-    if stopped:
-        lines.append(f"It cannot go on: {stopped}.")
-    elif divergence or status != view.status:
-        lines.append(f"Its status would be {status}, where it was {view.status}.")
-    same = len(lines) == 1
-    for line in [*lines, "Every transition is the same."] if same else lines:
-        print(one_line(view.redactor.redact(line)))
-    return 0 if same else 1
-
-
 def _short(name: str) -> str:
     path = Path(name)
     return str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else name
-
-
-def _write(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, "utf-8")

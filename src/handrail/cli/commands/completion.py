@@ -4,10 +4,15 @@ import argparse
 
 import shtab
 
+from handrail.cli.flags import Flags
 from handrail.cli.parser import build
 
 
-def completion(args: argparse.Namespace) -> int:
+def flags(add: Flags) -> None:
+    add("shell", choices=("bash", "zsh", "fish"))
+
+
+def main(args: argparse.Namespace) -> int:
     parser = build()
     _offer_files(parser)
     print(shtab.complete(parser, args.shell))

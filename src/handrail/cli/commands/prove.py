@@ -12,6 +12,7 @@ from typing import Any, get_args
 from msgspec import to_builtins
 
 from handrail.cli.common import opened
+from handrail.cli.flags import Flags
 from handrail.contract.reading.yaml_file import read_yaml
 from handrail.contract.settings import REPO_FILE, load_with_settings, repo_settings
 from handrail.engines.options import Options
@@ -30,10 +31,28 @@ from handrail.workspace import Workspace
 from handrail.workspace.git.branch_point import branch_point, file_at
 
 _EXIT_CODES = {"proved": 0, "passed": 0, "refused": 1, "doubtful": 3}
+
 _STEP = "change"
 
 
-def prove(args: Namespace) -> int:
+def flags(add: Flags) -> None:
+    add("--base", metavar="REV", help="compare with this (default: where the branch began)")
+    add("--test", metavar="CMD", help="runs the tests (default: `test` in the settings)")
+    add("--repo", type=Path, default=Path(), metavar="DIR", help="(default: this folder)")
+    many = {"action": "append", "default": []}
+    add("--allow", **many, metavar="DOUBT", help="accept this kind of doubt")
+    add("--known-failure", **many, metavar="GLOB", help="tests with such a name may fail")
+    add("--report", **many, metavar="GLOB", help="JUnit XML files, for a runner that is not known")
+    add("--timeout", help="of each run of the tests, as 90s or 2h (default: 30m)")
+    add("--copy", **many, metavar="PATH", help="an ignored file or folder that the tests need")
+    add("--setup", **many, metavar="CMD", help="installs the dependencies in a checkout")
+    add("--pass-env", **many, metavar="NAME", help="a variable that the tests need")
+    add.switch("--json", "print the proof as one JSON object")
+    add.switch("--markdown", "print the proof as Markdown, for a pull request")
+    add.many_machines()
+
+
+def main(args: Namespace) -> int:
     allow = [kind.strip() for each in args.allow for kind in each.split(",")]
     _refuse_bad_flags(args, allow)
     repo = args.repo.resolve()

@@ -7,6 +7,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from handrail.cli.command_guesses import Guess, guesses
+from handrail.cli.flags import Flags
 from handrail.contract.loading import built_in, built_in_names
 from handrail.contract.settings import REPO_FILE, repo_settings
 from handrail.records.failures import HandrailError
@@ -38,6 +39,7 @@ steps:
     on_retry: mend # the next attempt starts from the rejected files
     retries: {logic: 2}
 """
+
 _SCENARIOS = """\
 # The agent is scripted here, so these cost nothing. Git, the gates and the rules are real.
 contract: CONTRACT
@@ -64,7 +66,19 @@ scenarios:
 """
 
 
-def init(args: Namespace) -> int:
+def flags(add: Flags) -> None:
+    add("file", nargs="?", type=Path, metavar="FILE", help="the contract (default: handrail.yaml)")
+    add("--from", dest="from_", metavar="NAME", help="copy this built-in to .handrail/NAME.yaml")
+    add(
+        "--repo",
+        type=Path,
+        default=Path(),
+        metavar="DIR",
+        help="the repository (default: this folder)",
+    )
+
+
+def main(args: Namespace) -> int:
     repo: Path = args.repo
     if not repo.is_dir():
         raise HandrailError(f"{repo} is not a folder")

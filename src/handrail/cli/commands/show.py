@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from handrail.cli.common import opened
+from handrail.cli.flags import Flags
 from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings
 from handrail.report.model.attempts import attempts_at
@@ -23,7 +24,16 @@ from handrail.report.terminal.summary import lane_summary, summary
 from handrail.system.text import safe_json, say
 
 
-def show(args: Namespace) -> int:
+def flags(add: Flags) -> None:
+    add.run()
+    add("step", nargs="?", metavar="STEP", help="as fix or each[KEY].fix; or a lane")
+    add("--html", type=Path, metavar="FILE", help="write one self-contained page")
+    add.switch("--markdown", "print a pull request's body, for the run or a lane")
+    add.switch("--json", "print one JSON object")
+    add.many_machines()
+
+
+def main(args: Namespace) -> int:
     if args.html and args.step:
         raise HandrailError("--html writes the whole run; leave out the step")
     if args.markdown and args.json:

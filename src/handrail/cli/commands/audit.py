@@ -10,6 +10,7 @@ import msgspec
 from handrail.audit.inventory import inventory_of
 from handrail.audit.plan import Choices, Plan, make_plan
 from handrail.audit.since import touched
+from handrail.cli.flags import AGENT, Flags
 from handrail.cli.run_flags import flags_of, options_of
 from handrail.contract.building.values import seconds
 from handrail.contract.document import ContractDoc, RetriesDoc, WorkspaceDoc, listed
@@ -22,12 +23,37 @@ from handrail.records.inputs import Reuse
 from handrail.system.text import is_utf8, one_line, say
 
 
-def audit(args: Namespace) -> int:
+def flags(add: Flags) -> None:
+    add("path", nargs="?", type=Path, default=Path(), metavar="PATH")
+    add("--agent", help=f"{AGENT}; without one, `static`, which uses no model")
+    add("--scope", action="append", default=[], metavar="GLOB", help="audit these folders")
+    add("--exclude", action="append", default=[], metavar="GLOB", help="leave these paths out")
+    add("--since", metavar="REV", help="only the scopes touched since the branch left REV")
+    add.switch("--list", "print the scopes, their sizes and what is left out; call nothing")
+    add("--task", metavar="TEXT", help="replace the question")
+    add.switch("--verify", "have a second agent try to refute each finding")
+    add("--verify-agent", metavar="NAME[:MODEL]", help="--verify, by another agent than --agent")
+    add("--baseline", type=Path, metavar="FILE", help="an earlier summary.json, to compare with")
+    add("--fail-on", choices=("new", "any"), help="exit with 1 on such findings")
+    add("--jobs", type=int, default=4, help="agents at once (default: 4)")
+    add("--retries", type=int, default=1, help="for each scope (default: 1)")
+    add("--timeout", help="of each call, as 90s or 2h (default: 30m)")
+    add("--max-failure-rate", type=float, default=0.25, help="fail above this (default: 0.25)")
+    add.switch("--fail-fast", "start no more scopes once the audit is sure to fail")
+    add("--out", type=Path, metavar="DIR", help="for the reports (default: the run's folder)")
+    add("--format", action="append", default=[], help="also write sarif,junit,html,tickets")
+    add("--key", help="a second audit with this key joins the first")
+    add.run_flags(for_audit=True)
+    add.driving()
+    add.many_machines()
+
+
+def main(args: Namespace) -> int:
     from handrail.api.client import connect
     from handrail.audit import reports
     from handrail.audit.request import AuditRequest
     from handrail.audit.summary import read_baseline
-    from handrail.cli.drive import go_on
+    from handrail.cli.outcome import go_on
     from handrail.runs.start import create_run
 
     _refuse_bad_flags(args)

@@ -9,6 +9,7 @@ from collections.abc import Hashable
 import msgspec
 
 from handrail.cli.common import opened
+from handrail.cli.flags import RUN, Flags
 from handrail.report.model.run_list import runs_with
 from handrail.report.model.running_work import running_work
 from handrail.report.model.view import RunView
@@ -21,7 +22,14 @@ from handrail.system.text import printable, safe_json
 _EVERY_SECONDS = 1.0
 
 
-def watch(args: Namespace) -> int:
+def flags(add: Flags) -> None:
+    add("run", nargs="?", metavar="RUN", help=f"{RUN} (default: all that are running)")
+    add.switch("--once", "print it once, and return")
+    add.switch("--json", "print it once, as a JSON list")
+    add.many_machines()
+
+
+def main(args: Namespace) -> int:
     with opened(args) as (_, store):
         views = {view.id: view for view in [RunView.of(store, args.run)]} if args.run else {}
         screen = _Screen()

@@ -14,6 +14,7 @@ import msgspec
 from handrail.agents.logins import login_text
 from handrail.agents.programs import GIT, NO_UPDATES, find_program, too_old, version_in
 from handrail.agents.registry import ProviderError, provider_named, provider_names
+from handrail.cli.flags import Flags
 from handrail.cli.trial import try_tests
 from handrail.records.failures import Failed, missing_extra
 from handrail.records.providers import Extra, Login, Program
@@ -24,8 +25,11 @@ from handrail.system.sandbox import sandbox_problem
 from handrail.system.text import one_line
 
 _SECONDS = 30
+
 _BUBBLEWRAP = Program("bwrap", "only `sandbox: true` needs it: install bubblewrap (Linux only)")
+
 _PRICES = Extra("prices", "genai-prices", ("genai_prices",))
+
 _NAMESPACES = "allow unprivileged user namespaces, which containers and AppArmor often forbid"
 
 
@@ -41,7 +45,18 @@ class Check(msgspec.Struct):
     warnings: tuple[str, ...] = ()
 
 
-def doctor(args: Namespace) -> int:
+def flags(add: Flags) -> None:
+    add(
+        "--repo",
+        type=Path,
+        default=Path(),
+        metavar="DIR",
+        help="the repository (default: this folder)",
+    )
+    add.switch("--json", "print JSON")
+
+
+def main(args: Namespace) -> int:
     """Exits 1 when git is missing, or something that is installed is too old or does not work."""
     programs, extras, unloadable = [GIT, _BUBBLEWRAP], [], []
     agents: dict[str, AgentSpec] = {}  # by the program that each one runs

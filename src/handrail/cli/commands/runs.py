@@ -1,4 +1,4 @@
-"""The commands that list: runs and events."""
+"""`handrail runs`: list runs, newest first."""
 
 import json
 import sys
@@ -11,21 +11,28 @@ from typing import Any
 import msgspec
 
 from handrail.cli.common import opened
+from handrail.cli.flags import Flags
 from handrail.records.failures import HandrailError
 from handrail.report.model.attention import concerns_of, needing_attention, when
 from handrail.report.model.run_list import STATUSES, runs_with
-from handrail.report.model.view import RunView
 from handrail.report.terminal.colour import painted
 from handrail.report.words import table
 from handrail.store.base import RunRow
-from handrail.system.text import one_line, safe_json, say
+from handrail.system.text import one_line
 
 _MOST_CONCERNS = 10  # of each run
-_POLL_SECONDS = 0.2
-_START_SECONDS = 10
 
 
-def runs(args: Namespace) -> int:
+def flags(add: Flags) -> None:
+    add.switch("--attention", "only those that need a person, each with its cause and command")
+    add("--status", action="append", default=[], help="only those with it, as failed,paused")
+    add.switch("--dead", "only those with dead letters")
+    add("--limit", type=int, default=50, help="0 lists all (default: 50)")
+    add.switch("--json", "print a JSON list")
+    add.many_machines()
+
+
+def main(args: Namespace) -> int:
     statuses, limit = _statuses(args.status), max(0, args.limit) or None
     with opened(args) as (_, store):
         if args.attention:
@@ -95,28 +102,3 @@ def _row(run: dict[str, Any]) -> list[str]:
     started = time.strftime("%Y-%m-%d %H:%M", time.localtime(run["created"]))
     dead = str(run["dead_letters"] or "")
     return [run["run"], run["status"], run["contract"]["name"], started, dead, run["repo"]]
-
-
-def events(args: Namespace) -> int:
-    with opened(args) as (_, store):
-        view, seq = RunView(store, store.find(args.run).id), 0
-        while True:
-            row = store.find(view.id)
-            # A run is stored a moment before its process takes hold of it.
-            starting = seq <= 1 and time.time() - row.created < _START_SECONDS
-            abandoned = not starting and store.status(row) == "interrupted"
-            for entry in store.entries(view.id, seq):
-                seq, line = entry.seq, msgspec.to_builtins(entry)
-                line = {
-                    "run": view.id,
-                    "contract": view.start.contract,
-                    **line.pop("event"),
-                    **line,
-                }
-                print(safe_json(view.redactor.redact(msgspec.json.encode(line).decode())))
-            if abandoned and args.follow:
-                say(f"The run was interrupted; go on with: handrail resume {view.id}")
-            if row.settled or abandoned or not args.follow:
-                return 0
-            print(end="", flush=True)
-            time.sleep(_POLL_SECONDS)

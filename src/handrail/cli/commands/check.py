@@ -1,4 +1,4 @@
-"""`check` and `schema`."""
+"""`handrail check`: report every problem in a contract."""
 
 import json
 from argparse import Namespace
@@ -7,12 +7,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
+from handrail.cli.flags import AGENT, Flags
 from handrail.contract.building.git_view import wants_staged
 from handrail.contract.checking import worst_case
 from handrail.contract.checking.enforcement import enforcement
-from handrail.contract.document import ContractDoc
 from handrail.contract.graph import graph, mermaid
 from handrail.contract.model import AgentWork, CommandGate, Workflow, walk, without_agent
 from handrail.contract.problems import ContractError, Problem
@@ -24,7 +22,14 @@ from handrail.system.text import one_line, printable, safe_json, say
 _LEVELS = {"prevented": "prevented", "detected": "only detected", "trusted": "taken on trust"}
 
 
-def check(args: Namespace) -> int:
+def flags(add: Flags) -> None:
+    add("workflow", nargs="+", metavar="WORKFLOW")
+    add("--agent", help=AGENT)
+    add.switch("--graph", "print the contract as a Mermaid graph")
+    add.switch("--json", "print one JSON object")
+
+
+def main(args: Namespace) -> int:
     reports = []
     for file in args.workflow:
         workflow, problems = _load(file, args.agent)
@@ -41,14 +46,6 @@ def check(args: Namespace) -> int:
     if args.json:
         print(safe_json(json.dumps({"ok": ok, "contracts": reports}, ensure_ascii=False)))
     return 0 if ok else 2
-
-
-def schema(args: Namespace) -> int:
-    document = _loosened(msgspec.json.schema(ContractDoc))
-    document["$defs"]["ContractDoc"]["patternProperties"] = {"^x-": {}}
-    draft = "https://json-schema.org/draft/2020-12/schema"
-    print(json.dumps({"$schema": draft, "title": "A Handrail contract", **document}, indent=2))
-    return 0
 
 
 def _load(file: str, agent: str | None) -> tuple[Workflow | None, list[Problem]]:
@@ -117,12 +114,3 @@ def _in_words(report: dict[str, Any]) -> str:
     if names := ", ".join(report["needs_agent"]):
         lines.append(f"  No agent yet for {names}: add --agent NAME to see how limits are held")
     return "\n".join(lines)
-
-
-def _loosened(node: Any) -> Any:
-    """Where a contract takes text, it takes an unquoted `1.10` or `true` as it is spelt."""
-    if node == {"type": "string"}:
-        return {"type": ["string", "number", "boolean"]}
-    if isinstance(node, dict):
-        return {key: _loosened(value) for key, value in node.items()}
-    return list(map(_loosened, node)) if isinstance(node, list) else node

@@ -1,0 +1,49 @@
+"""Applying a result and saying what was done, for `apply` and `run --apply`."""
+
+from argparse import Namespace
+from typing import Any
+
+from handrail.records.settings import Settings
+from handrail.report.model.view import RunView
+from handrail.report.words import counted
+from handrail.runs import results
+from handrail.runs.selection import choose
+from handrail.system.text import one_line, say
+
+_NAMED_FILES = 5
+
+
+def applied(settings: Settings, view: RunView, **how: Any) -> str:
+    """Apply it, and say what was done."""
+    done = results.apply(settings, view, **how)
+    work = choose(view, lane=how.get("lane"), step=how.get("step"), attempt=how.get("attempt"))
+    if not done.diff.paths:
+        said = f"{capitalised(work.name)} changed no file."
+        if not work.place.parts and results.has_unmerged_lanes(view):
+            said += f" Its lanes are unmerged: handrail apply {view.id} --branches PREFIX"
+        return said
+    if work.attempt is not None and not work.passed:
+        say(f"warning: {work.name} was not accepted ({work.status})")
+    warn_of_left_out(done.left_out)
+    where = f"the branch {done.branch}" if done.branch else "the working tree"
+    marks = (("A", done.diff.added), ("M", done.diff.modified), ("D", done.diff.deleted))
+    lines = [f"  {mark} {one_line(path)}" for mark, paths in marks for path in paths]
+    return "\n".join([f"Applied {counted(len(lines), 'file')} to {one_line(where)}:", *lines])
+
+
+def warn_of_left_out(paths: tuple[str, ...]) -> None:
+    if paths:
+        more = f" and {len(paths) - _NAMED_FILES:,} more" if len(paths) > _NAMED_FILES else ""
+        say(
+            "warning: the result was tested with uncommitted changes that its branch lacks: "
+            f"{one_line(', '.join(paths[:_NAMED_FILES]))}{more}\n"
+            "To take them along, delete the branch and apply again with --include-uncommitted."
+        )
+
+
+def which_work(args: Namespace) -> dict[str, Any]:
+    return {"lane": args.lane, "step": args.step, "attempt": args.attempt}
+
+
+def capitalised(words: str) -> str:
+    return words[0].upper() + words[1:]
