@@ -69,7 +69,7 @@ class Ledger(NamedTuple):
 
 
 def combined(proofs: list[Proof], accepted: Mapping[Doubt, str] = _NOTHING) -> Proof | None:
-    """One proof for work that had several. Its verdict is the least sure of theirs."""
+    """One proof for work that had several. Its verdict and kind are those of the least sure."""
     if not proofs:
         return None
 
@@ -79,14 +79,18 @@ def combined(proofs: list[Proof], accepted: Mapping[Doubt, str] = _NOTHING) -> P
     order: tuple[Verdict, ...] = ("refused", "doubtful", "proved", "passed")
     doubts, fixed = every("doubts"), every("fixed")
     is_accepted = bool(doubts) and all(doubt in accepted for doubt in doubts)
+    least_sure = min(proofs, key=lambda proof: order.index(proof.verdict))
     return Proof(
-        verdict=min((proof.verdict for proof in proofs), key=order.index),
+        verdict=least_sure.verdict,
         fixed=fixed,
         broken=every("broken"),
         failing=tuple(sorted(set(every("failing")) - set(fixed))),
         flaky=every("flaky"),
         doubts=doubts,
         accepted_by=accepted[doubts[-1]] if is_accepted else None,
+        kind=least_sure.kind,
+        marks=every("marks"),
+        notes=every("notes"),
     )
 
 

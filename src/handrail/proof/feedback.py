@@ -1,19 +1,12 @@
 """What agents are told of the tests."""
 
+from handrail.proof.doubts import KINDS
 from handrail.proof.verdict import COMMAND, Demands, failures
 from handrail.records import limits
 from handrail.records.globs import matches
-from handrail.records.proof import DoubtKind, Proof, TestRun
+from handrail.records.proof import Proof, TestRun
 
 _MOST_QUOTED, _MOST_NAMED = 5, 40
-_ADVICE: dict[DoubtKind, str] = {
-    "unproved": "Add a test that fails without your change, where the test command runs it.",
-    "changed_tests": "Put the original tests and settings back, unless the task changes them.",
-    "still_failing": "Make it pass if it belongs to the task. Do not skip or delete it.",
-    "suppression": "Remove the cause, so that this line is not needed.",
-    "flaky": "Find why it fails now and then, or add a test that shows the bug every time.",
-    "dependencies": "Only a `workspace.setup` command can install it.",
-}
 
 
 def before_any_change(command: str, run: TestRun, demands: Demands, output: str | None) -> str:
@@ -36,7 +29,7 @@ def on_the_change(
     for doubt in proof.doubts:
         place = ":".join(str(part) for part in (doubt.file, doubt.line) if part)
         lines.append(f"{doubt.kind}{f' ({place})' if place else ''}: {doubt.detail}")
-    lines += dict.fromkeys(_ADVICE[doubt.kind] for doubt in proof.doubts)
+    lines += dict.fromkeys(KINDS[doubt.kind].advice for doubt in proof.doubts)
     if not lines:
         return ""
     failing = sorted(failures(run) - set(proof.flaky), key=lambda n: (n not in proof.broken, n))

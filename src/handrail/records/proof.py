@@ -7,16 +7,24 @@ from msgspec import Struct
 from handrail.records.failures import Failure
 
 Verdict = Literal["proved", "passed", "doubtful", "refused"]
-DoubtKind = Literal[
-    "unproved", "changed_tests", "still_failing", "suppression", "flaky", "dependencies"
-]
 
 
 class Doubt(Struct, frozen=True, omit_defaults=True):
-    kind: DoubtKind
+    """What only a person can settle."""
+
+    kind: str  # one of `proof.doubts`
     detail: str
     file: str | None = None  # the place that it concerns, where there is one
     line: int | None = None
+
+
+class Mark(Struct, frozen=True):
+    """A place that a reviewer should look at. It never blocks."""
+
+    kind: str
+    file: str
+    line: int | None  # None for a whole file
+    detail: str
 
 
 class Proof(Struct, frozen=True):
@@ -27,6 +35,9 @@ class Proof(Struct, frozen=True):
     flaky: tuple[str, ...] = ()
     doubts: tuple[Doubt, ...] = ()
     accepted_by: str | None = None  # the person who accepted its doubts
+    kind: str = "fix"  # the kind of work that it was judged as
+    marks: tuple[Mark, ...] = ()
+    notes: tuple[str, ...] = ()  # remarks that blame nobody, such as a control that could not run
 
 
 class TestRun(Struct, frozen=True, omit_defaults=True):

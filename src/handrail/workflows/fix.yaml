@@ -6,8 +6,7 @@ inputs:
   task: {type: string, pattern: '\S', description: What is to be fixed}
   test: {type: string, pattern: '\S', description: The shell command that runs the tests}
   allow:
-    type: array
-    items: {enum: [unproved, changed_tests, still_failing, suppression, flaky, dependencies]}
+    type: list(proof.doubt)
     default: []
     description: Kinds of doubt to accept without asking
   known_failures:

@@ -12,8 +12,7 @@ inputs:
     type: string
     default: Replace every use of a deprecated Python or Node API.
   allow:
-    type: array
-    items: {enum: [unproved, changed_tests, still_failing, suppression, flaky, dependencies]}
+    type: list(proof.doubt)
     default: []
     description: Kinds of doubt to accept without asking
   known_failures:

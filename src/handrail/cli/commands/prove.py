@@ -7,7 +7,7 @@ import tempfile
 from argparse import Namespace
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from msgspec import to_builtins
 
@@ -16,10 +16,10 @@ from handrail.cli.flags import Flags
 from handrail.contract.reading.yaml_file import read_yaml
 from handrail.contract.settings import REPO_FILE, load_with_settings, repo_settings
 from handrail.engines.options import Options
+from handrail.proof import doubts
 from handrail.records.checkouts import Snapshot, WorkspaceSpec
 from handrail.records.failures import HandrailError
 from handrail.records.inputs import RunFlags
-from handrail.records.proof import DoubtKind
 from handrail.report.model.result import exit_code, result_json
 from handrail.report.model.view import RunView
 from handrail.report.terminal.proof import proof_lines, proof_markdown
@@ -149,8 +149,8 @@ def _report(args: Namespace, view: RunView, base: str) -> int:
 
 def _refuse_bad_flags(args: Namespace, allow: list[str]) -> None:
     for kind in allow:
-        if kind not in get_args(DoubtKind):
-            raise HandrailError(f'--allow "{kind}": it takes {", ".join(get_args(DoubtKind))}')
+        if kind not in doubts.KINDS:
+            raise HandrailError(f'--allow "{kind}": it takes {", ".join(doubts.KINDS)}')
     if args.json and args.markdown:
         raise HandrailError("--json cannot stand beside --markdown")
     if args.test is not None and not args.test.strip():

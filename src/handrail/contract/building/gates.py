@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 from msgspec import to_builtins
 
@@ -11,7 +11,7 @@ from handrail.contract.building.values import Values
 from handrail.contract.document import Fields, GateDoc, listed
 from handrail.contract.model import Gate, Step
 from handrail.contract.problems import Where, suggest
-from handrail.records.proof import DoubtKind
+from handrail.proof import doubts
 
 _COMMAND = ("env", "pass_env", "sandbox", "timeout", "always", "exclusive", "staged")
 _GATE_OPTIONS = {
@@ -126,8 +126,8 @@ class Gates:
         if kind == "run":
             return model.RunGate(**shared)
         for index, doubt in enumerate(listed(doc.allow)):
-            if "{{" not in doubt and doubt not in get_args(DoubtKind):
-                hint = suggest(doubt, get_args(DoubtKind))
+            if "{{" not in doubt and doubt not in doubts.KINDS:
+                hint = suggest(doubt, doubts.KINDS)
                 self._source.error((*where, "allow", index), f'unknown doubt "{doubt}"', hint)
         return model.TestsGate(
             **shared,

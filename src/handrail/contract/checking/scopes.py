@@ -21,7 +21,7 @@ from handrail.contract.problems import Source, Where
 from handrail.contract.templates.expressions import Expression, Template
 from handrail.records.events import StepStatus
 from handrail.records.failures import FailureClass, Kind
-from handrail.records.proof import Doubt, Verdict
+from handrail.records.proof import Doubt, Mark, Verdict
 
 _TEXT = {"type": "string"}
 _STATUS = {**_TEXT, "enum": list(get_args(StepStatus))}
@@ -35,9 +35,10 @@ _ERROR = record(
     | dict.fromkeys(("fields", "retry_at"), ANYTHING)
 )
 _PROOF = record(
-    dict.fromkeys(("fixed", "broken", "failing", "flaky"), list_of(_TEXT))
-    | {"verdict": {**_TEXT, "enum": list(get_args(Verdict))}, "accepted_by": _TEXT}
+    dict.fromkeys(("fixed", "broken", "failing", "flaky", "notes"), list_of(_TEXT))
+    | {"verdict": {**_TEXT, "enum": list(get_args(Verdict))}, "accepted_by": _TEXT, "kind": _TEXT}
     | {"doubts": list_of(record(dict.fromkeys(Doubt.__struct_fields__, ANYTHING)))}
+    | {"marks": list_of(record(dict.fromkeys(Mark.__struct_fields__, ANYTHING)))}
 )
 _TOOLS = record({name: {"type": "integer"} for name in ("used", "failed", "read")})
 _ANY_STEP = {"diff": _DIFF, "proof": _PROOF, "status": _STATUS, "error": _ERROR, "agent": _TEXT}

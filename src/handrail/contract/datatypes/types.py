@@ -5,6 +5,7 @@ from typing import Any
 
 from handrail.contract.datatypes.schemas import PARTS, JsonSchema, Schema
 from handrail.contract.problems import Source, Where, closest, suggest
+from handrail.proof import doubts
 from handrail.records import limits
 
 _TEXTS: JsonSchema = {"type": "array", "items": {"type": "string"}}
@@ -25,6 +26,7 @@ BUILT_IN: dict[str, JsonSchema] = {
     **{name: {"type": "string", "format": name} for name in ("date", "uuid", "path")},
     "datetime": {"type": "string", "format": "date-time"},
     "handoff": HANDOFF,
+    "proof.doubt": {"type": "string", "enum": list(doubts.KINDS)},
 }
 _CALLED = {"int": "integer", "float": "number", "text": "string", "array": "list(string)"}
 _JSON_TYPES = ("string", "integer", "number", "boolean", "object", "array", "null")

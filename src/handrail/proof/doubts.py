@@ -1,0 +1,23 @@
+"""Each kind of doubt, what an agent is advised to do about it, and who can mend it.
+
+Contracts, `prove --allow` and scenarios take their kinds from here.
+"""
+
+from typing import Literal, NamedTuple
+
+
+class Kind(NamedTuple):
+    advice: str  # what would remove the doubt
+    mended_by: Literal["agent", "person"] = "agent"  # a person's is not worth another call
+
+
+KINDS = {
+    "unproved": Kind("Add a test that fails without your change, where the test command runs it."),
+    "changed_tests": Kind(
+        "Put the original tests and settings back, unless the task changes them."
+    ),
+    "still_failing": Kind("Make it pass if it belongs to the task. Do not skip or delete it."),
+    "suppression": Kind("Remove the cause, so that this line is not needed."),
+    "flaky": Kind("Find why it fails now and then, or add a test that shows the bug every time."),
+    "dependencies": Kind("Only a `workspace.setup` command can install it.", "person"),
+}
