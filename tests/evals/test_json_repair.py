@@ -8,6 +8,7 @@ from handrail.evals.json_repair import parse_object
 from handrail.evals.meaning import changed_meaning
 from handrail.records import limits
 from handrail.records.failures import Failed
+from handrail.system.text import readable
 
 GOOD = '{"status": "success"}'
 RECORDED = Path(__file__).parents[1] / "fixtures" / "small_model_answers.jsonl"
@@ -204,3 +205,8 @@ def test_fuzz_damage_gives_an_outer_object_or_a_refusal():
         except Failed:
             continue
         assert any(len(key) > 3 for key in answer), text
+
+
+def test_a_byte_that_is_not_utf8_stays_in_the_answer_as_text():
+    text = readable(b'{"a": "caf\xe9", "b": "\\\\\xff \\\\xff"}')
+    assert parse_object(text) == ({"a": r"caf\xe9", "b": r"\\xff \xff"}, [])

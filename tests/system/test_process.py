@@ -71,7 +71,7 @@ def start_owner(folder, script):
 def test_streams_and_exit_code(run, launcher):
     done = run("cat; printf 'e\\377' >&2; exit 3", stdin=b"x" * 200_000)
     assert (done.exit_code, done.ended_by) == (3, "exit")
-    assert (done.stdout, done.stderr) == ("x" * 200_000, "e\ufffd")
+    assert (done.stdout, done.stderr) == ("x" * 200_000, "e\\xff")
     assert not list(launcher.folder.iterdir())
 
 

@@ -12,6 +12,7 @@ from handrail.records.failures import Failed
 from handrail.records.specs import Command, McpServer
 from handrail.system.environment import child_environment
 from handrail.system.sandbox import Sandbox, confine
+from handrail.system.text import file_text
 
 
 def mcp_launch(
@@ -45,6 +46,7 @@ def project_instructions(checkout: Path | None) -> str:
     texts = []
     for place in dict.fromkeys(locate(root, name) for name in names):
         if not os.path.isabs(place) and (path := root / place).is_file():
-            with path.open(encoding="utf-8-sig", errors="replace") as file:
-                texts.append(f"From the project's {path.name}:\n\n{file.read(limits.FILE_BYTES)}")
+            with path.open("rb") as file:
+                text = file_text(file.read(limits.FILE_BYTES))
+            texts.append(f"From the project's {path.name}:\n\n{text}")
     return "\n\n".join(texts)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from handrail.agents.base import REJECTED_PATCH, AgentRequest, AgentResult
 from handrail.agents.registry import provider_named
+from handrail.system.text import encode
 
 
 def call_agent(request: AgentRequest) -> AgentResult:
@@ -19,8 +20,7 @@ def call_agent(request: AgentRequest) -> AgentResult:
     with tempfile.TemporaryDirectory(prefix="handrail-", ignore_cleanup_errors=True) as name:
         scratch = Path(name).resolve()
         if request.rejected_patch:
-            patch = request.rejected_patch.encode("utf-8", "surrogateescape")
-            (scratch / REJECTED_PATCH).write_bytes(patch)
+            (scratch / REJECTED_PATCH).write_bytes(encode(request.rejected_patch))
         env = {**request.env, "HANDRAIL_SCRATCH": str(scratch)}
         result = provider.call(replace(request, scratch=scratch, env=env))
     if result.text and result.prompt:  # a model's answer, not a program's

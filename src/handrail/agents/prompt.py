@@ -12,6 +12,7 @@ from typing import Any
 from handrail.agents.base import REJECTED_PATCH, AgentRequest
 from handrail.agents.role_text import role_limits
 from handrail.records.envelope import Envelope, Feedback, GateBrief, Repair
+from handrail.system.text import storable
 
 _OPENING = """\
 Nobody is watching, so work on your own. When you answer, your answer and your work are checked.
@@ -76,8 +77,7 @@ def render_prompt(
     opening = f"You are the {envelope.to_agent} in the workflow {envelope.contract.name}."
     parts = [f"{opening}\n{_OPENING}"]
     parts += [f"## {title}\n\n{body.rstrip()}" for title, body in sections.items() if body]
-    # A lone surrogate, from an undecodable file name, could not be sent.
-    return ("\n\n".join(parts) + "\n").encode("utf-8", "backslashreplace").decode("utf-8")
+    return storable("\n\n".join(parts) + "\n")
 
 
 def _done_when(envelope: Envelope) -> str:

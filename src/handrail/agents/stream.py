@@ -17,6 +17,7 @@ from handrail.agents.signs import startup_failure
 from handrail.records.facts import Usage
 from handrail.records.failures import Failure
 from handrail.system.process import Finished
+from handrail.system.text import decode, readable
 
 
 class EventReader(ABC):
@@ -57,7 +58,7 @@ class EventReader(ABC):
     def read_line(self, line: bytes) -> bool:
         """Whether the agent may go on."""
         try:
-            event = json.loads(line.decode("utf-8", "replace"))
+            event = json.loads(decode(line))
         except (ValueError, RecursionError):
             return True  # a wrapper's banner, or the last line of a killed program
         if not isinstance(event, dict):
@@ -67,7 +68,7 @@ class EventReader(ABC):
             self.on_event(event)
         except (LookupError, TypeError, AttributeError, ValueError) as error:
             # Skipping it could hide a tool call from the role check.
-            detail = f"an event could not be read ({error!r}):\n{line.decode('utf-8', 'replace')}"
+            detail = f"an event could not be read ({error!r}):\n{readable(line)}"
             self.stopped_for = verdicts.agent_failure("crashed", detail)
         self._announce()
         limit = self.request.permissions.max_tool_calls

@@ -6,6 +6,7 @@ from handrail.agents.base import AgentResult
 from handrail.records import limits
 from handrail.records.failures import Failure, Kind, failure
 from handrail.system.process import Finished
+from handrail.system.text import storable
 
 _CODES: dict[str, tuple[Kind, str | None]] = {
     "provider_timeout": ("tool_error", "raise the step's `timeout`, or give it less to do"),
@@ -65,7 +66,7 @@ def conclude(result: AgentResult, verdict: str | Failure | None) -> AgentResult:
         result.failure = verdict
     elif not verdict or verdict.isspace():
         result.failure = agent_failure("no_answer")
-    elif len(verdict.encode("utf-8", "replace")) > limits.ANSWER_BYTES:
+    elif len(storable(verdict).encode()) > limits.ANSWER_BYTES:
         result.failure = answer_too_large()
     else:
         result.text = verdict

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from handrail.records.words import a_few
 from handrail.report.words import counted
 
 REASONS = {
@@ -31,7 +32,5 @@ class Coverage(Struct):
         return [total, *(self._line(reason, places.get(reason, [])) for reason in self.left_out)]
 
     def _line(self, reason: str, places: list[str]) -> str:
-        shown = ", ".join(places[:_PLACES_SHOWN])
-        if len(places) > _PLACES_SHOWN:
-            shown += f" and {len(places) - _PLACES_SHOWN:,} more"
+        shown = a_few(places, _PLACES_SHOWN)
         return f"Left out, {REASONS.get(reason, reason)}: {self.left_out[reason]:,} ({shown})"

@@ -11,9 +11,10 @@ from typing import NamedTuple
 from handrail.agents.static.source_files import join
 from handrail.audit import members
 from handrail.audit.folders import below, holders, matching, nearest, outermost, parent, unsupported
-from handrail.audit.inventory import RepoInventory, decoded
+from handrail.audit.inventory import RepoInventory
 from handrail.audit.manifests import is_package
 from handrail.records.failures import HandrailError
+from handrail.system.text import decode
 
 _STUB_BYTES = 1000  # an `__init__.py` this small is not worth an agent
 
@@ -29,7 +30,7 @@ def named_folders(inventory: RepoInventory, globs: Sequence[str], named_by: str)
         relative = os.path.relpath(glob, inventory.root) if os.path.isabs(glob) else glob
         if problem := unsupported(relative):
             raise HandrailError(f"{named_by}: {problem}")
-        folders = matching(inventory.folders, [decoded(os.fsencode(relative))]) if glob else set()
+        folders = matching(inventory.folders, [decode(os.fsencode(relative))]) if glob else set()
         if not folders:
             raise HandrailError(
                 f"{named_by} {glob!r} matches no folder in {inventory.root}."

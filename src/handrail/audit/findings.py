@@ -66,7 +66,7 @@ class AuditedFiles:
             return {}
         contents = self.read(self.names.intersection(paths))
         folders: dict[str, list[str]] = {path: [] for path in holders(self.names) & set(paths)}
-        return folders | {
+        return folders | {  # a stray byte is U+FFFD, as in agents' quotes and stored fingerprints
             path: [line.decode("utf-8-sig", "replace") for line in data.splitlines()]
             for path, data in contents.items()
         }

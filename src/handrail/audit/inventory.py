@@ -12,7 +12,7 @@ from pathlib import Path
 from handrail.agents.static.source_files import ENVIRONMENT_MARKS, INSTALLED, is_code, is_script
 from handrail.audit.folders import above, holders, parent
 from handrail.records.failures import HandrailError
-from handrail.system.text import native
+from handrail.system.text import decode, encode, native
 from handrail.workspace.files import walk
 from handrail.workspace.git.object_store import ObjectStore
 from handrail.workspace.git.process import Git, join, split
@@ -69,9 +69,9 @@ class RepoInventory:
             return {}
         asked = ("check-attr", "-z", "--stdin", "linguist-vendored", "linguist-generated")
         with _git_in(self.root) as git:
-            said = split(git(*asked, stdin=join(os.fsencode(native(name)) for name in names)))
+            said = split(git(*asked, stdin=join(encode(name) for name in names)))
         return {
-            decoded(path): attribute.decode().removeprefix("linguist-")
+            decode(path): attribute.decode().removeprefix("linguist-")
             for path, attribute, value in zip(said[::3], said[1::3], said[2::3], strict=True)
             if value in (b"set", b"true")
         }
@@ -89,11 +89,6 @@ class RepoInventory:
 
 def is_hidden(path: str) -> bool:
     return "/." in f"/{path}"
-
-
-def decoded(name: bytes) -> str:
-    """Manifests and the log spell names in UTF-8, whatever the locale."""
-    return name.decode("utf-8", "surrogateescape")
 
 
 @contextmanager
@@ -115,8 +110,8 @@ def inventory_of(
             folder, submodules = UserRepo(root, store).export(commit, scratch)
             inventory = RepoInventory(folder)
             for name in walk(folder).files:
-                inventory.add(decoded(name))
-            inventory.empty_submodules = set(map(decoded, submodules)) - holders(inventory.sizes)
+                inventory.add(decode(name))
+            inventory.empty_submodules = set(map(decode, submodules)) - holders(inventory.sizes)
             yield inventory
 
 
@@ -135,7 +130,7 @@ def _list(inventory: RepoInventory, prefix: str, ignore: Sequence[str] = ()) -> 
     for entry in entries:
         tag, rest = entry[:1], entry[2:]
         is_tracked = tag != b"?"
-        name = prefix + decoded(rest.partition(b"\t")[2] if is_tracked else rest)
+        name = prefix + decode(rest.partition(b"\t")[2] if is_tracked else rest)
         if name.endswith("/") or (is_tracked and rest.startswith(_SUBMODULE)):
             folder = name.rstrip("/")
             if (inventory.path(folder) / ".git").exists():

@@ -12,7 +12,7 @@ from typing import Any
 from handrail.audit.folders import unsupported
 from handrail.records import limits
 from handrail.records.failures import HandrailError
-from handrail.system.text import native
+from handrail.system.text import file_text, native
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def _text(path: Path) -> str:
         raise _Broken(1, f"the file is larger than {limits.FILE_BYTES} bytes")
     # Java's tools take other encodings, which leave the names of modules readable.
     is_java = path.name.startswith(("pom.", "settings.gradle"))
-    return path.read_text("utf-8-sig", "replace" if is_java else "strict")
+    return file_text(path.read_bytes()) if is_java else path.read_text("utf-8-sig")
 
 
 def _line_of(words: str, text: str) -> int:

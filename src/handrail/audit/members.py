@@ -7,9 +7,10 @@ from collections.abc import Iterator
 
 from handrail.agents.static.source_files import join, origin, supporting_folder
 from handrail.audit.folders import below, matching, nearest
-from handrail.audit.inventory import RepoInventory, decoded
+from handrail.audit.inventory import RepoInventory
 from handrail.audit.manifests import READERS, Monorepo, path_dependencies, read_workspace
 from handrail.records.failures import HandrailError
+from handrail.system.text import decode
 
 # A folder with one of these is a package of its own, wherever it is.
 _SEPARATE = ("go.mod", "pyproject.toml")
@@ -107,7 +108,7 @@ def _cargo_paths(
     root, waiting = inventory.path(folder), sorted(listed)
     while waiting and unseen:
         for path in path_dependencies(inventory.path(join(folder, waiting.pop())), root):
-            if (crate := decoded(os.fsencode(os.path.relpath(path, root)))) in unseen:
+            if (crate := decode(os.fsencode(os.path.relpath(path, root)))) in unseen:
                 unseen.remove(crate)
                 waiting.append(crate)
                 yield crate

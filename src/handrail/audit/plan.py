@@ -17,7 +17,7 @@ from handrail.audit.manifests import READERS
 from handrail.records import globs, limits
 from handrail.records.failures import HandrailError
 from handrail.report.words import table
-from handrail.system.text import is_utf8
+from handrail.system.text import is_utf8, storable
 
 # Files at the root that every auditor may read.
 _CONTEXT = (*READERS, "go.mod", "tsconfig.json", "AGENTS.md", "CLAUDE.md", "CONTRIBUTING.md")
@@ -62,7 +62,7 @@ class Plan:
         own = audited | holders(p for p, why in self.left_out.items() if why in _NOT_ASKED)
         return {
             reason: [
-                name.encode(errors="replace").decode()
+                storable(name)
                 for name in outermost(paths, audited if reason in _NOT_ASKED else own)
             ]
             for reason, paths in by_reason.items()

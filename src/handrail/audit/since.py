@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from handrail.audit.inventory import commit_of, decoded
+from handrail.audit.inventory import commit_of
 from handrail.records.failures import HandrailError
+from handrail.system.text import decode
 from handrail.workspace.git.process import Git, split
 from handrail.workspace.git.user_repo import NO_LFS
 
@@ -24,4 +25,4 @@ def touched(root: Path, since: str, revision: str | None) -> set[str]:
         flags = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", ".")
         changes = split(git.using(*NO_LFS)("status", *flags))
         names += [change[3:].removeprefix(prefix).rstrip(b"/") for change in changes]
-    return set(map(decoded, names))
+    return set(map(decode, names))

@@ -4,6 +4,7 @@ from argparse import Namespace
 from typing import Any
 
 from handrail.records.settings import Settings
+from handrail.records.words import a_few
 from handrail.report.model.view import RunView
 from handrail.report.words import counted
 from handrail.runs import results
@@ -33,10 +34,9 @@ def applied(settings: Settings, view: RunView, **how: Any) -> str:
 
 def warn_of_left_out(paths: tuple[str, ...]) -> None:
     if paths:
-        more = f" and {len(paths) - _NAMED_FILES:,} more" if len(paths) > _NAMED_FILES else ""
         say(
             "warning: the result was tested with uncommitted changes that its branch lacks: "
-            f"{one_line(', '.join(paths[:_NAMED_FILES]))}{more}\n"
+            f"{one_line(a_few(paths, _NAMED_FILES))}\n"
             "To take them along, delete the branch and apply again with --include-uncommitted."
         )
 

@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from handrail.system.text import file_text
+
 
 class Guess(NamedTuple):
     test: str
@@ -54,7 +56,7 @@ def guesses(repo: Path) -> list[Guess]:
 
 def _text(path: Path) -> str:
     with suppress(OSError):
-        return path.read_text("utf-8-sig", "replace")
+        return file_text(path.read_bytes())
     return ""
 
 

@@ -14,10 +14,11 @@ from typing import Self
 import msgspec
 
 from handrail.agents.base import ToolCall
-from handrail.effects.context import RunContext, Workdir, storable
+from handrail.effects.context import RunContext, Workdir
 from handrail.records.activity import Activity, LiveCall, activity_key
 from handrail.records.failures import Failed, HandrailError
 from handrail.system.redaction import Redactor
+from handrail.system.text import storable
 
 _TICK_SECONDS = 1.0
 _LATEST_CALLS, _FIRST_FILES, _TEXT_CHARS = 10, 50, 300

@@ -22,6 +22,7 @@ from handrail.records.failures import Failed, Failure, failure
 from handrail.records.inputs import CallFinished
 from handrail.system.disk import full_disk
 from handrail.system.redaction import Redactor, rejoined
+from handrail.system.text import storable
 
 _FREEZES = 3  # tries, each in a checkout of its own: a killed git leaves its locks behind
 _PAUSE_SECONDS = 0.2  # between them
@@ -189,7 +190,7 @@ def _is_blocked(done: Done) -> bool:
 
 def _redacted(context: RunContext, effect: Call, result: AgentResult, redactor: Redactor) -> Done:
     text, secret = (None, None) if result.text is None else context.answer(result.text, redactor)
-    prompt = result.prompt.encode(errors="replace")
+    prompt = storable(result.prompt).encode()
     outcome = CallFinished(
         effect.id,
         text=text,

@@ -8,6 +8,7 @@ from handrail.effects.context import RunContext, Workdir, redacted_record
 from handrail.records.facts import Hit
 from handrail.records.inputs import Change
 from handrail.system.redaction import Redactor
+from handrail.system.text import readable
 
 _MOST_HITS = 100
 _FILES_AT_ONCE = 200
@@ -81,7 +82,7 @@ def _without_moved(
     added: Mapping[str, list[tuple[int, str]]], new_files: Collection[str], deleted: Iterable[bytes]
 ) -> dict[str, list[tuple[int, str]]]:
     """A line that a new file takes over from a deleted one is not new, unless it is repeated."""
-    texts = (data.decode(errors="backslashreplace") for data in deleted)
+    texts = map(readable, deleted)
     old_lines = Counter(line.removesuffix("\r") for text in texts for line in text.split("\n"))
     kept = dict(added)
     for path in new_files:

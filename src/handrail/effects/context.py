@@ -20,6 +20,7 @@ from handrail.store.base import Store
 from handrail.system.passed_variables import passed_variables
 from handrail.system.process import Launcher
 from handrail.system.redaction import Redactor
+from handrail.system.text import storable
 
 if TYPE_CHECKING:
     from handrail.workspace import Checkout, Workspace
@@ -135,10 +136,6 @@ class RunContext:
         text = storable(text)
         secret = None if self.workflow.policy.secrets == "off" else redactor.find(text)
         return redactor.redact(text) if secret else text, secret
-
-
-def storable(text: str) -> str:
-    return text.encode(errors="replace").decode()
 
 
 def redacted_texts(redactor: Redactor, **texts: str) -> dict[str, str]:

@@ -23,6 +23,7 @@ from handrail.effects.context import Done, RunContext
 from handrail.records.effects import Call
 from handrail.records.facts import Usage
 from handrail.records.inputs import CallFinished
+from handrail.system.text import storable
 
 _RESERVED_BYTES = 64 * 1024
 
@@ -40,7 +41,7 @@ class KeptAnswer:
 
     def __init__(self, context: RunContext, effect: Call) -> None:
         self._context, self._effect = context, effect
-        name = hashlib.sha256(str(effect.step).encode(errors="replace")).hexdigest()[:24]
+        name = hashlib.sha256(storable(str(effect.step)).encode()).hexdigest()[:24]
         self._name = f"answers/{name}.json"
 
     @property

@@ -7,9 +7,9 @@ import shlex
 from msgspec import structs
 
 from handrail.effects.context import Workdir
-from handrail.records.checkouts import a_few
 from handrail.records.failures import Failure
 from handrail.records.specs import Command
+from handrail.records.words import a_few
 from handrail.system.environment import child_environment
 from handrail.system.process import Finished
 

@@ -15,6 +15,8 @@ TRAILING_COMMA = re.compile(rf"({STRING}|[\[{{,]\s*+,)|,(?=\s*+[}}\]])", re.DOTA
 _FENCE = re.compile(r"(?:```|~~~)[`~]*\w*")
 _BAD_STATUS = re.compile(r"\bstatus\W{0,4}[:=]\W{0,4}(failed|partial|needs_input)\b", re.IGNORECASE)
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+# A byte that was not UTF-8 arrives spelt as `\xff`, which is no escape of JSON's: it stays as text.
+_BYTE_OR_BACKSLASH = re.compile(r"\\\\|\\(?=x[89a-f][0-9a-f])")
 _HINTS = {
     "no_answer": "answer with one JSON object",
     "invalid_json": "answer with one valid JSON object and nothing else",
@@ -104,7 +106,7 @@ _DECODER = json.JSONDecoder(
 
 def decode(source: str) -> dict[str, Any]:
     try:
-        value = _DECODER.decode(source)
+        value = _DECODER.decode(_BYTE_OR_BACKSLASH.sub(r"\\\\", source))
     except RecursionError:
         raise refusal("too_deep") from None
     if not isinstance(value, dict):

@@ -9,6 +9,7 @@ from handrail.records.failures import Failure, failure
 from handrail.records.globs import matches
 from handrail.records.rules import Rules
 from handrail.records.specs import Permissions
+from handrail.records.words import a_few
 
 _TOOL_NAMES = {"read": "filesystem_read", "write": "filesystem_write"}
 # Codex offers these even with no server. They only say what there is.
@@ -115,7 +116,7 @@ def role_violation(
         if cause := _misuse(role, use, breach):
             return cause
     if diff.paths and "write" not in role.tools:
-        return breach("filesystem_write", f"change no file; it changed {_some(diff.paths)}")
+        return breach("filesystem_write", f"change no file; it changed {a_few(diff.paths, 20)}")
     added = set(diff.added)
     for changed in diff.paths:
         if why := _why_not(role, changed, changed in added, submodules):
@@ -130,7 +131,9 @@ def misreported_files(claimed: Any, diff: Diff) -> Failure | None:
     if said == real:
         return None
     path = min(said ^ real)
-    hint = f"files_modified must list exactly the changed files: {_some(sorted(real)) or 'none'}"
+    hint = (
+        f"files_modified must list exactly the changed files: {a_few(sorted(real), 20) or 'none'}"
+    )
     which = {"unreported": path} if path in real else {"unchanged": path}
     return failure("contract_error", "files_modified_mismatch", hint=hint, **which)  # type: ignore[arg-type]
 
@@ -188,7 +191,3 @@ def _why_not(role: Permissions, path: str, is_new: bool, submodules: Iterable[st
         return None
     creatable = f"; new files may also be: {', '.join(role.create)}" if role.create else ""
     return f"change only: {', '.join(role.write or ()) or 'no existing file'}{creatable}"
-
-
-def _some(paths: Sequence[str]) -> str:
-    return ", ".join(paths[:20]) + (f" and {len(paths) - 20} more" if len(paths) > 20 else "")

@@ -1,13 +1,11 @@
 """What checkouts are made from: the contract's `workspace`, and the snapshot."""
 
-from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from msgspec import Struct, field
 
 from handrail.records.specs import Command
-
-_MOST_NAMES = 8
+from handrail.records.words import a_few
 
 
 class WorkspaceSpec(Struct, frozen=True):
@@ -54,8 +52,3 @@ def is_inside(name: str) -> bool:
     """Whether `workspace.copy` may have this path: one below the repository's top."""
     path = PurePosixPath(name)
     return bool(path.parts) and not path.is_absolute() and ".." not in path.parts
-
-
-def a_few(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")

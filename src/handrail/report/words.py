@@ -1,7 +1,6 @@
 """Amounts, times and lists, as every report words them."""
 
 import time
-from collections.abc import Sequence
 from typing import Any
 
 from handrail.records.events import QuestionAsked
@@ -20,12 +19,6 @@ def duration(seconds: float) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def some(names: Sequence[str], most: int, *, of: int | None = None) -> str:
-    """The first few, and how many more there are `of` all."""
-    more = (of or len(names)) - len(names[:most])
-    return ", ".join(names[:most]) + (f" and {more:,} more" if more else "")
 
 
 def moment(at: float) -> str:

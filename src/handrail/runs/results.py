@@ -11,8 +11,8 @@ from handrail.records.settings import Settings
 from handrail.report.model.view import RunView
 from handrail.runs.commit_message import commit_message, trailers
 from handrail.runs.selection import Work, choose, of_lane
+from handrail.system.text import readable
 from handrail.workspace import Workspace
-from handrail.workspace.git.process import readable
 
 
 @dataclass(frozen=True)

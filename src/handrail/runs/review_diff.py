@@ -4,6 +4,7 @@ from handrail.records.settings import Settings
 from handrail.report.model.patches import FilePatch, files_of
 from handrail.report.model.review import Review
 from handrail.runs import results
+from handrail.system.text import readable
 
 
 def changed_files(settings: Settings, review: Review) -> list[FilePatch]:
@@ -11,4 +12,4 @@ def changed_files(settings: Settings, review: Review) -> list[FilePatch]:
     if not review.trees:
         return []
     patch = results.changes(settings, review.view, lane=review.address if review.lane else None)
-    return files_of(review.view.redactor.redact(patch.decode(errors="backslashreplace")))
+    return files_of(review.view.redactor.redact(readable(patch)))

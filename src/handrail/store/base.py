@@ -11,6 +11,7 @@ from handrail.records.events import Entry
 from handrail.records.failures import HandrailError
 from handrail.records.inputs import AnyInput, RunStarted
 from handrail.store.decoding import Newer, check_rules, decode, encode
+from handrail.system.text import readable
 
 FORMAT = 1
 _TABLES = (
@@ -224,7 +225,7 @@ class Store(ABC):
 
     def evidence(self, run: str, effect: str) -> dict[str, str]:
         sql = "SELECT name, body FROM evidence WHERE run = ? AND effect = ?"
-        return {name: str(body, "utf-8", "replace") for name, body in self._query(sql, run, effect)}
+        return {name: readable(body) for name, body in self._query(sql, run, effect)}
 
     def runs(
         self, *, limit: int | None = None, dead: bool = False, **equal: str | None

@@ -18,6 +18,7 @@ from handrail.records.effects import Effect
 from handrail.records.inputs import AnyOutcome, CallFinished, Lost
 from handrail.records.jobs import Job, urgency_of
 from handrail.store.postgres import PostgresStore
+from handrail.system.text import storable
 
 LOST_SECONDS = 20  # of silence from a worker
 _EFFECTS = vars(effects) | vars(proof_effects)
@@ -111,7 +112,7 @@ class JobStore(PostgresStore):
 
 def _step_key(effect: Effect) -> str:
     """PostgreSQL cannot index every text."""
-    return hashlib.sha256(str(effect.step).encode(errors="replace")).hexdigest()[:32]
+    return hashlib.sha256(storable(str(effect.step)).encode()).hexdigest()[:32]
 
 
 def _leaves_files(effect: Effect) -> bool:

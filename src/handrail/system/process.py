@@ -18,6 +18,7 @@ from handrail.records import limits
 from handrail.records.failures import Stopped
 from handrail.system.disk import full_disk
 from handrail.system.sandbox import Sandbox, confine
+from handrail.system.text import readable
 from handrail.system.tree import END_SECONDS, Tree, end_orphans, missing_program
 
 __all__ = ["STOP_POLL_SECONDS", "Child", "Finished", "Launcher", "end_orphans"]
@@ -256,14 +257,14 @@ class _Spool:
         with self._lock:
             self._file.seek(0)
             if self.size <= keep:
-                return self._file.read().decode("utf-8", "replace")
+                return readable(self._file.read())
             # Whole lines only: half a secret would get past the redactor.
             head = self._file.read(keep // 2)
             head = head[: head.rfind(b"\n") + 1]
             self._file.seek(self.size - keep // 2)
             tail = self._file.read().partition(b"\n")[2]
             note = b"[... %d bytes cut ...]\n" % (self.size - len(head) - len(tail))
-            return (head + note + tail).decode("utf-8", "replace")
+            return readable(head + note + tail)
 
 
 def _watch(

@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from handrail.records.failures import Failed, failure
+from handrail.system.text import readable
 
 _ISOLATE = (
     *("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
@@ -47,7 +48,7 @@ def _probe(program: str) -> str | None:
         done = subprocess.run(argv, env={}, input=b"", capture_output=True, timeout=20)
     except (OSError, subprocess.TimeoutExpired) as error:
         return f"bubblewrap does not start: {error}"
-    said = done.stderr.decode("utf-8", "replace").strip()
+    said = readable(done.stderr).strip()
     return f"bubblewrap does not work here: {said}" if done.returncode else None
 
 

@@ -17,6 +17,7 @@ from typing import IO
 
 from handrail.records.failures import Failed, failure
 from handrail.system import supervisor
+from handrail.system.text import encode, readable
 
 END_SECONDS = supervisor.INTERRUPT_SECONDS + supervisor.KILL_SECONDS + 3
 # Imported, since a script would be compiled anew for every command.
@@ -98,8 +99,8 @@ class Tree:
 def end_orphans(folder: Path) -> None:
     """Return once nothing started under `folder` is alive, and empty the folder."""
     for path in list(folder.glob(f"*{_RECORD}")):
-        with suppress(FileNotFoundError), path.open(encoding="ascii", errors="replace") as record:
-            ids = record.read().split("\n")  # the supervisor, then its program
+        with suppress(FileNotFoundError), path.open("rb") as record:
+            ids = readable(record.read()).split("\n")  # the supervisor, then its program
             alive = [line for line in ids if line and supervisor.identity(_pid(line)) == line]
             # While either lives, the session's id cannot have passed to a stranger.
             if alive and ids[0]:
@@ -132,7 +133,7 @@ def _encode(
     def raw(text: str) -> bytes:
         if "\0" in text:
             raise ValueError("an argument or variable holds a NUL character")
-        return text.encode("utf-8", "surrogateescape")
+        return encode(text)
 
     try:
         if any(not name or "=" in name for name in env):

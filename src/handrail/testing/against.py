@@ -16,6 +16,7 @@ from handrail.records.address import Address
 from handrail.records.checkouts import Snapshot
 from handrail.records.events import Entry
 from handrail.records.failures import HandrailError
+from handrail.system.text import decode
 from handrail.testing.addresses import Addresses
 from handrail.testing.document import ScenarioDoc
 from handrail.testing.player import play
@@ -45,7 +46,7 @@ def against(recording: Recording, workflow: Workflow) -> Comparison:
             script |= edits(recording, change.base, change.tree, "write", whole=True)
         else:
             patch = recording.workspace.binary_patch(change.base, change.tree)
-            script["patch"] = patch.decode(errors="surrogateescape")
+            script["patch"] = decode(patch)
     before, after = Addresses(workflow_of(start)), Addresses(workflow)
     script = {k: v for k, v in recording.script.items() if _work(before, k) == _work(after, k)}
     given = {"inputs": start.inputs, "script": script, "then": recording.then}

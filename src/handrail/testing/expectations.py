@@ -16,6 +16,7 @@ from handrail.records.settings import Settings
 from handrail.report.model.attempts import attempts
 from handrail.report.model.view import RunView
 from handrail.runs.results import workspace_of
+from handrail.system.text import readable
 from handrail.testing.checks import each_of
 from handrail.testing.document import EngineFault, given
 from handrail.testing.scripted import ScriptedExecutor
@@ -83,9 +84,7 @@ def _ending(settings: Settings, view: RunView, executor: ScriptedExecutor) -> Un
         for name in named:  # or `null` would take a folder for absent
             if any(path.startswith(f"{name}/") for path in present):
                 yield ("expect", "files", name), f"files.{name} is a folder"
-        actual["files"] = {
-            n: found[n].decode(errors="replace") if n in found else None for n in named
-        }
+        actual["files"] = {n: readable(found[n]) if n in found else None for n in named}
     if "changed" in expected:
         expected["changed"].sort()
     steps = expected.pop("steps", {})

@@ -4,6 +4,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from handrail.records.failures import HandrailError
+from handrail.system.text import encode
 from handrail.testing.document import SECRET, Files, TestsDoc
 from handrail.workspace.git.patches import apply_patch
 
@@ -46,4 +47,4 @@ def change(folder: Path, files: Files, patch: str) -> None:
     except OSError as error:
         raise HandrailError(f"cannot write {name}: {error.strerror}") from None
     if patch:
-        apply_patch(folder, with_secrets(patch).encode(errors="surrogateescape"))
+        apply_patch(folder, encode(with_secrets(patch)))

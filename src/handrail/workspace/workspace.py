@@ -12,6 +12,7 @@ from handrail.records.checkouts import Snapshot, WorkspaceSpec
 from handrail.records.facts import Diff
 from handrail.records.failures import Failed, HandrailError, failure
 from handrail.system.passed_variables import passed_variables
+from handrail.system.text import readable
 from handrail.workspace.apply import working_tree
 from handrail.workspace.apply.branch import Branches
 from handrail.workspace.checkouts import history
@@ -21,7 +22,7 @@ from handrail.workspace.checkouts.pool import take_slot
 from handrail.workspace.files import remove
 from handrail.workspace.git import diffs, grafts, trees
 from handrail.workspace.git.object_store import ObjectStore
-from handrail.workspace.git.process import Git, disk_errors, readable
+from handrail.workspace.git.process import Git, disk_errors
 from handrail.workspace.git.remote import Remote
 from handrail.workspace.git.user_repo import UserRepo
 from handrail.workspace.supplies import copies

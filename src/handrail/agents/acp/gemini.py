@@ -10,6 +10,7 @@ from handrail.agents.logins import host_of
 from handrail.records.providers import Login
 from handrail.records.specs import AgentSpec
 from handrail.system.environment import child_environment
+from handrail.system.text import file_text
 
 COUNTS_EVERY_TURN = True
 # Not all of GEMINI_*: one of them trusts the folder, which would run its hooks.
@@ -57,7 +58,7 @@ def login(agent: AgentSpec) -> Login:
     env = child_environment(agent.env, (*variables(agent), *agent.pass_env))
     text = ""
     with suppress(OSError):  # searched rather than parsed, since it may hold comments
-        text = (_home(env) / "settings.json").read_text(encoding="utf-8", errors="replace")
+        text = file_text((_home(env) / "settings.json").read_bytes())
     if selected := re.search(r'"selectedType"\s*:\s*"([\w-]+)"', text):
         kind = _KINDS.get(selected[1], selected[1])
     elif env.get("GOOGLE_GENAI_USE_VERTEXAI") == "true":

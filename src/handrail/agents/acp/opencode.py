@@ -12,6 +12,7 @@ from handrail.agents.base import AgentRequest
 from handrail.records.providers import Login
 from handrail.records.specs import AgentSpec
 from handrail.system.environment import child_environment
+from handrail.system.text import file_text
 
 COUNTS_EVERY_TURN = False
 _OWN = ("OPENCODE_API_KEY", "OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR", "OPENCODE_DISABLE_*")
@@ -88,5 +89,5 @@ def _user_config(agent: AgentSpec) -> str:
     texts = []
     for path in filter(None, paths):
         with suppress(OSError):
-            texts.append(Path(path).read_text(encoding="utf-8", errors="replace"))
+            texts.append(file_text(Path(path).read_bytes()))
     return "\n".join(texts)

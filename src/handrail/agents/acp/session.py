@@ -23,6 +23,7 @@ from handrail.records.failures import Failed, Failure
 from handrail.records.specs import Command
 from handrail.system.environment import child_environment
 from handrail.system.process import Child
+from handrail.system.text import readable
 from handrail.system.tree import missing_program
 
 _VERSION = 1
@@ -125,7 +126,7 @@ class _Session:
                 raise Failed(verdicts.agent_failure("output_limit"))
             if not line:
                 raise EOFError
-            self._lines.append(line.decode("utf-8", "replace"))
+            self._lines.append(readable(line))
             reader.read_line(line)
             if reader.stopped_for:
                 raise Failed(reader.stopped_for)

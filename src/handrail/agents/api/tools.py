@@ -18,6 +18,7 @@ from handrail.records import limits
 from handrail.records.facts import ToolKind, ToolUse
 from handrail.system.environment import child_environment
 from handrail.system.sandbox import Sandbox
+from handrail.system.text import readable, storable
 
 RESULT_CHARS = 40_000  # of one tool result, which the model pays for again on every turn
 _SHELL_SECONDS = 600
@@ -77,7 +78,7 @@ class Toolbox:
             output = f"error: {getattr(error, 'message', None) or error}"
             failed = not use.denied
         use = replace(use, failed=failed)
-        output = limits.trim(output, RESULT_CHARS).encode("utf-8", "replace").decode("utf-8")
+        output = limits.trim(storable(output), RESULT_CHARS)
         self._calls[-1] = ToolCall(use, text if arguments is None else arguments, output)
         self._request.on_tool_call(len(self._calls), self._calls[-1])  # it may have been denied
         return output
@@ -121,7 +122,7 @@ class Toolbox:
 
     def _read_file(self, path: str, first_line: int = 1) -> str:
         first = int(first_line)
-        text = self._bytes(path).decode("utf-8", "replace")
+        text = readable(self._bytes(path))
         rest = "\n".join(text.split("\n")[first - 1 :])
         if len(rest) <= RESULT_CHARS:
             return rest

@@ -9,6 +9,8 @@ from contextlib import suppress
 from functools import reduce
 from typing import Any
 
+from handrail.system.text import safe_json
+
 Schema = dict[str, Any]
 
 _DEPTH = 10  # the API's limit on nesting, which also ends a recursive $ref
@@ -48,7 +50,7 @@ class StrictSchema:
             return text
         if not self._drop_nulls(value, self.schema):
             return text
-        return json.dumps(value, ensure_ascii=False).encode("utf-8", "backslashreplace").decode()
+        return safe_json(json.dumps(value, ensure_ascii=False))
 
     def _convert(self, node: Any, depth: int) -> Schema:
         if not isinstance(node, dict) or depth > _DEPTH or _RESHAPING & node.keys():

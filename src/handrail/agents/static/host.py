@@ -19,6 +19,7 @@ from handrail.agents.static.source_files import (
     walk,
 )
 from handrail.records.limits import MIB
+from handrail.system.text import file_text, storable
 
 FILE_BYTES = MIB // 2
 FILE_CPU_SECONDS = 10
@@ -46,7 +47,7 @@ def analyse(checkout: Path, scope: str, other_scopes: list[str]) -> dict[str, An
     for name in own:
         with (root / name).open("rb") as file:
             content = file.read(FILE_BYTES + 1)
-        text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        text = file_text(content)
         if is_machine_made(content):
             left_out["generated, minified or binary"] += 1
         elif len(content) > FILE_BYTES:
@@ -125,7 +126,7 @@ def main() -> None:
         answer = analyse(Path.cwd(), scope, others)
     if "unlisted" not in envelope["output_schema"].get("properties", {}):
         answer.pop("unlisted", None)  # a step refuses a field that it did not ask for
-    sys.stdout.buffer.write(json.dumps(answer, ensure_ascii=False).encode("utf-8", "replace"))
+    sys.stdout.buffer.write(storable(json.dumps(answer, ensure_ascii=False)).encode())
 
 
 if __name__ == "__main__":

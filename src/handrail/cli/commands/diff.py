@@ -10,7 +10,7 @@ from handrail.report.model.view import RunView
 from handrail.report.terminal.colour import painted_patch
 from handrail.runs import results
 from handrail.runs.selection import choose
-from handrail.system.text import printable, say
+from handrail.system.text import printable, readable, say
 
 
 def flags(add: Flags) -> None:
@@ -32,7 +32,7 @@ def main(args: Namespace) -> int:
         name = capitalised(work.name)
         say(f"{name} has not succeeded ({work.status}); this is its last checkpoint.")
     if sys.stdout.isatty():
-        text = printable(view.redactor.redact(patch.decode(errors="replace")))
+        text = printable(view.redactor.redact(readable(patch)))
         print(painted_patch(text, sys.stdout), end="")
     else:  # byte for byte, so that git can apply it
         sys.stdout.buffer.write(patch)

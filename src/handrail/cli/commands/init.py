@@ -11,7 +11,7 @@ from handrail.cli.flags import Flags
 from handrail.contract.loading import built_in, built_in_names
 from handrail.contract.settings import REPO_FILE, repo_settings
 from handrail.records.failures import HandrailError
-from handrail.system.text import printable
+from handrail.system.text import encode, printable
 
 _CONTRACT = """\
 inputs:
@@ -106,7 +106,7 @@ def main(args: Namespace) -> int:
     for path in files:
         path.parent.mkdir(parents=True, exist_ok=True)
     for path, text in files.items():
-        path.write_text(text, "utf-8", "surrogateescape")
+        path.write_bytes(encode(text))
     file = shlex.quote(str(contract))
     lines = [f"Wrote {', '.join(map(str, files))}.", *notes, "Next:", "  handrail doctor"]
     lines.append(f"  handrail check {file}")

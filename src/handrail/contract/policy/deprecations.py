@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from handrail.records import globs
 from handrail.records.facts import Hit
 from handrail.records.specs import DeprecationRule
+from handrail.system.text import file_text
 
 if TYPE_CHECKING:
     from ast_grep_py import Config, SgNode
@@ -87,7 +88,7 @@ def find_deprecated(
     """Each use that has code on one of `lines` (None is the whole file), at the first such line."""
     if not (rules := [rule for rule in rules if applies_to(rule, path)]):
         return []
-    text = content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    text = file_text(content)
     suffix = posixpath.splitext(path)[1].lower()
     added = None if lines is None else set(lines)
     tree = cache(lambda grammar: _parse(text, grammar))

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from handrail.proof.change import paths
 from handrail.proof.change.scripts import checking_scripts
+from handrail.system.text import readable
 
 _COMMENT_LINE = re.compile(r"(?m)^[ \t]*(?:#+:? |//(?!go:embed)|/?\*[* ]).*")
 _MOST_SEARCHES = 50
@@ -22,7 +23,7 @@ class Trees(Protocol):
 
 
 def texts(trees: Trees, tree: str, wanted: Collection[str]) -> dict[str, str]:
-    return {path: data.decode(errors="replace") for path, data in trees.read(tree, wanted).items()}
+    return {path: readable(data) for path, data in trees.read(tree, wanted).items()}
 
 
 class Mentions:

@@ -4,6 +4,7 @@ import re
 
 from handrail.records import limits
 from handrail.records.globs import matches
+from handrail.records.words import a_few
 
 _PATCH_CHARS = 120_000  # about 30,000 tokens
 _LEAST_OF_A_FILE = 2_000
@@ -33,8 +34,7 @@ def for_review(patch: str) -> str:
     text = "".join(limits.trim(section, share) for section in files)
     if not left_out:
         return text
-    more = [f"and {len(left_out) - _MOST_NAMED} more"] if len(left_out) > _MOST_NAMED else []
-    names = "\n".join([*left_out[:_MOST_NAMED], *more])
+    names = a_few(left_out, _MOST_NAMED)
     return (
         f"These files changed too, and are left out. Read them if they matter:\n{names}\n\n{text}"
     )

@@ -14,6 +14,7 @@ import msgspec
 
 from handrail.proof.runners.base import CaseResult, RunnerReport, Watch
 from handrail.system.python_hook import unmeasured
+from handrail.system.text import decode
 
 HOOKS = Path(__file__).with_name("hooks")
 
@@ -36,7 +37,7 @@ def sessions(watch: Watch, *runners: str) -> RunnerReport:
     report = RunnerReport(can_narrow=True)
     for runner in runners:
         for path in sorted(watch.folder.glob(f"{runner}.*.jsonl")):
-            lines = path.read_text("utf-8", "replace").split("\n")[:-1]
+            lines = decode(path.read_bytes()).split("\n")[:-1]
             if lines and lines[-1].isdecimal():
                 report.exit_code = max(report.exit_code, int(lines.pop()))
             else:

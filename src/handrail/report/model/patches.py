@@ -6,6 +6,8 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from handrail.system.text import readable
+
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
 _STYLES: dict[str, "Style"] = {"+": "add", "-": "cut", " ": "same"}
 
@@ -90,5 +92,5 @@ def _path(header: str) -> str:
     names = header.partition("\n")[0].removeprefix("diff --git ")
     name = names[len(names) // 2 + 1 :]
     if name.startswith('"'):  # git quotes as C does
-        name = codecs.escape_decode(name[1:-1].encode())[0].decode(errors="backslashreplace")
+        name = readable(codecs.escape_decode(name[1:-1].encode())[0])
     return name.removeprefix("b/")

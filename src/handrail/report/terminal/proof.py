@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from handrail.records.proof import Doubt, Proof
+from handrail.records.words import a_few
 from handrail.report.markdown.escapes import code, literal
-from handrail.report.words import some
 from handrail.system.text import one_line
 
 _MEANINGS = {
@@ -76,8 +76,8 @@ def proof_markdown(proof: Proof) -> str:
 
 
 def _a_line_of(names: Sequence[str]) -> str:
-    shortest_last = (some(names, most) for most in range(_LINE_NAMES, 1, -1))
-    return next((text for text in shortest_last if len(text) <= _LINE_CHARS), some(names, 1))
+    shortest_last = (a_few(names, most) for most in range(_LINE_NAMES, 1, -1))
+    return next((text for text in shortest_last if len(text) <= _LINE_CHARS), a_few(names, 1))
 
 
 def _more(items: Sequence[object], shown: int) -> list[str]:

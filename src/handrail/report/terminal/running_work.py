@@ -2,9 +2,10 @@
 
 import time
 
+from handrail.records.words import a_few
 from handrail.report.model.running_work import RunningWork, running_work
 from handrail.report.model.view import RunView
-from handrail.report.words import counted, duration, some
+from handrail.report.words import counted, duration
 from handrail.system.text import one_line
 
 _MOST_SHOWN, _CALLS, _FILES = 10, 5, 5
@@ -25,7 +26,7 @@ def _lines(work: RunningWork) -> list[str]:
         return lines
     if activity.checkout:
         lines.append(f"  Checkout: {activity.checkout} on {activity.host}")
-        names = f": {some(activity.files, _FILES, of=activity.changed)}" if activity.files else ""
+        names = f": {a_few(activity.files, _FILES, of=activity.changed)}" if activity.files else ""
         lines.append(f"  {counted(activity.changed, 'file')} changed so far{names}")
     if activity.calls:
         lines.append(f"  {counted(activity.calls, 'tool call')}, the latest last:")

@@ -10,6 +10,7 @@ from collections.abc import Collection
 
 from handrail.records.checkouts import Snapshot
 from handrail.records.failures import HandrailError
+from handrail.system.text import readable, storable
 from handrail.workspace.apply.working_tree import (
     STREAMING,
     conflict,
@@ -18,7 +19,7 @@ from handrail.workspace.apply.working_tree import (
 )
 from handrail.workspace.files import parents
 from handrail.workspace.git import trees
-from handrail.workspace.git.process import Git, GitError, readable, split
+from handrail.workspace.git.process import Git, GitError, split
 from handrail.workspace.git.trees import ABSENT, TreeChange
 from handrail.workspace.git.user_repo import UserRepo
 
@@ -143,7 +144,7 @@ class Branches:
         parent = ["-p", self._start.head] if self._start.head else []
         # Unlike `git commit`, commit-tree does not read this setting.
         signs = user.line("config", "--type=bool", "commit.gpgSign", ok=(0, 1)) == "true"
-        text = message.rstrip().encode(errors="replace") + b"\n"
+        text = storable(message).rstrip().encode() + b"\n"
         try:
             return user.line("commit-tree", tree, *parent, *["-S"] * signs, stdin=text)
         except GitError as error:

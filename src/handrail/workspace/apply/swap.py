@@ -20,8 +20,8 @@ from pathlib import Path
 import msgspec
 
 from handrail.records.failures import HandrailError
+from handrail.system.text import readable
 from handrail.workspace.files import at, is_file, mode_of, parents, remove
-from handrail.workspace.git.process import readable
 
 FOLDER = ".handrail-staged"
 Stamp = tuple[int, int, int, int]

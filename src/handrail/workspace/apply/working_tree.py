@@ -10,11 +10,13 @@ from pathlib import Path
 
 from handrail.records.facts import Diff
 from handrail.records.failures import HandrailError
+from handrail.records.words import a_few
 from handrail.system.signals import signals_deferred
+from handrail.system.text import readable
 from handrail.workspace.apply.swap import FOLDER, Swap, stamp
 from handrail.workspace.files import at, is_file, locked, mode_of, parents
 from handrail.workspace.git import trees
-from handrail.workspace.git.process import Git, GitError, readable, split
+from handrail.workspace.git.process import Git, GitError, split
 from handrail.workspace.git.trees import ABSENT, TreeChange
 from handrail.workspace.git.user_repo import UserRepo
 
@@ -168,6 +170,5 @@ def _keep_permissions(root: Path, changes: list[TreeChange], staged: Path) -> No
 
 def conflict(paths: Collection[bytes] | Collection[str], place: str) -> HandrailError:
     names = sorted(readable(path) if isinstance(path, bytes) else path for path in paths)
-    more = f" and {len(names) - _NAMED_PATHS:,} more" if len(names) > _NAMED_PATHS else ""
-    listed = ", ".join(names[:_NAMED_PATHS]) + more
+    listed = a_few(names, _NAMED_PATHS)
     return HandrailError(f"nothing was applied: conflicts with {place}: {listed}")

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 
 from handrail.records.checkouts import CheckoutFacts
 from handrail.records.failures import Failed, Failure
+from handrail.system.text import readable
 from handrail.workspace.checkouts import links
 from handrail.workspace.checkouts.git_directory import GitDirectory
 from handrail.workspace.checkouts.pool import Slot
 from handrail.workspace.files import at, make_usable, parents, remove
 from handrail.workspace.git import trees
-from handrail.workspace.git.process import disk_errors, readable, split
+from handrail.workspace.git.process import disk_errors, split
 from handrail.workspace.git.user_repo import UserRepo
 from handrail.workspace.git.visible_part import TreeFile, holds_exactly, narrowed
 from handrail.workspace.supplies import setup

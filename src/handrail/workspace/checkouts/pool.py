@@ -11,12 +11,12 @@ from itertools import chain, count
 from pathlib import Path
 
 from handrail.records.failures import Failed, failure
-from handrail.system.text import say
+from handrail.system.text import readable, say
 from handrail.workspace.checkouts import links
 from handrail.workspace.files import Listing, at, locked, parents, remove, walk
 from handrail.workspace.git import trees
 from handrail.workspace.git.object_store import ObjectStore
-from handrail.workspace.git.process import Git, GitError, join, readable, split
+from handrail.workspace.git.process import Git, GitError, join, split
 
 _IF_FREE = fcntl.LOCK_EX | fcntl.LOCK_NB
 _LASTING = ("work", "index", "folders", "supplies", "copied", "recipe")
@@ -177,7 +177,7 @@ def take_slot(
 
 def _recipe_of(folder: Path) -> str | None:
     with suppress(OSError):
-        return (folder / "recipe").read_text(errors="replace")
+        return readable((folder / "recipe").read_bytes())
     return None
 
 

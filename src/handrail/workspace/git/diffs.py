@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from handrail.records import limits
 from handrail.records.facts import Diff
 from handrail.records.failures import Failed, failure
-from handrail.workspace.git.process import Git, readable
+from handrail.system.text import readable
+from handrail.workspace.git.process import Git
 from handrail.workspace.git.trees import ABSENT, LINK, TreeChange, parse_changes
 
 _NOT_TEXT = bytes([*range(7), *range(14, 27), *range(28, 32)])

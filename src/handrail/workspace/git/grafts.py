@@ -3,9 +3,9 @@
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from handrail.system.text import native
+from handrail.system.text import native, readable
 from handrail.workspace.git import trees
-from handrail.workspace.git.process import Git, readable, split
+from handrail.workspace.git.process import Git, split
 
 
 def graft(

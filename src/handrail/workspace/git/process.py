@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from handrail.records.failures import Failed, HandrailError, failure
+from handrail.system.text import readable
 
 # Of the inherited GIT_* variables, those that say who the user is, and not where a repository is.
 _PERSONAL = (
@@ -125,8 +126,3 @@ def split(output: bytes) -> list[bytes]:
 
 def join(records: Iterable[bytes]) -> bytes:
     return b"".join(record + b"\0" for record in records)
-
-
-def readable(data: bytes) -> str:
-    """Text that can be logged: a byte that is not UTF-8 becomes `\\xff`."""
-    return data.decode("utf-8", "backslashreplace")

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from handrail.system.text import native
+from handrail.system.text import native, readable
 from handrail.workspace.git.object_store import write_commit
-from handrail.workspace.git.process import Git, join, readable, split
+from handrail.workspace.git.process import Git, join, split
 
 ABSENT = b"000000"
 LINK = b"120000"

@@ -13,11 +13,11 @@ import msgspec
 
 from handrail.records.checkouts import Snapshot
 from handrail.records.failures import HandrailError
-from handrail.system.text import native
+from handrail.system.text import native, readable
 from handrail.workspace.files import at, is_file, locked, mode_of, parents, remove, walk, write_all
 from handrail.workspace.git import trees
 from handrail.workspace.git.object_store import ObjectStore
-from handrail.workspace.git.process import Git, GitError, join, readable, split
+from handrail.workspace.git.process import Git, GitError, join, split
 from handrail.workspace.supplies.environments import is_only_a_venv
 
 _LIST = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")

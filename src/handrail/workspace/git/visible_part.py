@@ -18,11 +18,11 @@ from threading import Lock
 from typing import NamedTuple
 
 from handrail.records.globs import matches
-from handrail.system.text import native
+from handrail.system.text import native, readable
 from handrail.workspace.checkouts.pool import Slot
 from handrail.workspace.files import locked, remove, walk, write_all
 from handrail.workspace.git.object_store import ObjectStore
-from handrail.workspace.git.process import Git, join, readable, split
+from handrail.workspace.git.process import Git, join, split
 
 _FEW_FILES = 1000
 _SMALL_BYTES = 2**20

@@ -12,7 +12,8 @@ from handrail.records.checkouts import WorkspaceSpec
 from handrail.records.failures import Failed, Failure, failure
 from handrail.records.specs import Command
 from handrail.system.environment import child_environment
-from handrail.workspace.git.process import Git, readable, split
+from handrail.system.text import readable
+from handrail.workspace.git.process import Git, split
 from handrail.workspace.supplies.clones import clone
 from handrail.workspace.supplies.inventory import Inventory
 
