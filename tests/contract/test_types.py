@@ -14,6 +14,7 @@ SAMPLES = {  # a value that fits, and one that nearly does
     "integer": (1, 1.5),
     "number": (0.9, "0.9"),
     "boolean": (False, 0),
+    "proof.doubt": ("flaky", "unsure"),
     "date": ("2024-02-29", "2023-02-29"),
     "datetime": ("2024-02-29T10:00:00Z", "2024-02-29"),
     "uuid": ("123e4567-e89b-12d3-a456-426614174000", "123e4567"),
