@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from support.harness import handrail
 from ui.samples import MARKUP, Page, doubted_run, fetch, hunks, rivals_run, tickets_run
 
-from handrail.report.model.patches import files_of
+from handrail.system.patches import files_of
 from handrail.ui import page as rendering
 from handrail.ui import syntax
 

@@ -13,7 +13,6 @@ from handrail.audit.findings import AuditedFiles, Finding
 from handrail.audit.fingerprints import github_line_hash
 from handrail.audit.markdown import markdown
 from handrail.audit.summary import Audit, ScopeResult
-from handrail.records.settings import Settings
 from handrail.records.version import VERSION
 from handrail.report import junit as xml
 from handrail.report.model.view import RunView
@@ -122,17 +121,15 @@ def _case(audit: Audit, result: ScopeResult) -> xml.JUnitCase:
     return case._replace(problem=problem)
 
 
-def html(audit: Audit, view: RunView, settings: Settings) -> str:
-    """The report, above the run's own page. It lies beside the logs, and so can link them."""
-    from handrail.ui.saved import saved_page
-
+def cards_with_logs(audit: Audit) -> str:
+    """For the page that lies beside the logs, and so can link them."""
     links = [
         f'<li><a href="{quote(name)}">{escape(name)}</a></li>'
         for result in audit.results
         for name in result.logs
     ]
     logs = f"{_CARD}<details><summary>Logs</summary><ul>{''.join(links)}</ul></details></section>"
-    return saved_page(settings, view, findings=cards(audit) + logs)
+    return cards(audit) + logs
 
 
 def cards(audit: Audit) -> str:

@@ -63,7 +63,8 @@ def remove_old(folder: Path) -> None:
             (folder / native(name)).unlink(missing_ok=True)
 
 
-def write_reports(settings: Settings, view: RunView) -> Written:
+def write_reports(settings: Settings, view: RunView, page: Callable[[str], str]) -> Written:
+    """`page` gives the run's own page, with this HTML above it."""
     request, files = AuditRequest.of(view.start), AuditedFiles(settings, view)
     audit, logs = read_audit(view, files)
     folder, report = request.folder(settings, view.id), markdown(audit)
@@ -71,7 +72,7 @@ def write_reports(settings: Settings, view: RunView) -> Written:
     formatters: dict[str, Callable[[], str]] = {
         "sarif": lambda: formats.sarif(audit, view, files),
         "junit": lambda: formats.junit(audit),
-        "html": lambda: formats.html(audit, view, settings),
+        "html": lambda: page(formats.cards_with_logs(audit)),
         "tickets": lambda: tickets(audit),
     }
     try:

@@ -64,7 +64,7 @@ def _report(args: Namespace, settings: Settings, view: RunView) -> int:
         if (view.start.source or "").partition("@")[0] == "audit":
             from handrail.audit.reports import write_reports
 
-            reports = write_reports(settings, view)
+            reports = write_reports(settings, view, partial(_page, settings, view))
     finally:
         print(
             result_json(view) if args.json else painted(summary(view, applied=applies), sys.stdout)
@@ -101,3 +101,9 @@ def _prompt(view: RunView) -> bool:
             return True
         except HandrailError as error:
             say(str(error))
+
+
+def _page(settings: Settings, view: RunView, findings: str) -> str:
+    from handrail.ui.saved import saved_page
+
+    return saved_page(settings, view, findings=findings)

@@ -4,7 +4,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
 
 from msgspec import structs
 
@@ -13,7 +13,6 @@ from handrail.effects.kept_answers import forget_logged, rescue_files
 from handrail.effects.perform import perform
 from handrail.engines.journal import Journal
 from handrail.engines.options import Options
-from handrail.engines.threads import Threads
 from handrail.records import inputs
 from handrail.records.effects import Effect
 from handrail.records.events import ENDED
@@ -59,14 +58,13 @@ class _Loop:
 
     def run(self) -> None:
         self._take_over()
-        with Threads(min(self._options.threads, room_for_effects())) as threads:
+        with ThreadPoolExecutor(min(self._options.threads, room_for_effects())) as threads:
             try:
                 while not self._options.interrupt.is_set():
                     self._stop(self._journal.take_abandoned())  # some have yet to start
                     for effect in self._journal.flush()[1]:
                         self._in_flight += 1
-                        job = partial(self._perform, effect, self._stops[effect.id])
-                        threads.start(job, unfinished=self._in_flight)
+                        threads.submit(self._perform, effect, self._stops[effect.id])
                     self._options.watch()
                     reset = self._journal.reset_time() if self._options.wait else None
                     asks = self._options.wait and self._machine.announced.status == "needs_input"

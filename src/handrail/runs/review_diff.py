@@ -1,9 +1,9 @@
 """The change that a review shows: what `handrail diff` prints, file by file."""
 
 from handrail.records.settings import Settings
-from handrail.report.model.patches import FilePatch, files_of
 from handrail.report.model.review import Review
 from handrail.runs import results
+from handrail.system.patches import FilePatch, files_of
 from handrail.system.text import readable
 
 

@@ -9,14 +9,15 @@ from handrail.contract import loading
 from handrail.records import limits
 from handrail.records.checkouts import WorkspaceSpec
 from handrail.records.failures import HandrailError
-from handrail.system.text import say
+from handrail.system.patches import files_of
+from handrail.system.text import decode, is_utf8, say
 from handrail.testing.script_from_log import Recording, Script, broke_its_role, error_words
 from handrail.testing.yaml_text import yaml_text
 from handrail.workspace import Workspace
 
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 _FEW_FILES, _FEW_BYTES = 50, 100_000  # a repository this small is written into the scenario
-_PLAIN_FILE = re.compile(rb"diff --git a/(.+) b/\1\n(?:new file mode 100644|index \S+ 100)")
+_PLAIN_FILE = re.compile(r"diff --git a/(.+) b/\1\n(?:new file mode 100644|index \S+ 100)")
 _ORDER = ("tools", "write", "patch", "answer", "exit", "stdout", "stderr", "fault")
 
 
@@ -91,23 +92,15 @@ def edits(recording: Recording, old: str, new: str, key: str, *, whole: bool = F
     binaries = [data for data in (*before.values(), *after.values()) if b"\0" in data]
     hides_secret = any(find(data.decode("latin-1")) for data in binaries)
     files, kept, deletes = {}, [], not before.keys() <= after.keys()  # a folder may take its place
-    for section in re.split(rb"(?m)^(?=diff --git )", patch)[1:]:
-        header, binary = section.partition(b"\n")[0].decode(), b"\nGIT binary patch\n" in section
-        text, plain = _utf8(section), _PLAIN_FILE.match(section)
-        name = plain[1].decode() if plain and not binary else None
-        content = _utf8(after[name]) if name else None
-        if text is None or (binary and hides_secret):
-            why = "it is not UTF-8" if text is None else "a binary file holds a secret"
-            say(f"warning: left out of the scenario, since {why}: {header}")
-        elif content is not None and (find(text) or (whole if name in before else not deletes)):
+    for file in files_of(decode(patch)):
+        binary, name = "binary" in file.notes, file.path
+        content = decode(after[name]) if _PLAIN_FILE.match(file.text) and not binary else None
+        as_a_whole = whole if name in before else not deletes
+        if not is_utf8(file.text) or (binary and hides_secret):
+            why = "a binary file holds a secret" if binary else "it is not UTF-8"
+            say(f"warning: left out of the scenario, since {why}: {name}")
+        elif content is not None and is_utf8(content) and (as_a_whole or find(file.text)):
             files[name] = content
         else:
-            kept.append(text)
+            kept.append(file.text)
     return _filled({key: files, "patch": "".join(kept)})
-
-
-def _utf8(data: bytes) -> str | None:
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return None

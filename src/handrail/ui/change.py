@@ -9,9 +9,9 @@ from handrail.records import limits
 from handrail.records.failures import HandrailError
 from handrail.records.proof import Doubt
 from handrail.records.settings import Settings
-from handrail.report.model.patches import DiffLine, FilePatch, fitting
 from handrail.report.model.review import Review
 from handrail.runs.review_diff import changed_files
+from handrail.system.patches import DiffLine, FilePatch, fitting
 from handrail.ui import syntax
 
 ROOM = limits.MIB  # of patch, for one change

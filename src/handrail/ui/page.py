@@ -18,13 +18,13 @@ from handrail.records.failures import Failure
 from handrail.report import words
 from handrail.report.model import attention, next_steps
 from handrail.report.model.causes import evidence, in_words
-from handrail.report.model.patches import files_of
 from handrail.report.model.review import reviews_in
 from handrail.report.model.run_list import STATUSES
 from handrail.report.model.step import step_of
 from handrail.report.model.view import RunView
 from handrail.report.terminal import proof as proof_text
 from handrail.report.terminal.colour import uncoloured
+from handrail.system.patches import files_of
 from handrail.system.text import printable
 from handrail.ui.change import ShownChange, shown_change
 from handrail.ui.rates import pass_rates

@@ -9,7 +9,7 @@ from typing import Any
 from markupsafe import Markup, escape
 from pygments import lexers, token  # type: ignore[import-untyped]
 
-from handrail.report.model.patches import DiffLine
+from handrail.system.patches import DiffLine
 from handrail.system.text import printable
 
 _LONGEST_LINE = 1_000  # a lexer may take quadratic time on a minified one

@@ -5,6 +5,7 @@ import re
 from handrail.records import limits
 from handrail.records.globs import matches
 from handrail.records.words import a_few
+from handrail.system.patches import files_of
 
 _PATCH_CHARS = 120_000  # about 30,000 tokens
 _LEAST_OF_A_FILE = 2_000
@@ -20,28 +21,24 @@ _MARK = re.compile(r"(?m)^[ -].{0,20}(?:@generated|Code generated .{0,200}DO NOT
 def for_review(patch: str) -> str:
     """Generated files are named and left out. If it is still too long, the longest are cut."""
     files, left_out = [], []
-    for section in re.split(r"(?m)^(?=diff --git )", patch):
-        generated = matches(tuple(_GENERATED.split()), _path(section) or "_")
-        if len(section) > _LEAST_OF_A_FILE and (generated or _MARK.search(section[:1_000])):
-            left_out.append(f"{_path(section)} (generated)")
-        elif section:
-            files.append(section)
+    for file in files_of(patch):
+        generated = matches(tuple(_GENERATED.split()), file.path) or _MARK.search(file.text[:1_000])
+        if generated and len(file.text) > _LEAST_OF_A_FILE:
+            left_out.append(f"{file.path} (generated)")
+        else:
+            files.append(file)
     room = _PATCH_CHARS // _LEAST_OF_A_FILE
-    if sum(map(len, files)) > _PATCH_CHARS:
-        left_out += [f"{_path(section)} (no room)" for section in files[room:]]
+    if sum(len(file.text) for file in files) > _PATCH_CHARS:
+        left_out += [f"{file.path} (no room)" for file in files[room:]]
         files = files[:room]
-    share = _share(sorted(map(len, files)))
-    text = "".join(limits.trim(section, share) for section in files)
+    share = _share(sorted(len(file.text) for file in files))
+    text = "".join(limits.trim(file.text, share) for file in files)
     if not left_out:
         return text
     names = a_few(left_out, _MOST_NAMED)
     return (
         f"These files changed too, and are left out. Read them if they matter:\n{names}\n\n{text}"
     )
-
-
-def _path(section: str) -> str:
-    return section.partition("\n")[0].rpartition(" b/")[2]
 
 
 def _share(sizes: list[int]) -> int:

@@ -5,9 +5,9 @@ import re
 from handrail.records import limits
 from handrail.report import words
 from handrail.report.markdown.escapes import code, literal
-from handrail.report.model.patches import FilePatch
 from handrail.report.model.review import Review, reviews_in
 from handrail.report.terminal.proof import proof_markdown
+from handrail.system.patches import FilePatch
 from handrail.system.text import printable
 
 # GitHub refuses a body of more than 65,536 characters.

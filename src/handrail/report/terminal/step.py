@@ -8,11 +8,11 @@ from typing import Any
 from handrail.records import limits
 from handrail.records.failures import Failure
 from handrail.report.model.causes import evidence
-from handrail.report.model.patches import files_of, fitting
 from handrail.report.model.step import AttemptReport, StepReport
 from handrail.report.terminal.colour import uncoloured
 from handrail.report.terminal.proof import proof_lines
 from handrail.report.words import counted, duration, identity, table
+from handrail.system.patches import files_of, fitting
 from handrail.system.redaction import Redactor
 from handrail.system.text import one_line, printable
 

@@ -1,4 +1,4 @@
-"""A patch as its files, so that what is too large is left out whole and by name."""
+"""The one reader of git's patches: their files, and the lines of each."""
 
 import codecs
 import re
@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from handrail.system.text import readable
+from handrail.system.text import encode, readable
 
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
 _STYLES: dict[str, "Style"] = {"+": "add", "-": "cut", " ": "same"}
@@ -26,6 +26,7 @@ class FilePatch:
     path: str
     header: str  # git's own lines above the first hunk
     hunks: str  # empty for a binary file, an empty one, or a change of mode
+    text: str  # its whole part of the patch
 
     @property
     def size(self) -> int:
@@ -42,16 +43,15 @@ class FilePatch:
     @property
     def notes(self) -> list[str]:
         """What the lines do not show."""
-        found = {
+        found: dict[str, object] = {
             "added": re.search("(?m)^new file mode", self.header),
             "deleted": re.search("(?m)^deleted file mode", self.header),
             "binary": re.search("(?m)^(GIT binary patch|Binary files)", self.header),
             "link": re.search("(?m)^(new|deleted|index) .* 120000$", self.header),
         }
         modes = re.findall(r"(?m)^(?:old|new) mode (\d+)", self.header)
-        return [note for note in found if found[note]] + [f"mode {' to '.join(modes)}"] * bool(
-            modes
-        )
+        found[f"mode {' to '.join(modes)}"] = modes
+        return [note for note in found if found[note]]
 
     def lines(self) -> Iterator[DiffLine]:
         old = new = 0
@@ -72,7 +72,7 @@ def files_of(patch: str) -> list[FilePatch]:
     for section in re.split(r"(?m)^(?=diff --git )", patch)[1:]:
         header, at, hunks = section.removesuffix("\n").partition("\n@@")
         header = re.sub(r"(?s)(\nGIT binary patch)\n.*", r"\1", header)
-        files.append(FilePatch(_path(header), header, at[1:] + hunks))
+        files.append(FilePatch(_path(header), header, at[1:] + hunks, section))
     return files
 
 
@@ -92,5 +92,5 @@ def _path(header: str) -> str:
     names = header.partition("\n")[0].removeprefix("diff --git ")
     name = names[len(names) // 2 + 1 :]
     if name.startswith('"'):  # git quotes as C does
-        name = readable(codecs.escape_decode(name[1:-1].encode())[0])
+        name = readable(codecs.escape_decode(encode(name[1:-1]))[0])
     return name.removeprefix("b/")
