@@ -120,7 +120,7 @@ def writing(lanes, fleets):
             cpu = {part: used - before[part] for part, used in cpu_seconds(cluster).items()}
             take = [sys.executable, "-m", "handrail", "apply", "last"]
             env = os.environ | cluster.settings | {"HANDRAIL_HOME": str(cluster.folder / "taker")}
-            subprocess.run(take, env=env, check=True, stdout=subprocess.DEVNULL)
+            subprocess.run(take, cwd=repo, env=env, check=True, stdout=subprocess.DEVNULL)
             assert len(list(repo.glob("made/*"))) == lanes
             cells = [workers, f"{seconds:.0f} s", f"{merging_seconds(cluster):.0f} s"]
             cells += [f"{lanes / seconds:.1f}", len((cluster.folder / "setups").read_text())]
@@ -159,7 +159,7 @@ def repository(folder):
 def merging_seconds(cluster):
     """From the end of the last lane to the last merge."""
     with closing(PostgresStore(cluster.store)) as store:
-        entries = store.entries(store.find("last").id, types=("lane_changed", "merged"))
+        entries = store.entries(store.runs(limit=1)[0].id, types=("lane_changed", "merged"))
         last = {entry.type: entry.time for entry in entries}
     return last["merged"] - last["lane_changed"]
 

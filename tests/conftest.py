@@ -42,6 +42,7 @@ def handrail_home(tmp_path_factory, monkeypatch, request, replayed_homes):
     for name in [name for name in os.environ if name.startswith(("HANDRAIL_", "OTEL_", "GITHUB_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HANDRAIL_HOME", str(home))
+    monkeypatch.chdir(os.curdir)  # so that it is put back
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home.with_name(f"{home.name}-config")))
     yield home
     replayed_homes.add(home)
@@ -50,8 +51,9 @@ def handrail_home(tmp_path_factory, monkeypatch, request, replayed_homes):
 
 
 @pytest.fixture
-def project(tmp_path, handrail_home):
+def project(tmp_path, handrail_home, monkeypatch):
     with closing(Project(tmp_path, handrail_home)) as project:
+        monkeypatch.chdir(project.repo)
         yield project
 
 

@@ -36,9 +36,10 @@ def main():
     with tempfile.TemporaryDirectory(prefix="handrail-demo-") as folder:
         project = shutil.copytree(HERE / "project", Path(folder, "invoices"))
         inputs = ["-i", "task=is_overdue raises TypeError", "-i", "test=python3 -m unittest"]
-        print(handrail(project, "run", "fix", *inputs)[0])
+        print(verdict := handrail(project, "run", "fix", *inputs)[0])
         print("\n".join(handrail(project, "diff", "last")))
-    print("\nEach attempt's handoff, diff and verdict: handrail show last implement")
+    run = verdict.split()[1]
+    print(f"\nEach attempt's handoff, diff and verdict: handrail show {run} implement")
 
 
 if __name__ == "__main__":

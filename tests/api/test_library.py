@@ -49,7 +49,8 @@ def test_a_bad_contract_or_input_raises_and_runs_nothing(folder):
     assert cli("runs", "--json").json == []
 
 
-def test_cancelling_the_task_ends_the_process_and_leaves_the_run_to_resume(tmp_path):
+def test_cancelling_the_task_ends_the_process_and_leaves_the_run_to_resume(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     pid = tmp_path / "pid"
     hang_once = f"test -e {pid} || {{ echo $$ > {pid}; exec sleep 600; }}"
     contract = {"workspace": "none", "steps": {"a": {"run": hang_once}}}

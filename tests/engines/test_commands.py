@@ -122,7 +122,7 @@ def test_an_audit_is_run_by_the_workers_and_reported_where_it_is_asked_for(proje
     first = handrail("audit", project.repo)
     project.repo.rename(project.folder / "gone")
     move()
-    second = handrail("resume", "last")
+    second = handrail("resume", handrail("runs", "--json").json[0]["run"])
     reports = [re.search(r"Report: (.*)", ran.out)[1] for ran in (first, second)]
     with open(reports[0]) as one, open(reports[1]) as other:
         assert "a/m.py" in (text := one.read()) and other.read() == text

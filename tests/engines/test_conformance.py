@@ -24,10 +24,11 @@ def shared(cluster):
         yield fleet
 
 
-def observed(case, folder):
+def observed(case, folder, monkeypatch):
     """All that should not depend on where the run was made."""
     folder.mkdir()
     project = Project(folder, None)
+    monkeypatch.chdir(project.repo)
     project.commit(START)
     (folder / "mine.patch").write_text(PATCH)
     rans = [project.run(case.contract, *case.flags, script=case.script)]
@@ -68,12 +69,12 @@ def observed(case, folder):
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 def test_every_engine_and_store_agree(case, shared, tmp_path, monkeypatch):
-    on_sqlite = observed(case, tmp_path / "sqlite")
+    on_sqlite = observed(case, tmp_path / "sqlite", monkeypatch)
     monkeypatch.setenv("HANDRAIL_STORE", shared.store)
-    on_postgres = observed(case, tmp_path / "postgres")
+    on_postgres = observed(case, tmp_path / "postgres", monkeypatch)
     for name, value in shared.settings.items():
         monkeypatch.setenv(name, value)
-    on_temporal = observed(case, tmp_path / "temporal")
+    on_temporal = observed(case, tmp_path / "temporal", monkeypatch)
     engines = shared.sql(f"SELECT repo, engine FROM handrail.runs WHERE repo LIKE '{tmp_path}/%'")
     assert {(Path(repo).parent.name, engine) for repo, engine in engines} == {
         ("postgres", "local"),

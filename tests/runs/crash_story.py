@@ -94,6 +94,7 @@ class Story:
         (folder / "held").mkdir()
         (folder / "alerts").touch()
         os.environ["HANDRAIL_HOME"] = str(self.project.home)
+        os.chdir(self.project.repo)
 
     def tell(self):
         """How things stood at each end. It must be the same whatever struck."""

@@ -42,9 +42,9 @@ def writes(name, text):
     }
 
 
-def applied(project):
+def applied(project, run="last"):
     with closing(SqliteStore(project.home)) as store:
-        return store.applied(store.find("last").id)
+        return store.applied(store.find(run).id)
 
 
 @pytest.fixture
@@ -156,21 +156,21 @@ def test_a_rejected_attempt_is_read_and_taken(project):
 def test_uncommitted_files_are_named_or_taken_along(project):
     project.commit({"edited": "1\n", "removed": "1\n", "kept": "1\n"})
     subprocess.run("echo 2 > edited; rm removed; touch added", shell=True, cwd=project.repo)
-    project.run(TWO_STEPS, script={"fix": [writes("made", "good")]})
+    run = project.run(TWO_STEPS, script={"fix": [writes("made", "good")]}).json["run"]
     moved = project.repo = project.repo.rename(project.folder / "moved")
-    assert "--repo" in handrail("apply", "last").err
-    ran = handrail("apply", "last", "--repo", moved, "--branch", "without")
+    assert "--repo" in handrail("apply", run).err
+    ran = handrail("apply", run, "--repo", moved, "--branch", "without")
     assert "its branch lacks: added, edited, removed\n" in ran.err
     assert project.git("diff", "--name-only", "main", "without").split() == ["made", "ready"]
     flags = ("--branch", "with", "--include-uncommitted", "--message", "Mine")
-    assert handrail("apply", "last", "--repo", moved, *flags).err == ""
+    assert handrail("apply", run, "--repo", moved, *flags).err == ""
     assert project.git("diff", "--name-only", "without", "with").split() == [
         "added",
         "edited",
         "removed",
     ]
     assert project.git("log", "-1", "--format=%s", "with") == "Mine\n"
-    assert applied(project) == {"": "the branch with"}
+    assert applied(project, run) == {"": "the branch with"}
 
 
 @pytest.mark.parametrize("step", ["each", "work"])

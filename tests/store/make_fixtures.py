@@ -95,6 +95,7 @@ def main():
     os.environ.update(PATH=os.defpath, LOGNAME="user", HANDRAIL_HOME=str(home), NOTES="/srv/notes")
     project = Project(Path("/srv"), home)
     project.commit({"src/log": "start\n"})
+    os.chdir(project.repo)
     make_runs(project)
     folder = Path(__file__).parents[1] / f"fixtures/stores/format-{FORMAT}"
     shutil.rmtree(folder, ignore_errors=True)

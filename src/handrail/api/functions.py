@@ -1,5 +1,6 @@
 """The public functions. A run is named by its id, a unique prefix of that, or "last".
 
+"last" is the newest run of the repository that the current folder is in.
 A run that fails is a result, not an exception. A request that cannot be met raises HandrailError.
 """
 
@@ -152,7 +153,7 @@ def apply(run: str, **options: Unpack[ApplyOptions]) -> list[str]:
     if "repo" in how:
         how["repo"] = Path(how["repo"])
     with connect(options) as client:
-        view = RunView.of(client.store, run)
+        view = RunView.of(client.store, client.store.find(run, how.get("repo")).id)
         return sorted(results.apply(client.settings, view, **how).diff.paths)
 
 

@@ -1,6 +1,7 @@
 """Applying a result and saying what was done, for `apply` and `run --apply`."""
 
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 from handrail.records.settings import Settings
@@ -26,10 +27,16 @@ def applied(settings: Settings, view: RunView, **how: Any) -> str:
     if work.attempt is not None and not work.passed:
         say(f"warning: {work.name} was not accepted ({work.status})")
     warn_of_left_out(done.left_out)
-    where = f"the branch {done.branch}" if done.branch else "the working tree"
+    where = folder_written(view, how.get("repo"))
+    if done.branch:
+        where = f"the branch {done.branch} of {where}"
     marks = (("A", done.diff.added), ("M", done.diff.modified), ("D", done.diff.deleted))
     lines = [f"  {mark} {one_line(path)}" for mark, paths in marks for path in paths]
     return "\n".join([f"Applied {counted(len(lines), 'file')} to {one_line(where)}:", *lines])
+
+
+def folder_written(view: RunView, named: Path | None) -> str:
+    return one_line(str(named.resolve()) if named else view.start.repo)
 
 
 def warn_of_left_out(paths: tuple[str, ...]) -> None:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -236,10 +237,14 @@ class Store(ABC):
         rows = self._query(f"{sql} LIMIT {int(limit)}" if limit else sql, *equal.values())
         return [RunRow(*row) for row in rows]
 
-    def find(self, name: str) -> RunRow:
-        """By id, by a unique prefix, or `last`."""
-        rows = self.runs(limit=1) if name == "last" else []
-        if name.isascii() and name.isalnum() and not rows:
+    def find(self, name: str, repo: Path | None = None) -> RunRow:
+        """By id, by a unique prefix, or `last`: the newest of this repository, else of `repo`."""
+        if name == "last":
+            from handrail.store.last import last_run
+
+            return last_run(self.runs(), repo)
+        rows = []
+        if name.isascii() and name.isalnum():
             sql = "SELECT * FROM runs WHERE id >= ? AND id < ? LIMIT 5"
             rows = [RunRow(*row) for row in self._query(sql, name, f"{name}z")]
             rows = [row for row in rows if row.id.startswith(name)]

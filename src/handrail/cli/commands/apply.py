@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from handrail.cli.applied import applied, warn_of_left_out, which_work
+from handrail.cli.applied import applied, folder_written, warn_of_left_out, which_work
 from handrail.cli.common import opened
 from handrail.cli.flags import Flags
 from handrail.records.failures import HandrailError
@@ -32,11 +32,11 @@ def main(args: Namespace) -> int:
     if args.branches is not None and (given := [n for n in one if one[n] is not None]):
         raise HandrailError(f"--branches cannot stand beside --{given[0]}")
     with opened(args) as (settings, store):
-        view = RunView.of(store, args.run)
+        view = RunView.of(store, store.find(args.run, args.repo).id)
         if args.branches is not None:
-            return _report_branches(
-                view, results.apply_branches(settings, view, args.branches, **how)
-            )
+            outcomes = results.apply_branches(settings, view, args.branches, **how)
+            say(f"Branches of {folder_written(view, args.repo)}:")
+            return _report_branches(view, outcomes)
         print(applied(settings, view, **how, **one))
     return 0
 
