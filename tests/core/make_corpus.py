@@ -1,9 +1,9 @@
-"""Write the corpus of logs for the rules of the Handrail that is imported.
+"""Write the corpus of logs for the Handrail that is imported.
 
-    PYTHONPATH=tests python tests/core/make_corpus.py tests/fixtures/corpus/rules-N.jsonl.xz
+    PYTHONPATH=tests python tests/core/make_corpus.py tests/fixtures/corpus/VERSION.jsonl.xz
 
-Run it once, when those rules are released. A corpus is never written again: it is what that
-release decided, and every later one must decide the same.
+Run it once, with the Python of a release. A corpus is never written again: it is what that
+release decided, and every later one must go on from it.
 """
 
 import lzma
@@ -12,10 +12,11 @@ import sys
 from pathlib import Path
 
 import msgspec
-from support import unruly
+from support import composed, proving, unruly
 
 import handrail
-from handrail.records.inputs import Input
+from handrail.records import rules
+from handrail.records.inputs import Input, Reuse
 
 LOGS, MOST_ENTRIES = 400, 600
 
@@ -23,16 +24,19 @@ LOGS, MOST_ENTRIES = 400, 600
 def logs():
     for seed in range(3 * LOGS):
         rng = random.Random(seed)
+        contract = rng.choice([unruly, composed]).contract(rng)
+        proving.add_tests_gates(rng, contract["steps"])
         try:
-            workflow = handrail.load(unruly.contract(rng))
+            workflow = handrail.load(contract)
         except handrail.ContractError:
             continue
-        simulation = unruly.Simulation(rng, workflow)
+        reuse = Reuse() if rng.random() < 0.15 else None
+        simulation = unruly.Simulation(rng, workflow, rules=rules.CURRENT, reuse=reuse)
         simulation.run()
         log = simulation.log
         if len(log) > MOST_ENTRIES:
             continue
-        if seed % 3 == 0:  # an unfinished run: its holder died just before this input
+        if seed % 2 == 0:  # an unfinished run: its holder died just before this input
             cuts = [index for index, entry in enumerate(log) if isinstance(entry.event, Input)]
             log = log[: rng.choice(cuts[1:] or [len(log)])]
         for seq, entry in enumerate(log, 1):

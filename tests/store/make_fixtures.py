@@ -1,115 +1,91 @@
-"""Write a store of the current format, and its logs, to tests/fixtures/stores/format-N.
+"""Have a release write a store, and note what it shows of each run.
 
-    python tests/store/make_fixtures.py
+    PYTHONPATH=tests python tests/store/make_fixtures.py RELEASE_FOLDER VERSION
 
-Each run in it is CONTRACT, stopped at another place. It needs bubblewrap, so that the store names
-a made-up host and /srv/repo. Once a format is released its fixture must stay as it is: it stands
-for the stores that users have.
+The folder is a checkout of the release, with its `.venv`. It needs bubblewrap, so that the store
+names a made-up host and only paths below /srv. Run it once for each release. A fixture is never
+written again: it stands for the stores that users have.
 """
 
+import json
+import lzma
 import os
-import shutil
 import subprocess
 import sys
 import tarfile
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
+from store import stories
+from support.harness import Project, wait_for
 
-from support.harness import Project, handrail, wait_for
-
-from handrail.store.base import FORMAT
-
-CONTRACT = """
-    name: fixture
-    state: {merged: {type: integer, default: 0}}
-    agents:
-      worker:
-        provider: command
-        pass_env: [NOTES]
-        run:
-          - sh
-          - -c
-          - |
-            envelope=$(cat)
-            case $envelope in *'each[a]'*) lane=a;; *) lane=b;; esac
-            case $lane$envelope in a*|*gate_failed*) text=good;; *) text=bad;; esac
-            echo $lane-$text >> "$NOTES"
-            echo $text >> src/$lane
-            echo '{"status": "success"}'
-    steps:
-      each:
-        for_each: [a, b]
-        concurrency: 1
-        steps:
-          fix:
-            agent: worker
-            goal: Write the file
-            tools: [read, write]
-            done:
-              - name: good
-                run: test -z "$HANG" || { touch "$HANG"; sleep 60; }; ! grep -r bad src
-                pass_env: [HANG]
-        set: {merged: state.merged + 1}
-      charge: {run: echo charge >> "$NOTES", pass_env: [NOTES], once: true}
-      approve: {ask: "Ship it?", output: {ship: boolean}}
-      ship:
-        run: test -z "$BROKEN" && echo ship >> "$NOTES" && echo shipped > src/shipped
-        pass_env: [NOTES, BROKEN]
-        retries: 0
-        compensate: {run: "true"}
-    outputs: {ship: steps.approve.output.ship}
-"""
+SRV = Path("/srv")
+RELEASE = [SRV / "handrail/.venv/bin/python", "-m", "handrail"]
 
 
-def make_runs(project):
-    """Each run's key is its status."""
+def handrail(*args):
+    return subprocess.run([*RELEASE, *args], capture_output=True, text=True, cwd=SRV / "repo")
 
-    def arguments(key, more=""):
-        return ["run", project.contract(CONTRACT + more), "--repo", project.repo, "--key", key]
 
-    handrail(*arguments("succeeded"))
-    handrail("answer", "last", "true")
-    handrail(*arguments("needs_input"))
-    handrail(*arguments("paused", "    budget: {calls: 2}"))
-    handrail(*arguments("cancelled"))
-    handrail("cancel", "last")
-    os.environ["BROKEN"] = "yes"
-    handrail(*arguments("failed"))
-    handrail("answer", "last", "true")
-    process = project.spawn(*arguments("interrupted"), env=os.environ | {"HANG": "/srv/hung"})
-    wait_for(Path("/srv/hung").exists)
-    project.close()
+def interrupt(*args, once):
+    """`kill -9`, as soon as its log has an entry with these fields."""
+    earlier = handrail("runs", "--json").stdout.count('"run"')
+    process = subprocess.Popen([*RELEASE, *args], cwd=SRV / "repo", stderr=subprocess.DEVNULL)
+    wait_for(lambda: handrail("runs", "--json").stdout.count('"run"') > earlier)
+    wait_for(lambda: any(once.items() <= entry.items() for entry in events("last")))
+    process.kill()
     process.wait()
 
 
+def events(run):
+    return [json.loads(line) for line in handrail("events", run).stdout.splitlines()]
+
+
+def make_run(project, story):
+    project.script(story.script)
+    (project.folder / "calls.jsonl").unlink(missing_ok=True)
+    project.git("reset", "-q", "--hard")
+    for name, text in story.edits.items():
+        (project.repo / name).write_text(text)
+    for command in story.commands:
+        if story.killed_at:
+            interrupt(*command, once=story.killed_at)
+        else:
+            print(handrail(*command).stderr)
+    return {
+        "result": json.loads(handrail("show", "last", "--json").stdout),
+        "diff": handrail("diff", "last").stdout,
+        "events": events("last"),
+    }
+
+
 def without_leftovers(member):
-    if {"locks", "runs", "slots", "cache"} & set(Path(member.name).parts):
+    if {"locks", "runs", "slots", "cache", "hooks"} & set(Path(member.name).parts):
         return None
     return member.replace(mtime=0, uid=0, gid=0, uname="", gname="", deep=False)
 
 
-def main():
-    home = Path("/srv/home")
+def main(version):
+    folder = Path(__file__).parents[1] / "fixtures/stores" / version
+    folder.mkdir()
     os.environ.clear()
-    os.environ.update(PATH=os.defpath, LOGNAME="user", HANDRAIL_HOME=str(home), NOTES="/srv/notes")
-    project = Project(Path("/srv"), home)
-    project.commit({"src/log": "start\n"})
-    os.chdir(project.repo)
-    make_runs(project)
-    folder = Path(__file__).parents[1] / f"fixtures/stores/format-{FORMAT}"
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    statuses = ("succeeded", "needs_input", "paused", "cancelled", "failed", "interrupted")
-    for status, row in zip(statuses, reversed(handrail("runs", "--json").json), strict=True):
-        assert row["status"] == status, row
-        (folder / f"{status}.jsonl").write_text(handrail("events", row["run"]).out)
-    with tarfile.open(folder / "home.tar.gz", "w:gz") as archive:
-        archive.add(home, ".", filter=without_leftovers)
+    os.environ.update(PATH=os.defpath, LOGNAME="user", HANDRAIL_HOME=str(SRV / "home"))
+    os.environ["PYTHONPATH"] = str(SRV / "handrail/src")
+    project = Project(SRV, SRV / "home")
+    os.environ.update(stories.surroundings(project))
+    project.commit(stories.FILES)
+    shown = {name: make_run(project, story) for name, story in stories.STORIES.items()}
+    project.git("reset", "-q", "--hard")
+    with lzma.open(folder / "shown.json.xz", "xt") as file:
+        json.dump(shown, file)
+    with tarfile.open(folder / "store.tar.xz", "x:xz") as archive:
+        for name in ("home", "repo"):
+            archive.add(SRV / name, name, filter=without_leftovers)
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] == ["--inside"]:
-        sys.exit(main())
-    box = "bwrap --dev-bind / / --tmpfs /srv --unshare-uts --hostname example"
-    sys.exit(subprocess.call([*box.split(), sys.executable, __file__, "--inside"]))
+    release, version = sys.argv[1:]
+    if release == "--inside":
+        sys.exit(main(version))
+    box = "bwrap --dev-bind / / --tmpfs /srv --unshare-uts --hostname example --ro-bind"
+    inside = [sys.executable, __file__, "--inside", version]
+    sys.exit(subprocess.call([*box.split(), release, SRV / "handrail", *inside]))

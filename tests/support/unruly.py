@@ -5,7 +5,8 @@
 
 import json
 
-from support import generated
+from msgspec.structs import replace
+from support import composed, generated, proving
 
 from handrail.records import effects, inputs
 from handrail.records.facts import Diff, Hit, ToolUse, Usage
@@ -97,7 +98,7 @@ def evidence(effect, name):
     return texts[sum(effect.encode()) % len(texts)]
 
 
-class Simulation(generated.Simulation):
+class Simulation(composed.Simulation):
     def __init__(self, rng, workflow, **start):
         given = rng.choices(_INPUTS, [5, 2, 2, 1])[0]
         super().__init__(rng, workflow, chaos=True, given=given, fetch=evidence, **start)
@@ -122,6 +123,10 @@ class Simulation(generated.Simulation):
     def outcome(self, effect):
         if self.dying and self.rng.random() < 0.8:
             return inputs.Lost(effect.id)
+        if proved := proving.outcome(self.rng, effect):
+            return proved
+        if isinstance(effect, effects.Call) and effect.unfunded:
+            return inputs.Broke(effect.id, effect.unfunded)
         if isinstance(effect, effects.Scan):
             hits = (Hit("no-depr-api", "a.py", 1, "hint"),) * (self.rng.random() < 0.2)
             return inputs.Scanned(effect.id, self.rng.choice([0, 1, 1, 1]), hits)
@@ -129,7 +134,10 @@ class Simulation(generated.Simulation):
             return self.rng.choice(self._odd_outcomes(effect))
         if isinstance(effect, effects.RunCommand) and effect.wants_answer:
             return inputs.CommandFinished(effect.id, 0, '{"again": false}')
-        return super().outcome(effect)
+        outcome = super().outcome(effect)
+        if self.start.reuse and isinstance(outcome, inputs.CallFinished) and outcome.text:
+            return self.rng.choice([outcome, replace(outcome, usage=Usage(), reused_from="other")])
+        return outcome
 
     def _odd_outcomes(self, effect):
         id, odd = effect.id, [inputs.Broke(effect.id, failure("tool_error", "crashed"))]
