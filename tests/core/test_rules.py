@@ -9,7 +9,6 @@ from support.harness import handrail
 
 from handrail.core.steps import agent as agent_step
 from handrail.core.visit import Visit
-from handrail.records import rules
 from handrail.records.failures import Failed, failure
 
 ASKS_AFTER_WORK = """
@@ -77,13 +76,11 @@ CONFLICT_AFTER_A_FAILURE = """
 """
 
 
-@pytest.mark.parametrize(("version", "kept"), [(1, False), (rules.CURRENT, True)])
-def test_a_lane_that_is_redone_keeps_the_routed_error(project, monkeypatch, version, kept):
-    monkeypatch.setattr(rules, "CURRENT", version)
+def test_a_lane_that_is_redone_keeps_the_routed_error(project):
     project.run(CONFLICT_AFTER_A_FAILURE, script={"*": [{"sh": "echo $ITEM > same.txt"}]})
     first, redone = (call["goal"] for call in project.calls("each[b].work"))
     assert first != "After nothing"
-    assert redone == (first if kept else "After nothing")
+    assert redone == first
 
 
 def test_a_question_in_a_nested_fan_out_frees_the_outer_slot(project):

@@ -5,7 +5,6 @@ from msgspec.structs import replace
 
 from handrail.evals.role import judge_conduct
 from handrail.records.facts import Diff, ToolUse
-from handrail.records.rules import CURRENT, Rules
 from handrail.records.specs import Permissions
 
 READER = Permissions(("read",), read=("/src/**",))
@@ -22,8 +21,8 @@ def write(*paths, **facts):
     return ToolUse("write", "Write", paths=paths, **facts)
 
 
-def judged(role, use, version=CURRENT):
-    return judge_conduct("a", role, [use], Diff(), ("vendor",), Rules.of(version))
+def judged(role, use):
+    return judge_conduct("a", role, [use], Diff(), ("vendor",))
 
 
 @pytest.mark.parametrize(
@@ -45,11 +44,11 @@ def judged(role, use, version=CURRENT):
         (PYTHON, shell("python3 a.py", denied=True)),
     ],
 )
-def test_a_harmless_call_is_a_warning_but_not_when_strict_or_under_the_first_rules(role, use):
+def test_a_harmless_call_is_a_warning_but_not_when_strict(role, use):
     violation, [warning] = judged(role, use)
     assert violation is None and warning.startswith(use.name)
-    for violation, warnings in (judged(replace(role, strict=True), use), judged(role, use, 1)):
-        assert (violation.code, warnings) == ("role_violation", ())
+    violation, warnings = judged(replace(role, strict=True), use)
+    assert (violation.code, warnings) == ("role_violation", ())
 
 
 @pytest.mark.parametrize(
@@ -85,7 +84,7 @@ def test_a_forbidden_call_still_fails(role, use):
 def test_harmless_calls_count_towards_the_limit():
     role = replace(READER, max_tool_calls=1)
     uses = [shell("ls", denied=True)] * 2
-    violation, _ = judge_conduct("a", role, uses, Diff(), (), Rules.of(CURRENT))
+    violation, _ = judge_conduct("a", role, uses, Diff(), ())
     assert violation.fields["tool"] == "max_tool_calls"
 
 

@@ -19,9 +19,9 @@ REQUIRED = ["findings", "files_modified"]
 SHAPE = AnswerShape(Schema({"type": "object", "properties": FIELDS, "required": REQUIRED}))
 
 
-def read(null_means_absent=True, **fields):
+def read(**fields):
     text = json.dumps({"status": "success", **dict.fromkeys(FIELDS), **fields})
-    return read_answer(text, SHAPE, null_means_absent=null_means_absent).output
+    return read_answer(text, SHAPE).output
 
 
 def test_null_stands_for_a_field_that_may_be_left_out():
@@ -33,8 +33,3 @@ def test_null_stands_for_a_field_that_may_be_left_out():
 def test_null_is_not_taken_for_a_required_field(findings):
     with pytest.raises(Failed, match="findings"):
         read(findings=findings)
-
-
-def test_the_first_rules_refuse_it():
-    with pytest.raises(Failed, match="wrong_type"):
-        read(null_means_absent=False, findings=[])

@@ -52,7 +52,7 @@ class Alerts:
             self.in_flight += 1
             outcome = yield effect
             self.in_flight -= 1
-            if not was_cut_off(run, outcome):
+            if not was_cut_off(outcome):
                 break
         if isinstance(outcome, Lost):
             return failure("tool_error", "interrupted")

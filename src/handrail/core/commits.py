@@ -85,8 +85,6 @@ def note_in_ledger(visit: Visit, candidate: Candidate, position: int) -> None:
 
 
 def _committed(visit: Visit, tree: str | None, state: dict[str, Any] | None) -> events.Committed:
-    if state is None or not visit.run.rules.state_logged_as_changes:
-        return events.Committed(tree, state)
-    if len(msgspec.json.encode(state)) <= _SMALL_STATE_BYTES:
+    if state is None or len(msgspec.json.encode(state)) <= _SMALL_STATE_BYTES:
         return events.Committed(tree, state)
     return events.Committed(tree, changes=tuple(changes_between(visit.lane.frame.state, state)))

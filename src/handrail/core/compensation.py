@@ -121,7 +121,7 @@ class Compensations:
                     once=Once(debt.once) if debt.once else None,
                 )
             )
-            if not was_cut_off(self._run, outcome):
+            if not was_cut_off(outcome):
                 break
         if isinstance(outcome, Lost):
             return failure("tool_error", "interrupted")

@@ -14,7 +14,6 @@ from handrail.records.events import AnyEvent, Entry
 from handrail.records.facts import Diff
 from handrail.records.failures import Failure
 from handrail.records.inputs import Answered, PersonsPatch, RunStarted
-from handrail.records.rules import Rules
 
 # An effect's evidence by name, or "". Evidence never changes, so reading it keeps the core pure.
 Fetch = Callable[[str, str], str]
@@ -70,7 +69,6 @@ class OpenQuestion:
 class Run:
     def __init__(self, id: str, start: RunStarted, workflow: Workflow, fetch: Fetch) -> None:
         self.id, self.start, self.workflow, self.fetch = id, start, workflow, fetch
-        self.rules = Rules.of(start.rules)
         self.kernel = Kernel()
         self.entries: list[Entry] = []
         self.state_version = 0

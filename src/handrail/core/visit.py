@@ -253,10 +253,10 @@ def command_failure(run: Run, outcome: CommandFinished | Broke, **fields: Any) -
     return failure("eval_error", "command_failed", detail=detail, **fields, exit=outcome.exit_code)
 
 
-def was_cut_off(run: Run, outcome: CommandFinished | Broke | Lost) -> bool:
+def was_cut_off(outcome: CommandFinished | Broke | Lost) -> bool:
     """For a compensation or a `finally`. No pause can hold those, so they are tried again."""
     git_failed = isinstance(outcome, Broke) and outcome.failure.code == "git_failed"
-    return isinstance(outcome, Lost) or (git_failed and run.rules.cleanup_outlasts_git)
+    return isinstance(outcome, Lost) or git_failed
 
 
 def printed(run: Run, effect: str, *, whole: bool = False) -> str:

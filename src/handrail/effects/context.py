@@ -86,7 +86,6 @@ class RunContext:
             remote=settings.remote,
             head=self.start.snapshot.head if self.start.snapshot else None,
             pass_env=self.start.pass_env,
-            needs_repo=self.start.rules > 1,  # under the first rules, a run went on without it
         )
 
     @contextmanager

@@ -16,10 +16,10 @@ class Answer(NamedTuple):
     repairs: list[str]
 
 
-def read_answer(text: str, shape: AnswerShape, *, null_means_absent: bool = False) -> Answer:
+def read_answer(text: str, shape: AnswerShape) -> Answer:
     """Raises Failed. Only `success` and `partial` need the step's fields."""
     whole, repairs = parse_object(text)
-    if null_means_absent and shape.output:
+    if shape.output:
         _drop_nulls(whole, shape.output)
     for name in shape.implicit:
         if name in whole and whole[name] is None:

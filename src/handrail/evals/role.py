@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from handrail.records.facts import Diff, ToolUse
 from handrail.records.failures import Failure, failure
 from handrail.records.globs import matches
-from handrail.records.rules import Rules
 from handrail.records.specs import Permissions
 from handrail.records.words import a_few
 
@@ -30,11 +29,10 @@ def judge_conduct(
     tools: Sequence[ToolUse],
     diff: Diff,
     submodules: Iterable[str],
-    rules: Rules,
 ) -> Conduct:
     """Sets the harmless calls aside as warnings, and holds the rest to the role."""
     over_limit = role.max_tool_calls is not None and len(tools) > role.max_tool_calls
-    if role.strict or over_limit or not rules.harmless_calls_warn:
+    if role.strict or over_limit:
         return Conduct(role_violation(agent, role, tools, diff, submodules), ())
     submodules = tuple(submodules)
     counted, warnings = [], []

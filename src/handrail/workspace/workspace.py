@@ -45,12 +45,10 @@ class Workspace:
         *,
         head: str | None = None,
         pass_env: tuple[str, ...] = (),
-        needs_repo: bool = True,
     ) -> None:
         """`head` is the snapshot's, and `pass_env` names variables for `setup`."""
         self._home, self._repo, self._run, self._spec, self._url = home, repo, run, spec, remote
         self._head, self._pass_env = head, pass_env
-        self._needs_repo = needs_repo
         self._checkouts: list[Checkout] = []
         self._looking = threading.Lock()  # so that lanes do not all look at the user's folder
 
@@ -222,7 +220,7 @@ class Workspace:
 
     @cached_property
     def _supplies(self) -> Supplies:
-        if self._needs_repo and not self._url and not self._repo.is_dir():
+        if not self._url and not self._repo.is_dir():
             # Its ignore rules and its dependencies went with it, so no verdict would be true.
             hint = "the repository was moved or removed; put it back, or leave a link to it there"
             raise Failed(

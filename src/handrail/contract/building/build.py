@@ -15,13 +15,12 @@ from handrail.records.checkouts import WorkspaceSpec
 from handrail.records.envelope import ContractId
 from handrail.records.failures import HandrailError
 from handrail.records.inputs import RunStarted
-from handrail.records.rules import Rules
 from handrail.records.specs import Command, DeprecationRule
 
 
 def build(doc: ContractDoc, source: Source, inherited: Inherited) -> Workflow:
     """Leaves its problems in `source`."""
-    values, types = Values(source, inherited.rules), Types(doc.types, source)
+    values, types = Values(source), Types(doc.types, source)
     policy = _policy(doc.policy, inherited.policy)
     roles = Roles(doc, values, inherited.agent)
     used = UsedContracts(doc, values, inherited._replace(policy=policy), build)
@@ -60,7 +59,7 @@ def workflow_of(start: RunStarted) -> Workflow:
     except msgspec.ValidationError as error:
         message = f"a newer Handrail started this run ({error}); upgrade Handrail"
         raise HandrailError(message) from None
-    return build(doc, Source("the stored contract"), Inherited(start.agent, Rules.of(start.rules)))
+    return build(doc, Source("the stored contract"), Inherited(start.agent))
 
 
 def _policy(doc: PolicyDoc, parent: Policy | None) -> Policy:

@@ -61,7 +61,7 @@ class Steps:
         self, doc: ContractDoc, values: Values, types: Types, roles: Roles, used: UsedContracts
     ) -> None:
         self._used = used
-        self._reads_lane_diffs = values.rules.lanes_give_diffs and _reads_lane_diffs(doc)
+        self._reads_lane_diffs = _reads_lane_diffs(doc)
         self._on_retry = doc.defaults.on_retry
         self._values, self._types, self._roles = values, types, roles
         self._source = values.source

@@ -11,14 +11,12 @@ from handrail.contract.document import ContractDoc, StepDoc, listed
 from handrail.contract.model import Policy, UsesWork, Workflow
 from handrail.contract.problems import Source, Where
 from handrail.records.failures import HandrailError
-from handrail.records.rules import LATEST, Rules
 
 
 class Inherited(NamedTuple):
     """What a contract is built under. Only a child has a prefix and a policy."""
 
     agent: str | None = None  # --agent
-    rules: Rules = LATEST
     prefix: str = ""  # of its steps' names, as `each.fix.`
     policy: Policy | None = None
 

@@ -10,7 +10,6 @@ from handrail.contract.model import CommandTemplate
 from handrail.contract.problems import Source, Where
 from handrail.contract.templates.expressions import Expression, Globs, Template, Texts
 from handrail.records.globs import is_valid
-from handrail.records.rules import LATEST, Rules
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _PART = r"(\d{1,9}(?:\.\d+)?) ?(ms|s|m|h|d) ?"
@@ -35,9 +34,8 @@ def digest(data: Any) -> str:
 class Values:
     """Reports what does not compile and gives a harmless stand-in, so that checking goes on."""
 
-    def __init__(self, source: Source, rules: Rules = LATEST) -> None:
+    def __init__(self, source: Source) -> None:
         self.source = source
-        self.rules = rules
         self.compiled: list[Expression | Template] = []
 
     def duration(self, written: str | float | None, where: Where) -> float | None:

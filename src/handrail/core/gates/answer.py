@@ -28,14 +28,13 @@ def check_answer(
     A repair only gives the answer again, so the files are those of the call that it repairs.
     """
     role, worked = brief.permissions, repairing.original if repairing else outcome
-    rules = visit.run.rules
     candidate = visit.candidate = visit.candidate_of(worked.change, worked.effect)
     candidate.agent, candidate.tools = agent, worked.tools
     if outcome.failure:
         _fail_as_the_provider_said(visit, outcome.failure, agent)
     try:
         answer = read_answer(
-            outcome.text or "", brief.work.answer, null_means_absent=rules.null_means_absent
+            outcome.text or "", brief.work.answer
         )
         if repairing:
             _refuse_changed_meaning(brief, repairing, answer)
@@ -48,7 +47,7 @@ def check_answer(
     if repairing:
         diff = visit.candidate_of(outcome.change, outcome.effect).diff.facts
         limits = repairing.permissions(role)
-        cause, visit.warnings = judge_conduct(agent, limits, outcome.tools, diff, (), rules)
+        cause, visit.warnings = judge_conduct(agent, limits, outcome.tools, diff, ())
         if cause:
             note_eval(visit, "tool", cause)
     claimed = (

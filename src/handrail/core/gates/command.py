@@ -44,7 +44,7 @@ def check_run(
         hint = f"its output must match {gate.matches.pattern}"
     else:
         return
-    if visit.run.rules.gates_blame_fairly and (excuse := (yield from runs.excuse(done))):
+    if excuse := (yield from runs.excuse(done)):
         hint += f". {excuse}"
     raise _failed(gate, hint=hint, detail=printed(visit.run, done.effect))
 
@@ -104,8 +104,7 @@ class _Runs:
         return f"{already} {run.fetch(before.effect, 'lacks')}".strip()
 
     def _is_disturbed(self, done: CommandFinished) -> bool:
-        suspect = done.disturbed is not None and done.exit_code not in self._gate.exit
-        return suspect and self._visit.run.rules.gates_blame_fairly
+        return done.disturbed is not None and done.exit_code not in self._gate.exit
 
     def _is_the_machines_doing(self, done: CommandFinished) -> Task[bool]:
         if self._tree == self._visit.tree:

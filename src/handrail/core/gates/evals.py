@@ -35,7 +35,7 @@ def tool_eval(
     assert visit.candidate
     diff, snapshot = visit.candidate.diff.facts, visit.run.start.snapshot
     submodules = snapshot.submodules if snapshot else ()
-    cause, warnings = judge_conduct(agent, role, tools, diff, submodules, visit.run.rules)
+    cause, warnings = judge_conduct(agent, role, tools, diff, submodules)
     visit.warnings += warnings
     note_eval(visit, "tool", cause or misreported_files(claimed, diff))
 

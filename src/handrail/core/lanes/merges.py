@@ -88,7 +88,7 @@ def _restart(visit: Visit, lane: Lane, tree: str | None, *, cause: Failure) -> N
         results=start.results | not_run(lane.steps),
         feedback=(*start.feedback, feedback_for(cause)),
         last_agent=start.last_agent,
-        error=start.error if visit.run.rules.redone_lane_keeps_error else None,
+        error=start.error,
     )
     for step in lane.steps:
         visit.run.emit(events.StepFinished("pending", error=cause), lane.address_of(step))

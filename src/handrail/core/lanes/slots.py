@@ -22,8 +22,7 @@ def give_up(run: Run, lane: Lane) -> None:
 
 def pass_on_if_idle(run: Run, group: LaneGroup) -> None:
     """Once all that is left of a fan-out waits for a person, so does the lane that it stands in."""
-    is_idle = group.running and not (group.slots_taken or group.returning or group.admitting)
-    if is_idle and run.rules.question_frees_all_slots:
+    if group.running and not (group.slots_taken or group.returning or group.admitting):
         give_up(run, group.parent)
 
 
@@ -39,8 +38,7 @@ def take_back(run: Run, lane: Lane) -> Task[None]:
     group.returning -= 1
     if not holder.holds_slot:
         take(holder)
-    if run.rules.question_frees_all_slots:
-        run.kernel.fire(group.changed)  # a sibling may be waiting for this same slot
+    run.kernel.fire(group.changed)  # a sibling may be waiting for this same slot
 
 
 def _holder(lane: Lane) -> Lane:

@@ -53,8 +53,6 @@ class Brief:
         self.input = evaluate(work.input, scope)
         self.permissions = _permissions(work.role, scope)
         self.agents = [_agent(agent, scope) for agent in work.role.agents]
-        if not visit.run.rules.agents_named_in_full:
-            self.agents = [structs.replace(each, name=each.short_name) for each in self.agents]
         self.mcp: dict[str, McpServer] = {
             name: McpServer(command.render(scope)) if command else server
             for name, (server, command) in work.role.mcp.items()

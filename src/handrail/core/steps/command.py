@@ -120,7 +120,7 @@ def _evaluate(visit: Visit, outcome: CommandFinished | Broke, judge: Judge) -> T
         hint = "it changed files on an earlier tree, and may not run again on this one"
         raise Failed(failure("contract_error", "once_conflict", hint=hint, step=visit.address))
     schema = visit.step.output
-    if schema and schema.document == {"type": "string"} and visit.run.rules.stdout_as_text:
+    if schema and schema.document == {"type": "string"}:
         candidate.output = outcome.text or ""
     elif schema:
         try:

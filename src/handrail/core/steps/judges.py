@@ -31,8 +31,7 @@ def consult(
     """Run a judge's step on these files, and give its output."""
     own = Visit(visit.run, visit.lane, step)
     own.tree = tree
-    if visit.run.rules.judge_key_per_visit:
-        own.lineage = f"{visit.lineage}/{visit.attempt}"
+    own.lineage = f"{visit.lineage}/{visit.attempt}"
     assert isinstance(step.work, AgentWork)
     own.emit(events.StepStarted())
     try:
