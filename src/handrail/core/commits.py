@@ -14,8 +14,8 @@ from handrail.contract.model import (
     UsesWork,
     writes,
 )
+from handrail.core.lane import RewindPoint
 from handrail.core.lanes.merges import write_gates
-from handrail.core.lanes.state import RewindPoint
 from handrail.core.ledger import LastingGate
 from handrail.core.visit import Candidate, Visit
 from handrail.records import events

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from handrail.contract.model import DEFAULT_TIMEOUT, CommandWork
 from handrail.core.kernel import Task
-from handrail.core.lanes.state import Lane, RewindPoint
+from handrail.core.lane import Lane, RewindPoint
 from handrail.core.run import Run
 from handrail.core.steps.command import once_key
 from handrail.core.visit import Candidate, Visit, command_failure, was_cut_off

@@ -5,17 +5,17 @@ from handrail.core import obligations, routes
 from handrail.core.commits import commit, for_the_merge, note_in_ledger
 from handrail.core.compensation import Compensations
 from handrail.core.kernel import Task
+from handrail.core.lane import NOT_RUN, Lane, RewindPoint, UngatedMerge
+from handrail.core.lanes.fan_out import fan_out_step
 from handrail.core.lanes.merges import MergeRejected
 from handrail.core.lanes.results import lane_as_result
-from handrail.core.lanes.state import NOT_RUN, Lane, RewindPoint, UngatedMerge
+from handrail.core.lanes.uses import uses_step
 from handrail.core.retries import feedback_for
 from handrail.core.run import Cancelled, Run
 from handrail.core.steps.agent import agent_step
 from handrail.core.steps.command import command_step
-from handrail.core.steps.fan_out import fan_out_step
 from handrail.core.steps.judges import judge
 from handrail.core.steps.questions import question_step
-from handrail.core.steps.uses import uses_step
 from handrail.core.visit import Candidate, Visit, error_view
 from handrail.records import events
 from handrail.records.envelope import Feedback

@@ -14,7 +14,7 @@ from handrail.contract.model import CommandGate
 from handrail.records.proof import Doubt, Proof, Verdict
 
 if TYPE_CHECKING:
-    from handrail.core.lanes.state import RewindPoint
+    from handrail.core.lane import RewindPoint
 
 _NOTHING: Mapping[Any, Any] = MappingProxyType({})
 

@@ -8,7 +8,7 @@ from handrail.contract.templates.expressions import evaluate
 from handrail.core.alerts import Alerts
 from handrail.core.flow import Flow
 from handrail.core.kernel import Signal, Task, Thread, Wait
-from handrail.core.lanes.state import Frame, Lane, LaneState, not_run
+from handrail.core.lane import Frame, Lane, LaneState, not_run
 from handrail.core.phases import TRANSITIONS, Cause, Phase
 from handrail.core.rewinds import is_still_done, rewind
 from handrail.core.run import Fetch, Run

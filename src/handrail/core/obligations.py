@@ -6,7 +6,7 @@ from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.model import CommandWork, Gate, Step, walk
 from handrail.core.gates.evals import task_eval
 from handrail.core.kernel import Task
-from handrail.core.lanes.state import Lane, UngatedMerge
+from handrail.core.lane import Lane, UngatedMerge
 from handrail.core.ledger import LastingGate, doubt_lines
 from handrail.core.retries import feedback_for
 from handrail.core.rewinds import rewind_lane

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from handrail.core.lanes.state import RewindPoint
+from handrail.core.lane import RewindPoint
 from handrail.core.run import Run
 from handrail.records import events
 

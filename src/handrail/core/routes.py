@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec import structs
 
 from handrail.contract.model import Route
-from handrail.core.lanes.state import Lane
+from handrail.core.lane import Lane
 from handrail.core.visit import Candidate, Visit
 from handrail.records import events
 from handrail.records.envelope import Feedback

@@ -9,7 +9,7 @@ from msgspec import to_builtins
 
 from handrail.contract.model import DEFAULT_TIMEOUT, CommandGate, Step
 from handrail.core.kernel import Task
-from handrail.core.lanes.state import Lane, StepResult
+from handrail.core.lane import Lane, StepResult
 from handrail.core.ledger import Ledger, proof_view
 from handrail.core.run import NO_DIFF, DiffView, Run
 from handrail.records import events, limits

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from handrail.contract.model import Lanes
+from handrail.core import concurrency
 from handrail.core.kernel import Task, Wait
-from handrail.core.lanes import slots
+from handrail.core.lane import Lane, LaneGroup
 from handrail.core.lanes.results import lane_ended
-from handrail.core.lanes.state import Lane, LaneGroup
 from handrail.core.visit import Visit
 from handrail.records import events
 
@@ -34,11 +34,11 @@ def run_all(visit: Visit, work: Lanes, group: LaneGroup, run_lane: RunLane) -> T
         else:
             lane.thread = run.kernel.spawn(admitted(visit, work, lane, run_lane))
     group.admitting = False
-    slots.pass_on_if_idle(run, group)
+    concurrency.pass_on_if_idle(run, group)
     while group.running:
         yield Wait(group.changed)
     run.stop_if_cancelled()
-    yield from slots.take_back(run, visit.lane)  # if its last lane was stopped while it asked
+    yield from concurrency.take_back(run, visit.lane)  # if its last lane was stopped while it asked
 
 
 def admitted(visit: Visit, work: Lanes, lane: Lane, run_lane: RunLane) -> Task[None]:
@@ -46,7 +46,7 @@ def admitted(visit: Visit, work: Lanes, lane: Lane, run_lane: RunLane) -> Task[N
     run, group = visit.run, lane.group
     assert group
     group.running += 1
-    slots.take(lane)
+    concurrency.take(lane)
     visit.emit(events.LaneChanged(lane.key, "running"))
 
     def task() -> Task[None]:
@@ -60,7 +60,7 @@ def admitted(visit: Visit, work: Lanes, lane: Lane, run_lane: RunLane) -> Task[N
         if _has_winner(work, group):
             run.kernel.stop(other.thread for other in group.lanes if other.thread)
         run.kernel.fire(group.changed)
-        slots.pass_on_if_idle(run, group)
+        concurrency.pass_on_if_idle(run, group)
 
     return task()
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from handrail.contract.model import CommandGate, Gate, Lanes
 from handrail.core.gates.evals import task_eval
 from handrail.core.kernel import Task
+from handrail.core.lane import Lane, LaneGroup, LaneState, not_run
 from handrail.core.lanes.admission import RunLane, admitted
-from handrail.core.lanes.state import Lane, LaneGroup, LaneState, not_run
 from handrail.core.retries import feedback_for
 from handrail.core.run import Cancelled
 from handrail.core.steps.judges import judge

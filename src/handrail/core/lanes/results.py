@@ -3,7 +3,7 @@
 from typing import Any
 
 from handrail.contract.model import Lanes
-from handrail.core.lanes.state import Lane, LaneGroup
+from handrail.core.lane import Lane, LaneGroup
 from handrail.core.ledger import proof_view
 from handrail.core.run import NO_DIFF
 from handrail.core.visit import error_view

@@ -9,8 +9,8 @@ from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.model import AgentWork, Pick, Step
 from handrail.core.compensation import Compensations
 from handrail.core.kernel import Task
+from handrail.core.lane import Lane, LaneGroup
 from handrail.core.lanes.results import lane_result
-from handrail.core.lanes.state import Lane, LaneGroup
 from handrail.core.run import NO_DIFF
 from handrail.core.steps.judges import consult
 from handrail.core.visit import Candidate, Visit

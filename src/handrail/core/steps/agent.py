@@ -3,11 +3,11 @@
 from typing import Any, NamedTuple
 
 from handrail.contract.model import AgentWork, JudgeGate
-from handrail.core.gates.answer import check_answer
 from handrail.core.gates.evals import Judge, task_eval
 from handrail.core.gates.tests import doubt_to_give_back, notes_before_call
 from handrail.core.kernel import Task
 from handrail.core.retries import Tries, feedback_for, feedback_to_mend
+from handrail.core.steps.answer import check_answer
 from handrail.core.steps.brief import Brief
 from handrail.core.steps.caller import Caller
 from handrail.core.steps.persons_patch import try_patch

@@ -6,9 +6,9 @@ from msgspec import structs
 
 from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.model import Question
+from handrail.core import concurrency
 from handrail.core.gates.evals import Judge, task_eval
 from handrail.core.kernel import Signal, Task, Wait
-from handrail.core.lanes import slots
 from handrail.core.retries import Tries
 from handrail.core.run import OpenQuestion
 from handrail.core.visit import Candidate, Visit
@@ -63,13 +63,13 @@ def wait_for_reply(
     run.questions[id] = question
     run.questions_asked += 1
     visit.emit(structs.replace(asked, id=id, expires=expires))
-    slots.give_up(run, visit.lane)
+    concurrency.give_up(run, visit.lane)
     while not (question.reply or run.cancelling or (expires and run.kernel.now >= expires)):
         yield Wait(question.replied, expires)
     del run.questions[id]
     visit.emit(events.QuestionClosed(id, question.reply is not None))
     run.stop_if_cancelled()
-    yield from slots.take_back(run, visit.lane)
+    yield from concurrency.take_back(run, visit.lane)
     run.stop_if_cancelled()
     if question.reply is None:
         raise Failed(failure("contract_error", "question_expired", step=visit.address))

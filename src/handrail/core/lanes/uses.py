@@ -9,8 +9,8 @@ from handrail.contract.model import UsesWork, Workflow
 from handrail.contract.templates.expressions import evaluate
 from handrail.core.gates.evals import task_eval
 from handrail.core.kernel import Task
+from handrail.core.lane import Frame, Lane, LaneGroup, LaneState, not_run
 from handrail.core.lanes.admission import RunLane
-from handrail.core.lanes.state import Frame, Lane, LaneGroup, LaneState, not_run
 from handrail.core.run import Cancelled
 from handrail.core.steps.judges import judge
 from handrail.core.visit import Candidate, Visit, lane_scope

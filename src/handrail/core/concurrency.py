@@ -1,7 +1,7 @@
 """Who holds a fan-out's slots. Only a lane that can work should hold one."""
 
 from handrail.core.kernel import Task, Wait
-from handrail.core.lanes.state import Lane, LaneGroup
+from handrail.core.lane import Lane, LaneGroup
 from handrail.core.run import Run
 
 

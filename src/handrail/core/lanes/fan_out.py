@@ -7,12 +7,12 @@ from handrail.contract.templates.expressions import Expression
 from handrail.core.compensation import Compensations
 from handrail.core.gates.evals import task_eval
 from handrail.core.kernel import Task
+from handrail.core.lane import Lane, LaneGroup, LaneState, not_run
 from handrail.core.lanes.admission import RunLane, run_all, too_many_failed
 from handrail.core.lanes.keys import keys_for
 from handrail.core.lanes.merges import gate_merge, merge_all
 from handrail.core.lanes.results import lane_results
 from handrail.core.lanes.rivals import drop_losers, pick
-from handrail.core.lanes.state import Lane, LaneGroup, LaneState, not_run
 from handrail.core.steps.judges import judge
 from handrail.core.visit import Candidate, Visit
 from handrail.records import events, limits

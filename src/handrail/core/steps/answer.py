@@ -33,9 +33,7 @@ def check_answer(
     if outcome.failure:
         _fail_as_the_provider_said(visit, outcome.failure, agent)
     try:
-        answer = read_answer(
-            outcome.text or "", brief.work.answer
-        )
+        answer = read_answer(outcome.text or "", brief.work.answer)
         if repairing:
             _refuse_changed_meaning(brief, repairing, answer)
     except Failed as failed:
