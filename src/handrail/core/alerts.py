@@ -3,9 +3,9 @@
 from typing import Any
 
 from handrail.contract.model import DEFAULT_TIMEOUT, CommandTemplate
+from handrail.core.commands import command_failure, was_cut_off
 from handrail.core.kernel import Task
 from handrail.core.run import Run
-from handrail.core.visit import command_failure, was_cut_off
 from handrail.records import events
 from handrail.records.effects import RunCommand
 from handrail.records.failures import Failed, Failure, failure

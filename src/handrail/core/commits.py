@@ -14,10 +14,12 @@ from handrail.contract.model import (
     UsesWork,
     writes,
 )
+from handrail.core.candidate import Candidate
 from handrail.core.lane import RewindPoint
 from handrail.core.lanes.merges import write_gates
 from handrail.core.ledger import LastingGate
-from handrail.core.visit import Candidate, Visit
+from handrail.core.scopes import step_result
+from handrail.core.visit import Visit
 from handrail.records import events
 from handrail.records.state_changes import changes_between
 
@@ -42,7 +44,7 @@ def commit(visit: Visit, candidate: Candidate) -> None:
             visit.emit(_committed(visit, candidate.tree, candidate.state))
     if candidate.state is not None:
         lane.frame.set_state(candidate.state)
-    result = visit.result_of(candidate)
+    result = step_result(step, candidate)
     at.results, at.output = at.results | {step.id: result}, result["output"]
     at.tree = visit.committed = candidate.tree
     at.last_agent = candidate.agent or at.last_agent
@@ -79,8 +81,8 @@ def note_in_ledger(visit: Visit, candidate: Candidate, position: int) -> None:
     )
     if candidate.proof:
         ledger = ledger.with_proof(lane.lineage + visit.address, candidate.proof, position)
-    if ledger.proofs and position not in ledger.starts:
-        ledger = ledger._replace(starts={**ledger.starts, position: RewindPoint.of(lane)})
+    if ledger.proofs and position not in lane.at.proof_starts:
+        lane.at.proof_starts = lane.at.proof_starts | {position: RewindPoint.of(lane)}
     lane.at.ledger = ledger
 
 

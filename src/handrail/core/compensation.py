@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from msgspec import structs
 
 from handrail.contract.model import DEFAULT_TIMEOUT, CommandWork
+from handrail.core.candidate import Candidate
+from handrail.core.commands import command_failure, was_cut_off
 from handrail.core.kernel import Task
 from handrail.core.lane import Lane, RewindPoint
 from handrail.core.run import Run
+from handrail.core.scopes import step_result
 from handrail.core.steps.command import once_key
-from handrail.core.visit import Candidate, Visit, command_failure, was_cut_off
+from handrail.core.visit import Visit
 from handrail.records import events
 from handrail.records.address import Address
 from handrail.records.effects import Once
@@ -93,7 +96,7 @@ class Compensations:
                 )
                 self._run.add_dead_letter(letter, wrapped, visit.tree)
             else:
-                self._run.epochs[visit.address] += 1
+                visit.history.compensations += 1
                 del self._owed[key]
                 if not debt.dropped:
                     self._paid.append(debt)
@@ -130,7 +133,7 @@ class Compensations:
     def _command(self, debt: _Debt) -> Command:
         visit, step = debt.visit, debt.visit.step
         assert step.compensate
-        result = visit.result_of(visit.candidate or Candidate(None))
+        result = step_result(step, visit.candidate or Candidate(None))
         steps = {**debt.rewind_point.at.results, step.id: result}
         command = step.compensate.render(debt.scope | {"output": result["output"], "steps": steps})
         if not isinstance(step.work, CommandWork):

@@ -2,6 +2,7 @@
 
 from handrail.contract.model import AgentWork, CommandWork, Lanes, Question, Step, UsesWork, walk
 from handrail.core import obligations, routes
+from handrail.core.candidate import Candidate
 from handrail.core.commits import commit, for_the_merge, note_in_ledger
 from handrail.core.compensation import Compensations
 from handrail.core.kernel import Task
@@ -12,11 +13,12 @@ from handrail.core.lanes.results import lane_as_result
 from handrail.core.lanes.uses import uses_step
 from handrail.core.retries import feedback_for
 from handrail.core.run import Cancelled, Run
+from handrail.core.scopes import error_view
 from handrail.core.steps.agent import agent_step
 from handrail.core.steps.command import command_step
 from handrail.core.steps.judges import judge
 from handrail.core.steps.questions import question_step
-from handrail.core.visit import Candidate, Visit, error_view
+from handrail.core.visit import Visit
 from handrail.records import events
 from handrail.records.envelope import Feedback
 from handrail.records.failures import Failed, Failure
@@ -87,7 +89,7 @@ class Flow:
                 run.emit(
                     lane_as_result(lane, "running"),
                     lane.group.address,
-                    run.attempts[lane.group.address],
+                    run.last_attempt(lane.group.address),
                 )
             yield from obligations.settle_doubts(run, lane)
             self.compensations.forgive(lane)

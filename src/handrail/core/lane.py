@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from handrail.contract.datatypes.types import defaults
 from handrail.contract.model import CommandGate, Gate, Step, Workflow
+from handrail.core.diffs import NO_DIFF, DiffView
 from handrail.core.kernel import Signal, Thread
 from handrail.core.ledger import Ledger
-from handrail.core.run import NO_DIFF, DiffView
 from handrail.records.address import Address
 from handrail.records.envelope import Feedback
 from handrail.records.events import StepStatus
@@ -75,6 +75,8 @@ class LaneState:
     write_gates: tuple[CommandGate, ...] = ()  # that its writing steps passed on `tree`
     ungated: tuple[UngatedMerge, ...] = ()
     ledger: Ledger = _EMPTY_LEDGER
+    # By position: the start of the first visit to each step that has a proof.
+    proof_starts: "dict[int, RewindPoint]" = field(default_factory=dict)
     kept: "LaneGroup | None" = None  # the lanes of the step at `position`, from an earlier try
 
 

@@ -6,15 +6,12 @@ gate that must hold to the end, and each proof with its doubts.
 
 from collections.abc import Hashable, Iterable, Mapping
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import to_builtins
 
 from handrail.contract.model import CommandGate
 from handrail.records.proof import Doubt, Proof, Verdict
-
-if TYPE_CHECKING:
-    from handrail.core.lane import RewindPoint
 
 _NOTHING: Mapping[Any, Any] = MappingProxyType({})
 
@@ -37,7 +34,6 @@ class Ledger(NamedTuple):
     lasting: Mapping[Hashable, LastingGate] = _NOTHING  # by the gate's identity
     proofs: Mapping[str, StepProof] = _NOTHING  # a step's latest replaces its earlier ones
     accepted: Mapping[Doubt, str] = _NOTHING  # and by whom
-    starts: "Mapping[int, RewindPoint]" = _NOTHING  # of the first visit to each proving step
 
     def with_lasting(self, gates: Iterable[LastingGate]) -> "Ledger":
         lasting = dict(self.lasting)

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 from handrail.contract.model import Workflow
 from handrail.contract.templates.expressions import evaluate
 from handrail.core.alerts import Alerts
+from handrail.core.diffs import Fetch
 from handrail.core.flow import Flow
 from handrail.core.kernel import Signal, Task, Thread, Wait
 from handrail.core.lane import Frame, Lane, LaneState, not_run
 from handrail.core.phases import TRANSITIONS, Cause, Phase
 from handrail.core.rewinds import is_still_done, rewind
-from handrail.core.run import Fetch, Run
-from handrail.core.visit import error_view, lane_scope
+from handrail.core.run import Run
+from handrail.core.scopes import error_view, lane_scope
 from handrail.records import events, inputs
 from handrail.records.effects import Effect
 from handrail.records.events import Entry, RunChanged
@@ -147,7 +148,7 @@ class Machine:
                     question.reply = message
                     kernel.fire(question.replied)
             case inputs.Resumed():
-                run.block, run.outages = None, {}
+                run.lift_block()
                 run.suspended = False
                 run.budget.change(message.budget)
                 for effect in message.lost:
@@ -158,7 +159,10 @@ class Machine:
                 run.suspended = True
             case inputs.Retried():
                 run.budget.change(message.budget)
-                run.patches = {message.patch.step: message.patch} if message.patch else {}
+                for history in run.history.values():
+                    history.patch = None
+                if message.patch:
+                    run.history[message.patch.step].patch = message.patch
                 self._wake(Cause.RETRY, message)
             case inputs.CancelRequested() if self._phase is Phase.ENDED:
                 self._wake(Cause.CANCEL, message)
@@ -183,7 +187,7 @@ class Machine:
             self._move(Cause.STEPS_ENDED)
             assert self._life
             self._life.stopped = False
-            run.block, run.outages = None, {}
+            run.lift_block()
             if not succeeded:
                 yield from compensations.pay(only_dropped=False)
             yield from self._until_retried(succeeded=succeeded)

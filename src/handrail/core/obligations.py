@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.model import CommandWork, Gate, Step, walk
+from handrail.core.candidate import Candidate
 from handrail.core.gates.evals import task_eval
 from handrail.core.kernel import Task
 from handrail.core.lane import Lane, UngatedMerge
@@ -13,7 +14,7 @@ from handrail.core.rewinds import rewind_lane
 from handrail.core.run import Run
 from handrail.core.steps.judges import judge
 from handrail.core.steps.questions import wait_for_reply
-from handrail.core.visit import Candidate, Visit
+from handrail.core.visit import Visit
 from handrail.records import events
 from handrail.records.failures import Failed, Failure, failure
 
@@ -61,7 +62,7 @@ def settle_doubts(run: Run, lane: Lane) -> Task[None]:
         return
     position = min(doubts.values())
     visit = Visit(run, lane, lane.steps[position])
-    visit.attempt = run.attempts[visit.address] or None
+    visit.attempt = run.last_attempt(visit.address)
     text = (
         f"The tests pass, but with doubts:\n{doubt_lines(doubts)}\nAccept this work, or reject it?"
     )
@@ -75,7 +76,7 @@ def settle_doubts(run: Run, lane: Lane) -> Task[None]:
         )
         return
     cause = failure("eval_error", "doubts_rejected", detail=doubt_lines(doubts), by=reply.who)
-    rewind_lane(run, ledger.starts[position])
+    rewind_lane(run, lane.at.proof_starts[position])
     lane.at.feedback = (feedback_for(cause),)
     if not lane.group:
         visit.emit(events.Committed(lane.at.tree, lane.frame.state))

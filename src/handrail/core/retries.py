@@ -3,7 +3,8 @@
 import zlib
 from collections import Counter
 
-from handrail.core.visit import Candidate, Visit
+from handrail.core.candidate import Candidate
+from handrail.core.visit import Visit
 from handrail.records import events, limits
 from handrail.records.envelope import Feedback
 from handrail.records.failures import Failed, Failure

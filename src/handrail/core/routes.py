@@ -6,8 +6,9 @@ from typing import Any, Literal, NamedTuple
 from msgspec import structs
 
 from handrail.contract.model import Route
+from handrail.core.candidate import Candidate
 from handrail.core.lane import Lane
-from handrail.core.visit import Candidate, Visit
+from handrail.core.visit import Visit
 from handrail.records import events
 from handrail.records.envelope import Feedback
 from handrail.records.failures import Failed, Failure, failure

@@ -1,59 +1,23 @@
 """What the lanes of a run share: the log, the budget and any block."""
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from typing import Any
 
 from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.model import Workflow
 from handrail.core.budget import Budget
+from handrail.core.diffs import DiffView, Fetch
 from handrail.core.kernel import Kernel, Signal, Task, Wait
 from handrail.records import events
 from handrail.records.events import AnyEvent, Entry
-from handrail.records.facts import Diff
 from handrail.records.failures import Failure
 from handrail.records.inputs import Answered, PersonsPatch, RunStarted
-
-# An effect's evidence by name, or "". Evidence never changes, so reading it keeps the core pure.
-Fetch = Callable[[str, str], str]
 
 
 class Cancelled(Exception):
     """Unwinds a lane once the run is cancelled, or a `pick` has no more use for it."""
-
-
-class DiffView(Mapping[str, Any]):
-    """A diff as expressions see it. Its patch is read only if asked for."""
-
-    __slots__ = ("_fetch", "effect", "facts")
-    _KEYS = ("added", "modified", "deleted", "lines", "patch")
-
-    def __init__(self, facts: Diff, effect: str | None, fetch: Fetch) -> None:
-        self.facts, self.effect, self._fetch = facts, effect, fetch
-
-    def __getitem__(self, key: str) -> Any:
-        if key == "review":
-            from handrail.proof.change.review_patch import for_review
-
-            return for_review(self["patch"])
-        if key not in self._KEYS:
-            raise KeyError(key)
-        if key == "patch":
-            return self._fetch(self.effect, "patch") if self.effect else ""
-        return self.facts.lines if key == "lines" else list(getattr(self.facts, key))
-
-    def __contains__(self, key: object) -> bool:
-        return key in self._KEYS or key == "review"  # which is too costly to list with the rest
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._KEYS)
-
-    def __len__(self) -> int:
-        return len(self._KEYS)
-
-
-NO_DIFF = DiffView(Diff(), None, lambda effect, name: "")
 
 
 @dataclass(slots=True)
@@ -66,43 +30,67 @@ class OpenQuestion:
     reply: Answered | None = None
 
 
+@dataclass(slots=True)
+class StepHistory:
+    """What outlasts the visits to one address."""
+
+    ids: int = 0  # given to its effects and questions
+    attempts: int = 0
+    compensations: int = 0
+    once_failed: bool = False  # its `once` command is known to have failed
+    patch: PersonsPatch | None = None  # its next attempt
+    rejected_output: Any = field(default_factory=dict)  # the answer that went with rejected work
+    answers: Counter[tuple[str, str | None]] = field(default_factory=Counter)  # by request and tree
+
+
+@dataclass(slots=True)
+class Availability:
+    """The agents that cannot be called now, by name."""
+
+    outages: dict[str, Failure] = field(default_factory=dict)  # until the next resume
+    cooldowns: dict[str, float] = field(default_factory=dict)  # until then, after a rate limit
+
+
 class Run:
     def __init__(self, id: str, start: RunStarted, workflow: Workflow, fetch: Fetch) -> None:
         self.id, self.start, self.workflow, self.fetch = id, start, workflow, fetch
+        self.first_tree = start.snapshot.tree if start.snapshot else None
         self.kernel = Kernel()
         self.entries: list[Entry] = []
         self.state_version = 0
+        self.history: defaultdict[str, StepHistory] = defaultdict(StepHistory)  # by address
+
+        # What holds new work back.
         self.budget = Budget(id, workflow.budget)
+        self.agents = Availability()
         self.block: Failure | None = None
         self.suspended = False
         self.resumed = Signal()
-        self.outages: dict[str, Failure] = {}  # agents that are blocked until the next resume
-        self.cooldowns: dict[str, float] = {}  # agents that met a rate limit, and until when
+
+        # What waits for a person.
         self.questions: dict[str, OpenQuestion] = {}
         self.questions_asked = 0
         self.dead_letters: dict[str, None] = {}  # a set that keeps its order
-        self.failed_once: set[str] = set()  # `once` steps whose command is known to have failed
-        self.attempts: Counter[str] = Counter()  # by step address, over all visits
-        self.epochs: Counter[str] = Counter()  # how often a step was compensated
-        self._ids: Counter[str] = Counter()
-        self.first_tree = start.snapshot.tree if start.snapshot else None
+
+        # What is known of trees, so that no lane asks for it again.
         self.diffs: dict[tuple[str | None, str | None], DiffView] = {}  # for `run.diff`
         self.test_memory: dict[Hashable, Any] = {}  # what the tests gate has learned of each tree
-        self.patches: dict[str, PersonsPatch] = {}  # by step: its next attempt
-        self.last_outputs: dict[str, Any] = {}  # by step: the answer that went with rejected work
-        self.times_answered: Counter[Hashable] = Counter()  # by step and request: see `call_key`
 
     def emit(self, event: AnyEvent, step: str | None = None, attempt: int | None = None) -> None:
         self.entries.append(Entry(0, self.kernel.now, step, attempt, self.state_version, event))
 
     def next_id(self, address: str) -> str:
         """Counted by step, so that it does not depend on how lanes interleave."""
-        self._ids[address] += 1
-        return f"{address}#{self._ids[address]}"
+        history = self.history[address]
+        history.ids += 1
+        return f"{address}#{history.ids}"
+
+    def last_attempt(self, address: str) -> int | None:
+        return self.history[address].attempts or None
 
     def add_dead_letter(self, address: str, cause: Failure, checkpoint: str | None) -> None:
         self.dead_letters[address] = None
-        self.emit(events.DeadLetter(cause, checkpoint), address, self.attempts[address] or None)
+        self.emit(events.DeadLetter(cause, checkpoint), address, self.last_attempt(address))
 
     def close_dead_letter(self, address: str | None) -> None:
         if address and address in self.dead_letters:
@@ -129,8 +117,12 @@ class Run:
         """Start nothing more, and wait to be resumed."""
         if not self.block:
             self.block = cause
-            self.emit(events.Blocked(cause), address, self.attempts[address] or None)
+            self.emit(events.Blocked(cause), address, self.last_attempt(address))
         yield from self.wait_until_unblocked()
+
+    def lift_block(self) -> None:
+        self.block = None
+        self.agents.outages.clear()
 
     def sleep_until(self, time: float) -> Task[None]:
         while self.kernel.now < time and not self.cancelling:

@@ -13,8 +13,10 @@ import re
 from typing import Any
 
 from handrail.contract.model import CommandGate, RunGate, ScoreGate
+from handrail.core.candidate import Candidate
+from handrail.core.commands import printed
 from handrail.core.kernel import Task
-from handrail.core.visit import Candidate, Visit, printed
+from handrail.core.visit import Visit
 from handrail.records.effects import RunCommand
 from handrail.records.failures import Failed, failure
 from handrail.records.inputs import CommandFinished, Lost

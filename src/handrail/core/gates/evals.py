@@ -7,10 +7,11 @@ from handrail.contract import model
 from handrail.contract.datatypes.schemas import field_name
 from handrail.contract.model import Gate
 from handrail.contract.templates.expressions import evaluate
+from handrail.core.candidate import Candidate
 from handrail.core.gates.command import check_run, check_score
 from handrail.core.gates.tests import check_tests
 from handrail.core.kernel import Task
-from handrail.core.visit import Candidate, Visit
+from handrail.core.visit import Visit
 from handrail.evals.role import judge_conduct, misreported_files
 from handrail.records.effects import Scan
 from handrail.records.events import Eval, EvalType

@@ -3,9 +3,10 @@
 from typing import Any
 
 from handrail.contract.model import Step, TestsGate, writes
+from handrail.core.candidate import Candidate
 from handrail.core.kernel import Task
 from handrail.core.ledger import combined, doubt_lines
-from handrail.core.visit import Candidate, Visit
+from handrail.core.visit import Visit
 from handrail.records.failures import Failed, Failure, failure
 
 _KNOWN_FROM_THE_START = {"inputs", "item", "workflow_dir"}

@@ -7,9 +7,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from handrail.contract.model import AgentWork, TestsGate, command_line, walk
+from handrail.core.candidate import Candidate
+from handrail.core.commands import printed
 from handrail.core.gates.tests_gate_runs import Seen, Suite
 from handrail.core.kernel import Task
-from handrail.core.visit import Candidate, Visit, printed
+from handrail.core.visit import Visit
 from handrail.proof import feedback, verdict
 from handrail.proof.verdict import COMMAND, Demands, Runs, failures, passes
 from handrail.records.proof import ChangeReading, Proof, TestRun

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from msgspec import structs
 
 from handrail.contract.model import TestsGate
+from handrail.core.commands import printed
 from handrail.core.kernel import Signal, Task, Wait
-from handrail.core.visit import Visit, printed
+from handrail.core.visit import Visit
 from handrail.records.failures import Failure
 from handrail.records.inputs import TestsRan
 from handrail.records.proof import TestRun

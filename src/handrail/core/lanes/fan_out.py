@@ -4,6 +4,7 @@ from typing import Any
 
 from handrail.contract.model import Lanes
 from handrail.contract.templates.expressions import Expression
+from handrail.core.candidate import Candidate
 from handrail.core.compensation import Compensations
 from handrail.core.gates.evals import task_eval
 from handrail.core.kernel import Task
@@ -14,7 +15,7 @@ from handrail.core.lanes.merges import gate_merge, merge_all
 from handrail.core.lanes.results import lane_results
 from handrail.core.lanes.rivals import drop_losers, pick
 from handrail.core.steps.judges import judge
-from handrail.core.visit import Candidate, Visit
+from handrail.core.visit import Visit
 from handrail.records import events, limits
 from handrail.records.address import Address
 from handrail.records.failures import Failed, failure

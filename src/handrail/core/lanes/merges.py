@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from handrail.contract.model import CommandGate, Gate, Lanes
+from handrail.core.candidate import Candidate
 from handrail.core.gates.evals import task_eval
 from handrail.core.kernel import Task
 from handrail.core.lane import Lane, LaneGroup, LaneState, not_run
@@ -10,7 +11,7 @@ from handrail.core.lanes.admission import RunLane, admitted
 from handrail.core.retries import feedback_for
 from handrail.core.run import Cancelled
 from handrail.core.steps.judges import judge
-from handrail.core.visit import Candidate, Visit
+from handrail.core.visit import Visit
 from handrail.records import events
 from handrail.records.effects import Merge
 from handrail.records.failures import Failed, Failure, failure

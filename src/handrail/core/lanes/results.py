@@ -3,10 +3,10 @@
 from typing import Any
 
 from handrail.contract.model import Lanes
+from handrail.core.diffs import NO_DIFF
 from handrail.core.lane import Lane, LaneGroup
 from handrail.core.ledger import proof_view
-from handrail.core.run import NO_DIFF
-from handrail.core.visit import error_view
+from handrail.core.scopes import error_view
 from handrail.records.events import LaneChanged, StepStatus
 
 

@@ -7,13 +7,14 @@ from typing import Any
 from handrail.contract.datatypes.answers import AnswerShape
 from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.model import AgentWork, Pick, Step
+from handrail.core.candidate import Candidate
 from handrail.core.compensation import Compensations
+from handrail.core.diffs import NO_DIFF
 from handrail.core.kernel import Task
 from handrail.core.lane import Lane, LaneGroup
 from handrail.core.lanes.results import lane_result
-from handrail.core.run import NO_DIFF
 from handrail.core.steps.judges import consult
-from handrail.core.visit import Candidate, Visit
+from handrail.core.visit import Visit
 from handrail.records import events, limits
 from handrail.records.address import Address
 from handrail.records.failures import Failed, failure

@@ -7,13 +7,15 @@ from handrail.contract.datatypes.schemas import field_name
 from handrail.contract.datatypes.types import defaults
 from handrail.contract.model import UsesWork, Workflow
 from handrail.contract.templates.expressions import evaluate
+from handrail.core.candidate import Candidate
 from handrail.core.gates.evals import task_eval
 from handrail.core.kernel import Task
 from handrail.core.lane import Frame, Lane, LaneGroup, LaneState, not_run
 from handrail.core.lanes.admission import RunLane
 from handrail.core.run import Cancelled
+from handrail.core.scopes import lane_scope
 from handrail.core.steps.judges import judge
-from handrail.core.visit import Candidate, Visit, lane_scope
+from handrail.core.visit import Visit
 from handrail.records.failures import Failed, HandrailError, failure
 
 

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from handrail.contract.model import AgentWork, JudgeGate
+from handrail.core.candidate import Candidate
 from handrail.core.gates.evals import Judge, task_eval
 from handrail.core.gates.tests import doubt_to_give_back, notes_before_call
 from handrail.core.kernel import Task
@@ -13,7 +14,7 @@ from handrail.core.steps.caller import Caller
 from handrail.core.steps.persons_patch import try_patch
 from handrail.core.steps.questions import ANY_TEXT, ask
 from handrail.core.steps.repair import AnswerRepair, choose_repair
-from handrail.core.visit import Candidate, Visit
+from handrail.core.visit import Visit
 from handrail.evals.answer import Answer
 from handrail.records.effects import Call
 from handrail.records.envelope import Feedback
@@ -27,7 +28,8 @@ _FAILED_A_GATE = ("gate_failed", "judge_failed")
 
 def agent_step(visit: Visit, work: AgentWork, judge: Judge) -> Task[Candidate]:
     brief = Brief(visit, work)
-    if patch := visit.run.patches.pop(visit.address, None):
+    if patch := visit.history.patch:
+        visit.history.patch = None
         return (yield from try_patch(visit, brief, patch, judge))
     brief.notes = yield from notes_before_call(visit)
     return (yield from Attempts(visit, brief, judge, visit.lane.at.feedback).until_accepted())
@@ -127,7 +129,7 @@ class Attempts:
             visit.evals.append(Eval("task", False, "status"))
             code, agent = f"agent_{answer.status}", self._caller.name
             raise Failed(failure("eval_error", code, detail=candidate.summary, agent=agent))
-        visit.run.last_outputs[visit.address] = answer.output
+        visit.history.rejected_output = answer.output
         yield from task_eval(visit, candidate, visit.step.gates, self._judge)
         if (
             not self._doubted
@@ -136,7 +138,7 @@ class Attempts:
         ):
             self._doubted = _DoubtedWork(candidate, visit.evals)
             raise Failed(doubt)
-        del visit.run.last_outputs[visit.address]
+        visit.history.rejected_output = {}
         self._accept()
         return candidate
 
@@ -156,7 +158,8 @@ class Attempts:
         run, agent = self._visit.run, self._caller.agent
         if cause.code == "rate_limited":
             until = run.kernel.now + self._tries.delay(cause)
-            run.cooldowns[agent.name] = max(until, run.cooldowns.get(agent.name, 0))
+            cooldowns = run.agents.cooldowns
+            cooldowns[agent.name] = max(until, cooldowns.get(agent.name, 0))
         all_tried = self._caller.pass_turn()
         if cause.code == "context_full" and all_tried:
             raise Failed(cause)  # the same request would not fit next time either

@@ -29,7 +29,7 @@ def check_answer(
     """
     role, worked = brief.permissions, repairing.original if repairing else outcome
     candidate = visit.candidate = visit.candidate_of(worked.change, worked.effect)
-    candidate.agent, candidate.tools = agent, worked.tools
+    candidate.agent, candidate.tools, candidate.terms = agent, worked.tools, brief.terms
     if outcome.failure:
         _fail_as_the_provider_said(visit, outcome.failure, agent)
     try:

@@ -59,7 +59,7 @@ class Brief:
         }
         self.gates = [_gate_brief(gate, scope) for gate in visit.step.gates]
         self.notes: list[str] = []
-        visit.brief = {
+        self.terms = {
             "goal": self.goal,
             "constraints": self.constraints,
             "done_criteria": list(self.prose),

@@ -66,13 +66,13 @@ class Caller:
                 if unfunded:
                     may_be_free = False
                 else:
-                    run.outages[self.agent.name] = outcome.failure
+                    run.agents.outages[self.agent.name] = outcome.failure
                 continue
             if outcome.text is not None and not outcome.reused_from:
                 while cause := run.budget.unmeasured(outcome.usage, self.agent.name):
                     yield from run.pause(cause, visit.address)
             if call.key and not (outcome.failure and outcome.failure.class_ == "tool"):
-                run.times_answered[visit.address, call.key.request, call.key.tree] += 1
+                visit.history.answers[call.key.request, call.key.tree] += 1
             return outcome
 
     def _wait_for_agent(self, *, may_be_free: bool) -> Task[Failure | None]:
@@ -82,16 +82,16 @@ class Caller:
         """
         run = self._run
         while True:
-            if all(agent.name in run.outages for agent in self._agents):
-                causes = [run.outages[agent.name] for agent in self._agents]
+            if all(agent.name in run.agents.outages for agent in self._agents):
+                causes = [run.agents.outages[agent.name] for agent in self._agents]
                 soonest = min(causes, key=lambda cause: cause.retry_at or float("inf"))
                 yield from run.pause(soonest, self._visit.address)
                 self._turn = 0
                 continue
             yield from self._visit.wait_for_budget(for_call=not may_be_free)
-            if self.agent.name in run.outages:
+            if self.agent.name in run.agents.outages:
                 self._turn += 1
-            elif (until := run.cooldowns.get(self.agent.name, 0)) > run.kernel.now:
+            elif (until := run.agents.cooldowns.get(self.agent.name, 0)) > run.kernel.now:
                 yield from run.sleep_until(until)
             else:
                 return run.budget.exhausted(for_call=True) if may_be_free else None
@@ -99,7 +99,7 @@ class Caller:
     def _start(self, call: Call, strategy: str | None, unfunded: Failure | None) -> Call:
         visit, run, agent = self._visit, self._run, self.agent
         request, tree = request_digest(call), call.start_from or call.tree
-        key = CallKey(request, tree, run.times_answered[visit.address, request, tree])
+        key = CallKey(request, tree, visit.history.answers[request, tree])
         if not unfunded:
             run.budget.used["calls"] += 1
         started = events.CallStarted(

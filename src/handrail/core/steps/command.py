@@ -7,11 +7,13 @@ from msgspec import structs
 from handrail.contract.building.values import digest
 from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.model import CommandWork
+from handrail.core.candidate import Candidate
+from handrail.core.commands import command_failure
 from handrail.core.gates.evals import Judge, note_eval, policy_eval, task_eval, tool_eval
 from handrail.core.kernel import Task
 from handrail.core.retries import Tries
 from handrail.core.steps.questions import ask
-from handrail.core.visit import Candidate, Visit, command_failure
+from handrail.core.visit import Visit
 from handrail.evals.answer import read_output
 from handrail.records.effects import UNKNOWN_OUTCOMES, Once
 from handrail.records.failures import Failed, Failure, failure
@@ -53,8 +55,7 @@ def _run(visit: Visit, work: CommandWork, command: Command) -> Task[CommandFinis
     key, request = once_key(visit), digest([command.run, sorted(command.env.items())])[:32]
     plain = Once(key, visit=visit.lineage, request=request) if key else None
     # Only a person's `retry` brings a `once` step back, and so only they rerun a known failure.
-    has_failed = visit.address in visit.run.failed_once
-    once = plain and structs.replace(plain, after_failure=has_failed)
+    once = plain and structs.replace(plain, after_failure=visit.history.once_failed)
     while True:
         yield from visit.wait_for_budget(for_call=False)
         timeout = visit.timeout(visit.step.timeout)
@@ -84,7 +85,7 @@ def _run(visit: Visit, work: CommandWork, command: Command) -> Task[CommandFinis
             once = yield from _settle(visit, plain, str(work.command), outcome.failure)
         else:
             if key and not isinstance(outcome, Broke) and outcome.exit_code != 0:
-                visit.run.failed_once.add(visit.address)
+                visit.history.once_failed = True
             return outcome  # type: ignore[no-any-return]
 
 

@@ -5,10 +5,11 @@ from typing import Any
 from msgspec import to_builtins
 
 from handrail.contract.model import AgentWork, JudgeGate, Step
+from handrail.core.candidate import Candidate
 from handrail.core.kernel import Task
 from handrail.core.steps.agent import Attempts
 from handrail.core.steps.brief import Brief
-from handrail.core.visit import Candidate, Visit
+from handrail.core.visit import Visit
 from handrail.records import events
 from handrail.records.failures import Failed, failure
 
@@ -17,7 +18,7 @@ def judge(visit: Visit, gate: JudgeGate, candidate: Candidate) -> Task[dict[str,
     """Fails closed: a judge that gives no valid verdict has not passed the work."""
     lanes = to_builtins(candidate.lanes, enc_hook=dict)
     evidence = {"output": candidate.output, "lanes": lanes, "patch": candidate.diff["patch"]}
-    work = {**visit.brief, **{name: value for name, value in evidence.items() if value}}
+    work = {**candidate.terms, **{name: value for name, value in evidence.items() if value}}
     try:
         return (yield from consult(visit, gate.judge, candidate.tree, [work]))
     except Failed as failed:

@@ -1,9 +1,10 @@
 """`retry --patch`: a person's change as an agent step's next attempt, under the same gates."""
 
+from handrail.core.candidate import Candidate
 from handrail.core.gates.evals import Judge, policy_eval, task_eval, tool_eval
 from handrail.core.kernel import Task
 from handrail.core.steps.brief import Brief
-from handrail.core.visit import Candidate, Visit
+from handrail.core.visit import Visit
 from handrail.records.failures import Failed, failure
 from handrail.records.inputs import PersonsPatch
 
@@ -13,9 +14,9 @@ def try_patch(visit: Visit, brief: Brief, patch: PersonsPatch, judge: Judge) -> 
     visit.begin_attempt()
     candidate = visit.candidate = visit.candidate_of(patch.change, patch.evidence)
     candidate.agent, candidate.status = brief.work.role.name, "success"
-    candidate.summary = "A person's patch."
+    candidate.summary, candidate.terms = "A person's patch.", brief.terms
     # A patch has no answer, so later steps get the one that went with the rejected work.
-    candidate.output = visit.run.last_outputs.get(visit.address, {})
+    candidate.output = visit.history.rejected_output
     try:
         if patch.change.base != visit.tree:
             hint = "earlier steps were done again and left other files; retry with the patch again"

@@ -7,11 +7,12 @@ from msgspec import structs
 from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.model import Question
 from handrail.core import concurrency
+from handrail.core.candidate import Candidate
 from handrail.core.gates.evals import Judge, task_eval
 from handrail.core.kernel import Signal, Task, Wait
 from handrail.core.retries import Tries
 from handrail.core.run import OpenQuestion
-from handrail.core.visit import Candidate, Visit
+from handrail.core.visit import Visit
 from handrail.records import events
 from handrail.records.failures import Failed, failure
 from handrail.records.inputs import Answered

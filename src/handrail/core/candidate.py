@@ -1,0 +1,41 @@
+"""What one attempt offers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from handrail.contract.model import CommandGate
+from handrail.core.diffs import NO_DIFF, DiffView
+from handrail.core.lane import Lane
+from handrail.core.ledger import Ledger
+from handrail.records.facts import ToolUse
+from handrail.records.proof import Proof
+
+
+@dataclass(slots=True)
+class Candidate:
+    """What a step would commit."""
+
+    tree: str | None
+    output: Any = None
+    diff: DiffView = field(default_factory=lambda: NO_DIFF)
+    lanes: Any = None
+    agent: str | None = None
+    partial: bool = False
+    state: dict[str, Any] | None = None
+    status: str | None = None  # of an agent's answer
+    summary: str | None = None
+    terms: dict[str, Any] = field(default_factory=dict)  # what the agent was asked, for a judge
+    tools: Sequence[ToolUse] = ()
+    proof: Proof | None = None  # by the step's own gates
+    lasting: tuple[CommandGate, ...] = ()  # the gates with `always` that it passed
+    taken: Sequence[Lane] = ()  # the lanes whose work it holds
+    doubted: str = ""  # what the `tests` gate would tell an agent about its doubts
+
+    @property
+    def whole_proof(self) -> Proof | None:
+        """With those of its lanes."""
+        if not self.taken:
+            return self.proof
+        ledger = Ledger().with_lanes([lane.at.ledger for lane in self.taken], 0)
+        return (ledger.with_proof("", self.proof, 0) if self.proof else ledger).proof
