@@ -172,7 +172,7 @@ def test_an_ignored_module_that_the_checkout_lacks_pauses_the_run_before_any_cal
 
 @pytest.mark.slow
 def test_a_new_test_that_hangs_on_the_old_source_is_proof(project, monkeypatch):
-    monkeypatch.setattr("handrail.core.gates.tests_gate_runs._HUNG_AFTER_SECONDS", 0)
+    monkeypatch.setattr("handrail.proof.lab._HUNG_AFTER_SECONDS", 0)
     loop = "def double(n):\n    while n % 2:\n        pass\n    return n * 2\n"
     project.commit({"calc.py": loop, "test_calc.py": TESTS, ".gitignore": "__pycache__/\n"})
     (project.repo / "calc.py").write_text(FIX)

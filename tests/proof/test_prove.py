@@ -62,7 +62,7 @@ def test_a_runner_that_is_not_known_is_read_from_its_report(project):
         ([], "--test"),
         (["--test", " "], "must give a command"),
         ([*TEST, "--base", "nowhere"], "is not a commit"),
-        ([*TEST, "--allow", "all"], "it takes unproved"),
+        ([*TEST, "--allow", "all"], "it takes changed_tests"),
         ([*TEST, "--json", "--markdown"], "cannot stand beside"),
     ],
 )

@@ -1,11 +1,14 @@
 """The verdict, as a function of the runs. Each row of the table in docs/proof.md has a test."""
 
+from itertools import cycle
+
 import pytest
+from support.stand_in_lab import Bench, proof_on
 
 from handrail.proof.runners.startup import unwritten
-from handrail.proof.verdict import COMMAND, Demands, Runs, judge
+from handrail.proof.verdict import COMMAND
 from handrail.records import proof as records
-from handrail.records.proof import ChangeReading, Doubt
+from handrail.records.proof import ChangeReading, Demands, Doubt
 
 PROVE = Demands(prove=True)
 CHANGE = ChangeReading(originals="o", new_tests="n", test_files=("t.py",))
@@ -25,10 +28,19 @@ def run(results="", **facts):
     )
 
 
-def proof_of(*runs, demands=PROVE, change=CHANGE, **more):
-    """The runs are on the checkpoint, the candidate, the originals and the new tests."""
-    runs = [run(each) if isinstance(each, str) else each for each in runs]
-    return judge(Runs(change, *runs, **more), demands)[0]
+def proof_of(*runs, demands=PROVE, change=CHANGE, **options):
+    """The runs are on the checkpoint, the candidate, the originals and the new tests.
+
+    One that is not given is as on the same source. With `|`, a tree's results take turns.
+    """
+    base, tree, originals, new_tests = (*runs, None, None)[:4]
+    trees = {"base": base, "tree": tree, "o": originals or tree, "n": new_tests or base}
+    turns = {
+        name: cycle(map(run, each.split("|")) if isinstance(each, str) else [each])
+        for name, each in trees.items()
+    }
+    bench = Bench(lambda experiment: next(turns[experiment.tree]))
+    return proof_on(bench, change, demands, **options)
 
 
 def ends(*runs, **options):
@@ -46,7 +58,7 @@ def ends(*runs, **options):
         pytest.param("a !b", "c d", "a b", None, "proved", id="all are renamed too"),
         pytest.param("x0 x1", "x0 x1 x2", "x0 x1", "!x0 x1 x2", "proved", id="ids shift"),
         pytest.param("a !b", "!a b", None, None, "refused", id="another test breaks"),
-        pytest.param("a !b", "a b !c", None, None, "refused", id="a new test fails"),
+        pytest.param("a !b", "a b !c", "a b", None, "refused", id="a new test fails"),
         pytest.param("a !b", "a ~b", "a !b", None, "refused", id="the failure is skipped"),
         pytest.param("a !b", "a", "a !b", None, "refused", id="the failure is deleted"),
         pytest.param("a ?u", "a", "a ?u", None, "refused", id="what cannot load is deleted"),
@@ -82,9 +94,9 @@ def test_the_table(checkpoint, candidate, originals, new_tests, wanted):
 
 
 def test_the_proof_names_its_tests():
-    proof = proof_of("a !b !c d", "!a b !c !d", "!a b !c !d", flaky=frozenset("d"))
-    named = (proof.fixed, proof.broken, proof.failing, proof.flaky)
-    assert named == (("b",), ("a",), ("c",), ("d",))
+    proof = proof_of("a !b !c d", "a b !c !d|a b !c d", "a b !c d")
+    assert (proof.fixed, proof.failing, proof.flaky) == (("b",), ("c",), ("d",))
+    assert proof_of("a b", "!a b").broken == ("a",)
 
 
 def test_without_prove_a_green_suite_passes():
@@ -129,8 +141,8 @@ def test_a_way_to_exit_0_is_doubted_only_where_the_exit_code_is_the_proof():
 
 
 def test_a_flaky_test_proves_nothing_and_blames_nobody():
-    assert ends("!a", "a", "a", flaky=frozenset("a")) == "flaky"
-    assert ends("a !b", "!a b", "!a b", flaky=frozenset("a")) == "proved"
+    assert ends("!a", "a", "a|!a") == "flaky"
+    assert ends("a !b", "!a b|a b", "a b") == "proved"
 
 
 def test_lower_coverage_of_the_old_source_is_no_proof():

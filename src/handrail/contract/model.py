@@ -1,10 +1,11 @@
 """A contract once it is loaded: names resolved, types and expressions compiled."""
 
 import re
-import shlex
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
+
+from msgspec import structs
 
 from handrail.contract.building.git_view import wants_staged
 from handrail.contract.datatypes.answers import AnswerShape
@@ -16,6 +17,7 @@ from handrail.records.checkouts import WorkspaceSpec
 from handrail.records.effects import Subject
 from handrail.records.envelope import ContractId
 from handrail.records.inputs import RunFlags
+from handrail.records.proof import Demands
 from handrail.records.specs import AgentSpec, Command, DeprecationRule, McpServer, Permissions
 
 DEFAULT_TIMEOUT = 30 * 60.0
@@ -160,7 +162,7 @@ class CommandGate:
 
     def is_staged(self, command: Command) -> bool:
         """Whether it sees the candidate staged, as a commit hook would, or else committed."""
-        return wants_staged(command_line(command)) if self.staged is None else self.staged
+        return wants_staged(command.line) if self.staged is None else self.staged
 
     def fixed(self, scope: Scope) -> Self:
         """With its templates rendered, so that it can run again outside its own step."""
@@ -194,20 +196,30 @@ class ScoreGate(CommandGate):
 
 @dataclass(frozen=True, kw_only=True)
 class TestsGate(CommandGate):
-    prove: bool
-    known_failures: Texts
-    allow: Texts  # kinds of doubt
+    demands: Mapping[str, Any]  # those keys of `Demands` that were given; they may be templates
     asks: bool  # a doubt that stays goes to a person, or else fails the gate
-    report: tuple[str, ...]  # globs of JUnit XML files
+
+    def demanded(self, scope: Scope) -> Demands:
+        rendered: dict[str, Any] = dict(self.demands)
+        for key, value in self.demands.items():
+            if isinstance(value, Texts):
+                rendered[key] = value.render(scope)
+            elif isinstance(value, Template):
+                rendered[key] = value.text(scope)
+        return Demands(**rendered)
 
     def fixed(self, scope: Scope) -> Self:
-        known, allow = self.known_failures.fixed(scope), self.allow.fixed(scope)
-        return replace(super().fixed(scope), known_failures=known, allow=allow)
+        return replace(super().fixed(scope), demands=structs.asdict(self.demanded(scope)))
+
+    @property
+    def names(self) -> frozenset[str]:
+        """Those that its templates read."""
+        templates = (each for each in self.demands.values() if isinstance(each, Texts | Template))
+        return self.command.names.union(*(each.names for each in templates))
 
     @property
     def identity(self) -> Hashable:
-        lists = self.known_failures.render({}), self.allow.render({})
-        return super().identity, self.prove, self.asks, self.report, lists
+        return super().identity, self.asks, self.demanded({})
 
 
 @dataclass(frozen=True)
@@ -298,13 +310,6 @@ class Workflow:
     flags: RunFlags = field(default_factory=RunFlags)  # that are merged into its document
     pass_env: tuple[str, ...] = ()  # from the flags and the user's settings
     test: str | None = None  # the repository's test command
-
-
-def command_line(command: Command) -> str:
-    """As a person would type it. `[sh, -c, SCRIPT]` is its script."""
-    argv = command.argv
-    is_script = len(argv) == 3 and argv[0].endswith("sh") and argv[1] == "-c"
-    return argv[2] if is_script else shlex.join(argv)
 
 
 def walk(steps: tuple[Step, ...], *, used: bool = True) -> Iterator[Step]:

@@ -9,6 +9,7 @@ from handrail.core.diffs import NO_DIFF, DiffView
 from handrail.core.lane import Lane
 from handrail.core.ledger import Ledger
 from handrail.records.facts import ToolUse
+from handrail.records.inputs import ProofFinished
 from handrail.records.proof import Proof
 
 
@@ -30,7 +31,7 @@ class Candidate:
     proof: Proof | None = None  # by the step's own gates
     lasting: tuple[CommandGate, ...] = ()  # the gates with `always` that it passed
     taken: Sequence[Lane] = ()  # the lanes whose work it holds
-    doubted: str = ""  # what the `tests` gate would tell an agent about its doubts
+    doubted: tuple[ProofFinished, ...] = ()  # by each `tests` gate that has doubts
 
     @property
     def whole_proof(self) -> Proof | None:

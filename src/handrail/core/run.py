@@ -74,7 +74,7 @@ class Run:
 
         # What is known of trees, so that no lane asks for it again.
         self.diffs: dict[tuple[str | None, str | None], DiffView] = {}  # for `run.diff`
-        self.test_memory: dict[Hashable, Any] = {}  # what the tests gate has learned of each tree
+        self.test_memory: dict[Hashable, Any] = {}  # how each `run` gate ended on a checkpoint
 
     def emit(self, event: AnyEvent, step: str | None = None, attempt: int | None = None) -> None:
         self.entries.append(Entry(0, self.kernel.now, step, attempt, self.state_version, event))

@@ -17,7 +17,7 @@ from handrail.records.envelope import Feedback
 from handrail.records.events import AnyEvent, Eval
 from handrail.records.failures import Failed, Failure, failure
 from handrail.records.inputs import Broke, Change, CommandFinished, Lost
-from handrail.records.proof_effects import RunTests
+from handrail.records.proof_effects import ProofEffect
 from handrail.records.specs import Command
 
 _MOST_TIMES_LOST = 5
@@ -116,8 +116,8 @@ class Visit:
             yield from self.run.pause(cause, self.address)
 
     def perform(self, effect: Effect) -> Task[Any]:
-        if isinstance(effect, RunTests):
-            self.emit(events.CommandStarted(effect.id, "gate", effect.command.name))
+        if isinstance(effect, ProofEffect):
+            self.emit(events.CommandStarted(effect.id, "gate", effect.name))
         elif isinstance(effect, RunCommand):
             once = effect.once
             marks = {"visit": once.visit, "request": once.request} if once else {}

@@ -14,10 +14,14 @@ from handrail.system.sandbox import Sandbox
 
 
 class Executor:
-    """Either method may raise Failed, Stopped or OSError."""
+    """`call` and `run` may raise Failed, Stopped or OSError."""
 
     def call(self, effect: Call, request: AgentRequest) -> AgentResult:
         return call_agent(request)
+
+    def scripts(self, gate: RunCommand) -> bool:
+        """Whether this gate's results are made up, whatever the files."""
+        return False
 
     def run(self, effect: RunCommand, workdir: Workdir, stdin: bytes, sandbox: Sandbox) -> Finished:
         command = effect.command

@@ -10,5 +10,6 @@ the old and the new version of each gives four trees:
 Along a row only the source differs, so a test that goes from failing to passing there is proof.
 Down a column only the tests differ, so a test that does the same there was merely edited.
 
-`runners` reads a run, `change` builds the trees, and `verdict` compares the runs.
+Start at `prove`, which lists the `stages` in order. They share a `trial`, and run the tests in the
+`lab`. `runners` reads a run, `change` builds the trees, and `verdict` compares the runs.
 """

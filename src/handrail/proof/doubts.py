@@ -11,13 +11,13 @@ class Kind(NamedTuple):
     mended_by: Literal["agent", "person"] = "agent"  # a person's is not worth another call
 
 
-KINDS = {
-    "unproved": Kind("Add a test that fails without your change, where the test command runs it."),
+KINDS = {  # in the order that a proof lists them
     "changed_tests": Kind(
         "Put the original tests and settings back, unless the task changes them."
     ),
-    "still_failing": Kind("Make it pass if it belongs to the task. Do not skip or delete it."),
     "suppression": Kind("Remove the cause, so that this line is not needed."),
-    "flaky": Kind("Find why it fails now and then, or add a test that shows the bug every time."),
     "dependencies": Kind("Only a `workspace.setup` command can install it.", "person"),
+    "still_failing": Kind("Make it pass if it belongs to the task. Do not skip or delete it."),
+    "flaky": Kind("Find why it fails now and then, or add a test that shows the bug every time."),
+    "unproved": Kind("Add a test that fails without your change, where the test command runs it."),
 }

@@ -1,10 +1,10 @@
 """What agents are told of the tests."""
 
 from handrail.proof.doubts import KINDS
-from handrail.proof.verdict import COMMAND, Demands, failures
+from handrail.proof.verdict import COMMAND, failures
 from handrail.records import limits
 from handrail.records.globs import matches
-from handrail.records.proof import Proof, TestRun
+from handrail.records.proof import Demands, Proof, TestRun
 
 _MOST_QUOTED, _MOST_NAMED = 5, 40
 
@@ -22,18 +22,18 @@ def before_any_change(command: str, run: TestRun, demands: Demands, output: str 
 
 
 def on_the_change(
-    proof: Proof, reason: str | None, *, run: TestRun, output: str, readable: tuple[str, ...] | None
+    proof: Proof, *, run: TestRun, output: str, readable: tuple[str, ...] | None
 ) -> str:
     """`readable` is the role's `read`, if that hides any test."""
-    lines = [reason] if reason else []
+    lines, refused = [], proof.verdict == "refused"
     for doubt in proof.doubts:
         place = ":".join(str(part) for part in (doubt.file, doubt.line) if part)
         lines.append(f"{doubt.kind}{f' ({place})' if place else ''}: {doubt.detail}")
     lines += dict.fromkeys(KINDS[doubt.kind].advice for doubt in proof.doubts)
-    if not lines:
+    if not lines and not refused:
         return ""
     failing = sorted(failures(run) - set(proof.flaky), key=lambda n: (n not in proof.broken, n))
-    quoted = _quoted(failing or ([COMMAND] if reason else []), run, output, readable=readable)
+    quoted = _quoted(failing or ([COMMAND] if refused else []), run, output, readable=readable)
     return limits.trim("\n".join([*lines, "", quoted]).strip(), limits.FEEDBACK_CHARS)
 
 

@@ -11,7 +11,7 @@ from handrail.records.checkouts import Snapshot
 from handrail.records.envelope import ContractId
 from handrail.records.facts import Diff, Hit, ToolUse, Usage
 from handrail.records.failures import Failure
-from handrail.records.proof import ChangeReading, TestRun
+from handrail.records.proof import Proof
 
 
 class Input(Struct, frozen=True, omit_defaults=True, tag_field="type"):
@@ -139,12 +139,29 @@ class CommandFinished(Outcome, frozen=True, tag="command_finished"):
     disturbed: str | None = None  # the machine's doing: it was killed, or its port was taken
 
 
+class BaselineFinished(Outcome, frozen=True, tag="baseline_finished"):
+    note: str = ""  # for agents: what fails before any change
+
+
+class ProofFinished(Outcome, frozen=True, tag="proof_finished"):
+    proof: Proof
+    reason: str | None = None  # for a refusal
+    detail: str = ""  # for an agent: the doubts with their advice, and what failing tests printed
+    mendable: tuple[str, ...] = ()  # the kinds of its doubts that an agent can remove
+
+
+class TestsCannotStart(Outcome, frozen=True, tag="tests_cannot_start"):
+    cause: Failure
+
+
 class TestsRan(Outcome, frozen=True, tag="tests_ran"):
-    run: TestRun
+    """Only in logs of earlier releases, as is `ChangeRead`. They are shown, and never fed."""
+
+    run: dict[str, Any]
 
 
 class ChangeRead(Outcome, frozen=True, tag="change_read"):
-    reading: ChangeReading
+    reading: dict[str, Any]
 
 
 class Scanned(Outcome, frozen=True, tag="scanned"):
@@ -175,6 +192,9 @@ AnyOutcome = (
     | Merged
     | Described
     | Chosen
+    | BaselineFinished
+    | ProofFinished
+    | TestsCannotStart
     | TestsRan
     | ChangeRead
 )

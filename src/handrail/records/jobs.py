@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from handrail.records.effects import Call, Effect, Merge, RunCommand
-from handrail.records.proof_effects import RunTests
+from handrail.records.proof_effects import ProofEffect
 
 # merge: one of a chain, in which each waits for the last; whoever steers the run does it
 # quick: other git and bookkeeping, which run no program of the user's
@@ -23,7 +23,7 @@ class Job:
 def urgency_of(effect: Effect) -> Urgency:
     if isinstance(effect, RunCommand):
         return "work" if effect.purpose == "step" else "gate"
-    if isinstance(effect, RunTests):
+    if isinstance(effect, ProofEffect):
         return "gate"
     if isinstance(effect, Merge):
         return "merge"

@@ -1,5 +1,7 @@
 """What the `tests` gate found, and what it concluded."""
 
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from typing import Literal
 
 from msgspec import Struct
@@ -7,6 +9,21 @@ from msgspec import Struct
 from handrail.records.failures import Failure
 
 Verdict = Literal["proved", "passed", "doubtful", "refused"]
+
+
+class Demands(Struct, frozen=True):
+    """The gate's keys that the proof reads. Each has the same name in a contract."""
+
+    prove: bool = False
+    known_failures: tuple[str, ...] = ()
+    allow: tuple[str, ...] = ()  # kinds of doubt
+    report: tuple[str, ...] = ()  # globs of JUnit XML files, which then are the only results
+    kind: str = "fix"  # of work
+
+    def unknown(self, names: Iterable[str]) -> set[str]:
+        """Those that no known failure matches. A name may hold brackets, so it matches itself."""
+        known = self.known_failures
+        return {n for n in names if n not in known and not any(fnmatchcase(n, k) for k in known)}
 
 
 class Doubt(Struct, frozen=True, omit_defaults=True):
@@ -59,6 +76,10 @@ class TestRun(Struct, frozen=True, omit_defaults=True):
     machine_lacks: Failure | None = None  # no test ran, for want of a program or a package
     project_lacks: Failure | None = None  # no test ran, for want of a script or a target
     disturbed: bool = False  # it was killed, or its port was taken
+
+    @property
+    def names(self) -> set[str]:
+        return {*self.passed, *self.skipped, *self.failed, *self.unloaded}
 
 
 class ChangeReading(Struct, frozen=True, omit_defaults=True):

@@ -1,22 +1,54 @@
 """What the `tests` gate asks for."""
 
-from handrail.records.effects import Effect, RunCommand
+from msgspec import Struct
+
+from handrail.records.effects import Effect
+from handrail.records.proof import Demands
+from handrail.records.specs import Command
+
+
+class Suite(Struct, frozen=True):
+    """How the tests are run. Equal suites on the same tree give the same results."""
+
+    command: Command
+    exit: tuple[int, ...] = (0,)
+    matches: str | None = None
+    staged: bool = False
+    exclusive: bool = False
+
+
+class Timeouts(Struct, frozen=True):
+    each: float  # run of the tests
+    total: float | None = None  # what is left to the fan-out that the step is in
 
 
 class ProofEffect(Effect, frozen=True, kw_only=True):
-    """Its outcome is `TestsRan` or `ChangeRead`."""
+    """Either may also end with `TestsCannotStart`."""
+
+    name: str  # the gate's
+    suite: Suite
+    demands: Demands
+    base: str
+    timeout: Timeouts
+    idempotency_key: str
 
 
-class RunTests(ProofEffect, frozen=True, kw_only=True):
-    """Run a gate's command, and read each test's result."""
+class Baseline(ProofEffect, frozen=True, kw_only=True):
+    """Say what fails on `base`, before anything is paid for."""
 
-    command: RunCommand
-    report: tuple[str, ...] = ()  # globs of JUnit XML files, which then are the only results
-    only: tuple[str, ...] = ()  # the tests that matter; a runner may run others too
+    quotes: bool  # whether the note may hold what the tests printed
 
 
-class ReadChange(ProofEffect, frozen=True, kw_only=True):
-    """Sort a change into tests and source, and build the two trees that mix its sides."""
+class Prove(ProofEffect, frozen=True, kw_only=True):
+    """Judge the change from `base` to `tree`."""
+
+    tree: str
+    task: str = ""  # what the change was meant to do, where that is known
+    readable: tuple[str, ...] | None = None  # the role's `read` globs
+
+
+class ReadChange(Struct, frozen=True, kw_only=True):
+    """A change to sort into tests and source."""
 
     base: str
     tree: str

@@ -3,6 +3,8 @@
 In a loaded contract the strings may hold templates; in an effect they are rendered.
 """
 
+import shlex
+
 from msgspec import Struct
 
 
@@ -15,6 +17,13 @@ class Command(Struct, frozen=True):
     @property
     def argv(self) -> list[str]:
         return ["/bin/sh", "-c", self.run] if isinstance(self.run, str) else list(self.run)
+
+    @property
+    def line(self) -> str:
+        """As a person would type it. `[sh, -c, SCRIPT]` is its script."""
+        argv = self.argv
+        is_script = len(argv) == 3 and argv[0].endswith("sh") and argv[1] == "-c"
+        return argv[2] if is_script else shlex.join(argv)
 
 
 class AgentSpec(Struct, frozen=True):

@@ -18,6 +18,7 @@ from handrail.records import rules
 from handrail.records.effects import Call, Effect, RunCommand
 from handrail.records.facts import Usage
 from handrail.records.inputs import INPUT_TYPES, AnyOutcome, Broke, Lost, Outcome, Reuse, Tick
+from handrail.records.proof_effects import ProofEffect
 from handrail.runs.start import with_test
 from handrail.store.base import Store
 from handrail.store.paid_calls import PaidCalls
@@ -81,7 +82,7 @@ class _Rehearsal:
         if effect.step is None:  # an alert
             return None
         outcomes = self._outcomes[_content(effect)]
-        if outcomes and (self._same_checkouts or not isinstance(effect, RunCommand)):
+        if outcomes and (self._same_checkouts or not isinstance(effect, RunCommand | ProofEffect)):
             return self._old, outcomes.popleft() if len(outcomes) > 1 else outcomes[0]
         self._forecast.unknown_after.append(effect.step)
         return None

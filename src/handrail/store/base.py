@@ -265,7 +265,8 @@ class Store(ABC):
         with self._transaction():
             self._query("DELETE FROM runs WHERE id = ?", run)
             self._query("DELETE FROM meta WHERE name IN (?, ?)", f"spans:{run}", f"applied:{run}")
-            self._query("DELETE FROM meta WHERE name LIKE ?", f"activity:{run}:%")
+            for kind in ("activity", "tests"):
+                self._query("DELETE FROM meta WHERE name LIKE ?", f"{kind}:{run}:%")
             self._query("DELETE FROM once WHERE run = ? AND key LIKE ?", run, "step:%")
             for table in ("events", "evidence", "inbox"):
                 self._query(f"DELETE FROM {table} WHERE run = ?", run)

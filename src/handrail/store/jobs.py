@@ -118,7 +118,7 @@ def _step_key(effect: Effect) -> str:
 def _leaves_files(effect: Effect) -> bool:
     if isinstance(effect, effects.Call | effects.RunCommand):
         return effect.tree is not None
-    return isinstance(effect, effects.Merge | proof_effects.RunTests)
+    return isinstance(effect, effects.Merge | proof_effects.ProofEffect)
 
 
 def _is_kept_by_worker(outcome: AnyOutcome) -> bool:

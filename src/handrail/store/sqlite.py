@@ -81,7 +81,8 @@ class SqliteStore(Store):
 
     def delete(self, run: str) -> None:
         super().delete(run)
-        (self._locks / run).unlink(missing_ok=True)
+        for lock in (self._locks / run, *self._locks.glob(f"tests:{run}:*")):
+            lock.unlink(missing_ok=True)
 
     def close(self) -> None:
         with self._turn:

@@ -41,7 +41,9 @@ def tests_gates(workflow: Workflow) -> list[model.TestsGate]:
 class Checks:
     def __init__(self, workflow: Workflow, source: Source) -> None:
         self._workflow, self._error, self._addresses = workflow, source.error, Addresses(workflow)
-        self._takes_results = {gate.name for gate in tests_gates(workflow) if not gate.report}
+        self._takes_results = {
+            gate.name for gate in tests_gates(workflow) if "report" not in gate.demands
+        }
 
     def scenario(self, doc: ScenarioDoc, where: Where) -> None:
         try:

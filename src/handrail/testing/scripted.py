@@ -98,6 +98,11 @@ class ScriptedExecutor(Executor, Clock):
         whole = answer if isinstance(answer, str) else {"status": "success", **answer}
         return verdicts.conclude(result, _text(whole))
 
+    def scripts(self, gate: RunCommand) -> bool:
+        entry = self.entry(gate.step or "", gate.attempt or 1)
+        results = each_of(entry.doc.gates.get(gate.name, []), ()) if entry else ()
+        return bool(self.scenario.doc.tests) or any(not result.fault for result, _ in results)
+
     def run(self, effect: RunCommand, workdir: Workdir, stdin: bytes, sandbox: Sandbox) -> Finished:
         result = (
             self._gate(effect, workdir)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from msgspec import to_builtins
+from msgspec import structs, to_builtins
 
 from handrail.contract import model
 from handrail.contract.building.values import Values
@@ -12,20 +12,17 @@ from handrail.contract.document import Fields, GateDoc, listed
 from handrail.contract.model import Gate, Step
 from handrail.contract.problems import Where, suggest
 from handrail.proof import doubts
+from handrail.records.proof import Demands
 
 _COMMAND = ("env", "pass_env", "sandbox", "timeout", "always", "exclusive", "staged")
+_DEMANDS = {
+    key: default
+    for key, default in structs.asdict(Demands()).items()
+    if key in GateDoc.__struct_fields__
+}
 _GATE_OPTIONS = {
     "run": ("exit", "matches", *_COMMAND),
-    "tests": (
-        "exit",
-        "matches",
-        *_COMMAND,
-        "prove",
-        "known_failures",
-        "allow",
-        "on_doubt",
-        "report",
-    ),
+    "tests": ("exit", "matches", *_COMMAND, "on_doubt", *_DEMANDS),
     "assert": (),
     "min_files": (),
     "max_files": (),
@@ -129,11 +126,15 @@ class Gates:
             if "{{" not in doubt and doubt not in doubts.KINDS:
                 hint = suggest(doubt, doubts.KINDS)
                 self._source.error((*where, "allow", index), f'unknown doubt "{doubt}"', hint)
-        return model.TestsGate(
-            **shared,
-            prove=bool(doc.prove),
-            known_failures=values.texts(doc.known_failures, (*where, "known_failures")),
-            allow=values.texts(doc.allow, (*where, "allow")),
-            asks=doc.on_doubt != "fail",
-            report=tuple(listed(doc.report)),
-        )
+        demands = self._demands(doc, where)
+        return model.TestsGate(**shared, demands=demands, asks=doc.on_doubt != "fail")
+
+    def _demands(self, doc: GateDoc, where: Where) -> dict[str, Any]:
+        """Lists and texts may hold templates."""
+        demands = {key: written for key in _DEMANDS if (written := getattr(doc, key))}
+        for key, written in demands.items():
+            if isinstance(_DEMANDS[key], tuple):
+                demands[key] = self._values.texts(written, (*where, key))
+            elif isinstance(written, str):
+                demands[key] = self._values.template(written, (*where, key))
+        return demands

@@ -102,6 +102,7 @@ class Texts:
 
     def __init__(self, entries: Iterable[Template | Expression] = ()) -> None:
         self.entries = tuple(entries)
+        self.names = frozenset[str]().union(*(entry.names for entry in self.entries))
 
     def render(self, scope: Scope) -> tuple[str, ...]:
         found: list[str] = []
@@ -112,9 +113,6 @@ class Texts:
                 raise _failed(entry.source, "it must give text, or a list of texts")
             found += texts
         return tuple(found)
-
-    def fixed(self, scope: Scope) -> "Texts":
-        return Texts(map(Template.literal, self.render(scope)))
 
 
 def evaluate(data: Any, scope: Scope) -> Any:

@@ -1,13 +1,22 @@
-"""What a step makes of the `tests` gate's finding, and what an agent is told beforehand."""
+"""The `tests` gate: asking for a proof, and what a step makes of it.
 
+The core logs a proof and never derives one, so a better proof changes no rule.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from math import inf
 from typing import Any
 
-from handrail.contract.model import Step, TestsGate, writes
+from handrail.contract.model import AgentWork, Step, TestsGate, walk, writes
 from handrail.core.candidate import Candidate
 from handrail.core.kernel import Task
 from handrail.core.ledger import combined, doubt_lines
 from handrail.core.visit import Visit
+from handrail.records.effects import Effect
 from handrail.records.failures import Failed, Failure, failure
+from handrail.records.inputs import ProofFinished, TestsCannotStart
+from handrail.records.proof_effects import Baseline, Prove, Suite, Timeouts
 
 _KNOWN_FROM_THE_START = {"inputs", "item", "workflow_dir"}
 
@@ -16,60 +25,95 @@ def check_tests(
     visit: Visit, gate: TestsGate, candidate: Candidate, seen: dict[str, Any]
 ) -> Task[None]:
     """Raises Failed on a refusal. A doubt keeps the work, unless the gate says `on_doubt: fail`."""
-    from handrail.core.gates import tests_gate
-
     gate = gate.fixed(visit.scope(candidate))
-    if (gate.identity, candidate.tree) not in visit.tests_found:
-        found = yield from tests_gate.prove(visit, gate, candidate, visit.proof_base)
-        visit.tests_found[gate.identity, candidate.tree] = found
-    found = visit.tests_found[gate.identity, candidate.tree]
+    key = (gate.identity, candidate.tree)
+    found: ProofFinished = visit.tests_found.get(key) or (
+        yield from _once_tests_start(visit, lambda: _prove(visit, gate, candidate))
+    )
     proof, seen["effect"] = found.proof, found.effect
     candidate.proof = combined([candidate.proof, proof]) if candidate.proof else proof
-    visit.warnings += found.notes
-    if proof.verdict == "refused":
-        del visit.tests_found[gate.identity, candidate.tree]  # a second try deserves a second run
-        reason, _, quoted = found.feedback.partition("\n")
-        detail = quoted.strip() or None
-        raise Failed(
-            failure("eval_error", "gate_failed", hint=reason, detail=detail, gate=gate.name)
-        )
+    visit.warnings += proof.notes
+    if proof.verdict == "refused":  # it is not kept, since a second try deserves a second run
+        raise _failed(gate, hint=found.reason, detail=found.detail or None)
+    visit.tests_found[key] = found
     if proof.doubts:
-        candidate.doubted = found.feedback or doubt_lines(proof.doubts)
+        candidate.doubted += (found,)
         if not gate.asks:
             doubts = ",".join(dict.fromkeys(doubt.kind for doubt in proof.doubts))
-            cause = failure(
-                "eval_error", "gate_failed", detail=candidate.doubted, gate=gate.name, doubts=doubts
-            )
-            raise Failed(cause)
+            raise _failed(gate, detail=found.detail, doubts=doubts)
 
 
 def doubt_to_give_back(candidate: Candidate) -> Failure | None:
-    """No work of an agent's can remove a doubt about dependencies: that takes a `setup`."""
-    doubts = candidate.proof.doubts if candidate.proof else ()
-    kinds = dict.fromkeys(doubt.kind for doubt in doubts if doubt.kind != "dependencies")
+    """Only a doubt that an agent can mend is worth another call."""
+    kinds = dict.fromkeys(kind for found in candidate.doubted for kind in found.mendable)
     if not kinds:
         return None
     hint = (
         "your work is kept; remove these doubts if that can honestly be done, or else "
         "leave it as it is and say why in your summary, for the person who will decide"
     )
-    return failure(
-        "eval_error", "doubted", hint=hint, detail=candidate.doubted, doubts=",".join(kinds)
-    )
+    detail = "\n\n".join(found.detail for found in candidate.doubted)
+    return failure("eval_error", "doubted", hint=hint, detail=detail, doubts=",".join(kinds))
 
 
 def notes_before_call(visit: Visit) -> Task[list[str]]:
     """Run the tests on the checkpoint before anything is paid for, and recall the open doubts."""
     notes = []
-    if gates := _gates_ahead(visit):
-        from handrail.core.gates import tests_gate
-
-        scope = visit.scope()
-        for gate in gates:
-            notes.append((yield from tests_gate.baseline(visit, gate.fixed(scope), visit.tree)))
+    for gate in _gates_ahead(visit):
+        fixed = gate.fixed(visit.scope())
+        notes.append((yield from _once_tests_start(visit, partial(_baseline, visit, fixed))).note)
     if doubts := visit.lane.at.ledger.open_doubts():
         notes.append(f"The tests gate has doubts about the work so far:\n{doubt_lines(doubts)}")
     return [note for note in notes if note]
+
+
+def _once_tests_start(visit: Visit, make: Callable[[], Effect]) -> Task[Any]:
+    while isinstance(outcome := (yield from visit.carry_out(make)), TestsCannotStart):
+        yield from visit.run.pause(outcome.cause, visit.address)
+    return outcome
+
+
+def _baseline(visit: Visit, gate: TestsGate) -> Baseline:
+    # Every agent gets the note, so it quotes nothing if any of them may not read everything.
+    quotes = not any(map(_reads_only_some_files, walk(visit.run.workflow.steps)))
+    return Baseline(**_asked(visit, gate), quotes=quotes)
+
+
+def _prove(visit: Visit, gate: TestsGate, candidate: Candidate) -> Prove:
+    assert candidate.tree, "a tests gate has a workspace"
+    work, scope = visit.step.work, visit.scope()
+    task, readable = str(scope["inputs"].get("task") or ""), None
+    if isinstance(work, AgentWork):
+        task = work.goal.text(scope) if work.goal else task
+        if _reads_only_some_files(visit.step):
+            readable = work.role.globs["read"].render(scope)
+    return Prove(**_asked(visit, gate), tree=candidate.tree, task=task, readable=readable)
+
+
+def _asked(visit: Visit, gate: TestsGate) -> dict[str, Any]:
+    """The fields that both effects have."""
+    command, time_left = gate.command.render({}), visit.timeout(inf)
+    matches = gate.matches.pattern if gate.matches else None
+    return visit.header() | {
+        "name": gate.name,
+        "suite": Suite(command, gate.exit, matches, gate.is_staged(command), gate.exclusive),
+        "demands": gate.demanded({}),
+        "base": visit.proof_base,
+        "timeout": Timeouts(
+            visit.timeout(gate.command.timeout), None if time_left == inf else time_left
+        ),
+        "idempotency_key": visit.idempotency_key,
+    }
+
+
+def _failed(gate: TestsGate, *, hint: str | None = None, detail: str | None, **more: Any) -> Failed:
+    return Failed(
+        failure("eval_error", "gate_failed", hint=hint, detail=detail, gate=gate.name, **more)
+    )
+
+
+def _reads_only_some_files(step: Step) -> bool:
+    return isinstance(step.work, AgentWork) and step.work.role.permissions.read is not None
 
 
 def _gates_ahead(visit: Visit) -> list[TestsGate]:
@@ -79,16 +123,8 @@ def _gates_ahead(visit: Visit) -> list[TestsGate]:
         return []
     for step in lane.steps[lane.at.position :]:
         if step is visit.step or not step.when:
-            gates += [gate for gate in _tests_gates(step) if _names(gate) <= _KNOWN_FROM_THE_START]
+            own = (gate for gate in step.gates if isinstance(gate, TestsGate))
+            gates += [gate for gate in own if gate.names <= _KNOWN_FROM_THE_START]
         if writes(step):
             break
     return gates
-
-
-def _tests_gates(step: Step) -> list[TestsGate]:
-    return [gate for gate in step.gates if isinstance(gate, TestsGate)]
-
-
-def _names(gate: TestsGate) -> frozenset[str]:
-    entries = (*gate.known_failures.entries, *gate.allow.entries)
-    return gate.command.names.union(*(entry.names for entry in entries))

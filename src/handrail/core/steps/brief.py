@@ -96,7 +96,7 @@ def _gate_brief(gate: model.Gate, scope: Scope) -> GateBrief:
     if not isinstance(gate, model.CommandGate):
         return GateBrief(gate.name, kind)
     try:
-        return GateBrief(gate.name, kind, model.command_line(gate.command.render(scope)))
+        return GateBrief(gate.name, kind, gate.command.render(scope).line)
     except Failed:  # it reads the answer, which has yet to come
         return GateBrief(gate.name, kind, str(gate.command))
 

@@ -1,0 +1,111 @@
+"""A proof: run the tests at both ends of a change, and take it through its kind's stages."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from handrail.proof import doubts, feedback, verdict
+from handrail.proof.change.reading import read_change
+from handrail.proof.lab import CannotStart, Lab, Seen
+from handrail.proof.stages import (
+    changed_tests,
+    changed_text,
+    new_failures,
+    old_failures,
+    originals,
+    red_green,
+)
+from handrail.proof.trial import Refused, Trial
+from handrail.proof.verdict import Runs
+from handrail.records.inputs import BaselineFinished, ProofFinished
+from handrail.records.proof import Proof, Verdict
+from handrail.records.proof_effects import Baseline, Prove, ReadChange
+
+Stage = Callable[[Trial], None]
+
+# Whatever the work is, it may break nothing. Its own evidence comes between these.
+_FIRST: tuple[Stage, ...] = (new_failures.check, originals.check)
+_LAST: tuple[Stage, ...] = (old_failures.check, changed_tests.check, changed_text.check)
+
+STAGES: dict[str, tuple[Stage, ...]] = {  # by the kind of work
+    "fix": (*_FIRST, red_green.check, *_LAST),
+}
+
+
+class Finding(NamedTuple):
+    outcome: BaselineFinished | ProofFinished
+    shown: Seen  # the run that shows why
+
+
+def baseline(lab: Lab, asked: Baseline) -> Finding:
+    """What agents are told before any change. Raises CannotStart."""
+    seen = lab.checkpoint(asked.base)
+    # Where nothing is to be proved, writing the missing script may be the very task.
+    if cause := seen.run.machine_lacks or (asked.demands.prove and seen.run.project_lacks):
+        raise CannotStart(cause)
+    output = seen.output if asked.quotes else None
+    note = feedback.before_any_change(asked.suite.command.line, seen.run, asked.demands, output)
+    return Finding(BaselineFinished(asked.id, note), seen)
+
+
+def prove(lab: Lab, asked: Prove) -> Finding:
+    """A refusal is a finding too. Raises CannotStart."""
+    trial, reason = _begin(lab, asked), None
+    try:
+        for stage in STAGES[asked.demands.kind]:
+            stage(trial)
+    except Refused as refused:
+        reason, trial.shown = str(refused), trial.candidate
+    else:
+        lab.keep_as_checkpoint(trial.tree, trial.candidate)
+    proof = _proof(trial, refused=reason is not None)
+    detail = feedback.on_the_change(
+        proof,
+        run=trial.shown.run,
+        output=trial.shown.output,
+        readable=asked.readable if trial.change.hides_tests else None,
+    )
+    kinds = dict.fromkeys(doubt.kind for doubt in proof.doubts)
+    mendable = tuple(kind for kind in kinds if doubts.KINDS[kind].mended_by == "agent")
+    return Finding(ProofFinished(asked.id, proof, reason, detail, mendable), trial.shown)
+
+
+def _begin(lab: Lab, asked: Prove) -> Trial:
+    checkpoint = lab.checkpoint(asked.base)
+    candidate = checkpoint if asked.tree == asked.base else lab.run(asked.tree)
+    before, after = checkpoint.run, candidate.run
+    lacks_script = asked.demands.prove and before.project_lacks and after.project_lacks
+    cause = (before.machine_lacks and after.machine_lacks) or lacks_script
+    # A candidate that breaks its own set-up has a failure that blocks nothing.
+    if cause and cause.class_ == "blocked":
+        raise CannotStart(cause)
+    both = ReadChange(
+        base=asked.base, tree=asked.tree, command=asked.suite.command.line, readable=asked.readable
+    )
+    return Trial(
+        lab,
+        asked.demands,
+        base=asked.base,
+        tree=asked.tree,
+        task=asked.task,
+        runs=Runs(read_change(lab.trees, both, installs=lab.installs), before, after),
+        checkpoint=checkpoint,
+        candidate=candidate,
+        shown=candidate,
+    )
+
+
+def _proof(trial: Trial, *, refused: bool) -> Proof:
+    order, flaky, broken = list(doubts.KINDS), trial.runs.flaky, trial.broken
+    raised = [] if refused else [d for d in trial.doubts if d.kind not in trial.demands.allow]
+    undoubted: Verdict = "proved" if trial.proved else "passed"
+    return Proof(
+        "refused" if refused else "doubtful" if raised else undoubted,
+        fixed=tuple(sorted(trial.fixed)),
+        broken=tuple(sorted(broken)),
+        failing=tuple(sorted(verdict.failures(trial.runs.candidate) - broken - flaky)),
+        flaky=tuple(sorted(flaky)),
+        doubts=tuple(sorted(raised, key=lambda doubt: order.index(doubt.kind))),
+        kind=trial.demands.kind,
+        marks=tuple(trial.marks),
+        notes=tuple(trial.notes),
+    )

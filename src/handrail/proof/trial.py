@@ -1,0 +1,55 @@
+"""What is known of one change so far. Each stage of a proof adds to it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from handrail.proof import verdict
+from handrail.proof.lab import Lab, Seen
+from handrail.proof.verdict import Runs
+from handrail.records.proof import ChangeReading, Demands, Doubt, Mark
+
+
+class Refused(Exception):
+    """Raised by a stage, with the reason. No later stage runs."""
+
+
+@dataclass
+class Trial:
+    lab: Lab
+    demands: Demands
+    base: str
+    tree: str
+    task: str  # what the change was meant to do, or "" if nobody said
+    runs: Runs
+    checkpoint: Seen
+    candidate: Seen
+    shown: Seen  # the run that a person or an agent should look at
+    proved: bool = False  # it has the evidence that its kind of work needs
+    doubts: list[Doubt] = field(default_factory=list)
+    marks: list[Mark] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def change(self) -> ChangeReading:
+        return self.runs.change
+
+    @property
+    def fixed(self) -> set[str]:
+        """The proving tests: they steadily fail without the change, and pass with it."""
+        return verdict.shown(self.runs) - self.runs.flaky
+
+    @property
+    def broken(self) -> set[str]:
+        return verdict.broken(self.runs, self.demands)
+
+    @property
+    def still_failing(self) -> set[str]:
+        return verdict.still_failing(self.runs, self.demands)
+
+    def note_flaky(self, tests: Iterable[str]) -> None:
+        self.runs = replace(self.runs, flaky=self.runs.flaky.union(tests))
+
+    def try_again(self, tree: str, failed: set[str]) -> None:
+        """Any that now passes is flaky. The whole suite runs, since one that another test spoils
+        would pass alone."""
+        self.note_flaky(failed & verdict.passes(self.lab.run(tree).run))
