@@ -17,7 +17,7 @@ from handrail.records.inputs import AnyOutcome, RunStarted
 from handrail.records.settings import Settings
 from handrail.relay.advice import Relay
 from handrail.store.base import Store
-from handrail.system.passed_variables import passed_variables
+from handrail.system.environment import layered, passed_variables
 from handrail.system.process import Launcher
 from handrail.system.redaction import Redactor
 from handrail.system.text import storable
@@ -124,7 +124,7 @@ class RunContext:
             with self.workspace.checkout(
                 tree, launcher, only=only, supplies=supplies, base=base, staged=staged
             ) as checkout:
-                yield Workdir(checkout, checkout.launcher, env | checkout.env, turns)
+                yield Workdir(checkout, checkout.launcher, layered(env, checkout.env), turns)
 
     def redactor_with(self, env: dict[str, str]) -> Redactor:
         """Also knows the secrets among the variables that the contract gives a program."""

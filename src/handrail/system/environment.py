@@ -22,6 +22,7 @@ _ALLOWED = """
 
     PYENV_ROOT PYENV_VERSION CONDA_PREFIX CONDA_DEFAULT_ENV CONDA_EXE MAMBA_ROOT_PREFIX
     PIP_CACHE_DIR PIP_CONFIG_FILE PIP_CERT UV_CACHE_DIR UV_PYTHON UV_PYTHON_INSTALL_DIR UV_OFFLINE
+    PIP_NO_INDEX POETRY_CACHE_DIR
     NVM_DIR VOLTA_HOME FNM_DIR PNPM_HOME COREPACK_HOME BUN_INSTALL DENO_DIR
     npm_config_cache NPM_CONFIG_CACHE YARN_CACHE_FOLDER PLAYWRIGHT_BROWSERS_PATH
     CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN RUSTFLAGS RUSTDOCFLAGS RUSTC_WRAPPER CARGO_NET_OFFLINE
@@ -36,6 +37,7 @@ _ALLOWED = """
 # An address may hold a login. One that does is passed on only when `pass_env` names it.
 _ADDRESSES = """
     GOPROXY PIP_INDEX_URL PIP_EXTRA_INDEX_URL UV_INDEX_URL UV_DEFAULT_INDEX UV_EXTRA_INDEX_URL
+    PIP_FIND_LINKS UV_FIND_LINKS
     npm_config_registry NPM_CONFIG_REGISTRY YARN_NPM_REGISTRY_SERVER DOCKER_HOST
 """.split()  # noqa: SIM905
 _HOLDS_LOGIN = re.compile(r"(?<!ssh)://[^/\s]*@|\?")
@@ -44,7 +46,19 @@ _HOLDS_LOGIN = re.compile(r"(?<!ssh)://[^/\s]*@|\?")
 def child_environment(extra: Mapping[str, str], pass_env: Iterable[str] = ()) -> dict[str, str]:
     """A small allow-list, the variables that `pass_env` names or matches, then `extra`."""
     plain = [name for name in _ADDRESSES if not _HOLDS_LOGIN.search(os.environ.get(name, ""))]
-    names = [*_ALLOWED, *plain]
-    for glob in pass_env:
-        names += [name for name in os.environ if fnmatchcase(name, glob)]
-    return {**{name: os.environ[name] for name in names if name in os.environ}, **extra}
+    allowed = {name: os.environ[name] for name in (*_ALLOWED, *plain) if name in os.environ}
+    return layered(allowed | passed_variables(pass_env), extra)
+
+
+def passed_variables(globs: Iterable[str]) -> dict[str, str]:
+    names = {name for glob in globs for name in os.environ if fnmatchcase(name, glob)}
+    return {name: os.environ[name] for name in sorted(names)}
+
+
+def layered(users: Mapping[str, str], ours: Mapping[str, str]) -> dict[str, str]:
+    """Ours win, except that the user's PYTHONPATH arrives too, after our own entries."""
+    env = {**users, **ours}
+    if users.get("PYTHONPATH") and ours.get("PYTHONPATH"):
+        entries = f"{ours['PYTHONPATH']}{os.pathsep}{users['PYTHONPATH']}".split(os.pathsep)
+        env["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(entries))
+    return env

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from handrail.records.checkouts import Snapshot, WorkspaceSpec
 from handrail.records.facts import Diff
 from handrail.records.failures import Failed, HandrailError, failure
-from handrail.system.passed_variables import passed_variables
+from handrail.system.environment import passed_variables
 from handrail.system.text import readable
 from handrail.workspace.apply import working_tree
 from handrail.workspace.apply.branch import Branches

@@ -18,7 +18,7 @@ from handrail.workspace.git import trees
 from handrail.workspace.git.process import disk_errors, split
 from handrail.workspace.git.user_repo import UserRepo
 from handrail.workspace.git.visible_part import TreeFile, holds_exactly, narrowed
-from handrail.workspace.supplies import setup
+from handrail.workspace.supplies import environments, setup
 from handrail.workspace.supplies.supplies import Supplies
 
 if TYPE_CHECKING:
@@ -93,7 +93,9 @@ class Checkout:
         self.env["HANDRAIL_BASE"] = git.write(self._slot, under, committed)
         self.readable, self._has_history = git.objects(self._slot), bool(git.history)
         if supplies:
-            self.env |= supplies.environment(self.path)
+            self.env |= supplies.environment(self.path, self._files)
+        elif not self._is_partial:
+            self.env |= environments.pointed_at(self.path, self._source.root, (), self._files)
 
     def _supply(self, supplies: Supplies, git: GitDirectory, checkpoint: str) -> None:
         try:

@@ -18,7 +18,7 @@ from handrail.workspace.files import at, is_file, locked, mode_of, parents, remo
 from handrail.workspace.git import trees
 from handrail.workspace.git.object_store import ObjectStore
 from handrail.workspace.git.process import Git, GitError, join, split
-from handrail.workspace.supplies.environments import is_only_a_venv
+from handrail.workspace.supplies.virtualenvs import is_only_a_venv
 
 _LIST = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
 _LIST_IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")

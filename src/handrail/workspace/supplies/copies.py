@@ -14,7 +14,7 @@ from handrail.records.failures import Failed, failure
 from handrail.workspace.files import at, parents, remove
 from handrail.workspace.git.process import split
 from handrail.workspace.git.user_repo import UserRepo
-from handrail.workspace.supplies import environments, inventory
+from handrail.workspace.supplies import environments, inventory, virtualenvs
 from handrail.workspace.supplies.clones import clone
 from handrail.workspace.supplies.inventory import Inventory
 
@@ -37,7 +37,7 @@ def is_installed(path: Path) -> bool:
     """Whether an ignored path is a package manager's work, which is what `auto` stands for."""
     if path.name == "node_modules":
         return path.is_dir()
-    return bool(_LEFT_BY_INSTALLING.fullmatch(path.name)) or environments.is_venv(path)
+    return bool(_LEFT_BY_INSTALLING.fullmatch(path.name)) or virtualenvs.is_venv(path)
 
 
 def find(source: UserRepo, names: Iterable[str]) -> list[bytes]:
@@ -97,10 +97,12 @@ def update(repo: Path, work: Path, roots: Collection[bytes], last: Copied) -> Co
             _copy_file(repo, work, path + b"/" + name)
     for path, folder in original.folders.items():
         if b"pyvenv.cfg" in split(folder.files):
-            move = environments.mover(repo, work)
-            environments.relocate(at(work, path), at(repo, path).resolve(), move, fresh)
+            move = virtualenvs.mover(repo, work)
+            virtualenvs.relocate(at(work, path), at(repo, path).resolve(), move, fresh)
+            for packages in fresh.intersection(virtualenvs.site_folders(at(work, path))):
+                environments.hook_into(packages, work)
         elif path.endswith(b"node_modules/.bin") and at(work, path) in fresh:
-            environments.relocate_shims(at(work, path), environments.mover(repo, work))
+            virtualenvs.relocate_shims(at(work, path), virtualenvs.mover(repo, work))
     return Copied(original, inventory.take(work, roots, present))
 
 
@@ -127,7 +129,7 @@ def _moved_link(repo: Path, work: Path, path: bytes) -> bytes:
     if os.path.normpath(os.path.join(os.path.dirname(path), held)).startswith(b"../"):
         # As after `npm link`: from a checkout, the same steps would lead elsewhere.
         held = os.path.normpath(os.path.join(bytes(at(repo, path).parent), held))
-    return environments.mover(repo, work)(held)
+    return virtualenvs.mover(repo, work)(held)
 
 
 def _failed(name: str, error: Exception) -> Failed:

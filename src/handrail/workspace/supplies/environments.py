@@ -1,50 +1,125 @@
-"""Making installed tools use a checkout, and not the user's own tree."""
+"""The variables that make programs use a checkout, and leave what the user has installed alone.
+
+Every checkout has a virtualenv of its own first on PATH: the project's, if that was copied or set
+up, or else a thin one over the user's Python. So that is where any installer puts things. Each
+Python also runs `redirect.py` as it starts, which makes it import the project from the checkout.
+"""
 
 import os
 import re
 import shlex
 import shutil
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 from handrail.system.python_hook import unmeasured
-from handrail.workspace.files import make_usable, write_all
+from handrail.workspace.files import remove, write_all
+from handrail.workspace.supplies.interpreter import overlay, users_python
+from handrail.workspace.supplies.virtualenvs import is_venv, mover, site_folders
 
-_POINTERS = ("*.pth", "*.egg-link", "_*editable*.py", "*.dist-info/direct_url.json")
-_SHIELD = ".handrail-venv"
-_SHEBANG_BYTES = 125
-# What venv, virtualenv, uv and the packages installed by them put at a virtualenv's top.
-_VENV_FOLDERS = ("bin", "lib", "lib64", "include", "share", "etc", "man", "__pycache__")
-_VENV_ENTRIES = (*_VENV_FOLDERS, "pyvenv.cfg", ".gitignore", ".lock", "CACHEDIR.TAG")
+LASTING_VENV = ".handrail-venv"  # the thin one, where what it takes must outlast one use
+# Below these, a manifest is not the project's own.
+NOT_THE_PROJECT = frozenset(
+    b"fixtures __fixtures__ testdata examples node_modules vendor third_party".split()
+)
+_OURS = ".git/handrail"  # no part of the tree, and removed after each use
+_PYTHON_MANIFESTS = (b"/pyproject.toml", b"/setup.py", b"/setup.cfg")
+_NEVER_INSTALLED = (b"test", b"tests", b"docs", b"setup.py", b"conftest.py")
 _CARGO_FOLDERS = ("CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR")
+_SITECUSTOMIZE = "import _handrail; _handrail.divert_pip(); _handrail.redirect(); _handrail.chain()"
+# uv looks past any virtualenv if it is told to, as it is in many a CI script.
+_UV = """#!/bin/sh
+case " $* " in *" pip "*)
+    unset UV_PYTHON; export UV_SYSTEM_PYTHON=0
+    for word; do shift; [ "$word" = --system ] || set -- "$@" "$word"; done
+esac
+exec %s "$@"
+"""
 
 
-def pointed_at(work: Path, repo: Path, copied: Iterable[str]) -> dict[str, str]:
-    """The variables for programs that run in `work`."""
-    hook = work / ".git/handrail"
-    write_all(hook, {"sitecustomize.py": _redirection(work, repo, then="_chain()")})
-    env = {"PYTHONPATH": str(hook)} | _own_build_folders(work)
-    move = mover(repo, work)
+def pointed_at(
+    work: Path, repo: Path, copied: Iterable[str], files: Collection[bytes]
+) -> dict[str, str]:
+    """The variables for programs that run in `work`, which holds these files."""
+    ours, move = work / _OURS, mover(repo, work)
     moved = ((os.fsdecode(move(os.fsencode(folder))), folder) for folder in os.get_exec_path())
     path = [new if os.path.isdir(new) else old for new, old in moved]
-    own = [work / name for name in (*copied, ".venv", "venv", _SHIELD)]
-    if (active := _active_venv()) and active.is_relative_to(repo):
-        own.insert(0, work / active.relative_to(repo))  # of several, the one that the user chose
-    venv = next(filter(is_venv, own), None)
-    if not venv and active and _mentions(active, repo):
-        # PYTHONPATH alone is lost to `python -I`, and to a command that sets its own.
-        venv = hook / "venv"
+    env = _own_build_folders(work) | {
+        "PYTHONPATH": str(ours / "hook"),
+        "POETRY_VIRTUALENVS_CREATE": "true",  # where none is active; its settings may forbid it
+        "POETRY_VIRTUALENVS_OPTIONS_SYSTEM_SITE_PACKAGES": "true",
+        "UV_LINK_MODE": "copy",  # a hard link would share a writable file with uv's cache
+    }
+    python = users_python(repo)
+    own = [work / name for name in (*copied, ".venv", "venv")]
+    if python and python.programs.is_relative_to(repo):  # of several, the one that the user chose
+        own.insert(0, work / python.programs.parent.relative_to(repo))
+    venv = next((each for each in own if is_venv(each) and site_folders(each)), None)
+    # An active virtualenv binds Poetry, which otherwise looks for a Python that suits the project.
+    is_active = bool(venv or (python and python.is_active))
+    if not venv and python:
+        venv = work / LASTING_VENV if is_venv(work / LASTING_VENV) else ours / "venv"
         if not venv.exists():
-            _overlay(active, venv, _redirection(work, repo))
+            _thin_venv(venv, work, repo)
     if venv:
-        env["VIRTUAL_ENV"] = str(venv)
-        env["UV_LINK_MODE"] = "copy"  # a hard link would share a writable file with uv's cache
         path.insert(0, str(venv / "bin"))
+        env |= {"VIRTUAL_ENV": str(venv)} if is_active else {}
     if (work / "node_modules/.bin").is_dir():
         path.insert(0, str(work / "node_modules/.bin"))
+    path = [*_guarded_uv(ours / "bin", path), *path]
+    _write_hook(work, repo, files, spare=(venv or ours) / "diverted")
     return env | {"PATH": os.pathsep.join(path)}
+
+
+def make_lasting_venv(work: Path, repo: Path) -> None:
+    remove(work / LASTING_VENV)
+    _thin_venv(work / LASTING_VENV, work, repo)
+
+
+def hook_into(packages: Path, work: Path) -> None:
+    """PYTHONPATH alone is lost to `python -I`, and to a command that sets its own."""
+    lines = bytes(work / _OURS / "hook") + b"\nimport _handrail; _handrail.redirect()\n"
+    remove(packages / "~handrail.pth")
+    write_all(packages, {"~handrail.pth": lines})
+
+
+def _thin_venv(venv: Path, work: Path, repo: Path) -> None:
+    if python := users_python(repo):
+        overlay(python, venv)
+        hook_into(site_folders(venv)[0], work)
+
+
+def _write_hook(work: Path, repo: Path, files: Collection[bytes], spare: Path) -> None:
+    code = Path(__file__).with_name("redirect.py").read_text("utf-8")
+    facts = {"REPO": str(repo), "CHECKOUT": str(work), "SPARE": str(spare)}
+    code += f"globals().update({facts!a}, ROOTS={_import_roots(files)!a})"
+    modules = {"_handrail.py": code, "sitecustomize.py": _SITECUSTOMIZE}
+    hook = {name: unmeasured(source, "handrail redirect") for name, source in modules.items()}
+    write_all(work / _OURS / "hook", hook)
+
+
+def _import_roots(files: Collection[bytes]) -> dict[str, str]:
+    """Each package and module that the project could install, with the folder that holds it."""
+    projects = {os.path.dirname(path) for path in files if path.endswith(_PYTHON_MANIFESTS)}
+    projects = {b"", *(each for each in projects if NOT_THE_PROJECT.isdisjoint(each.split(b"/")))}
+    roots = projects | {os.path.join(each, b"src") for each in projects}
+    modules = (path.removesuffix(b"/__init__.py") for path in files if path.endswith(b".py"))
+    found = [parts for path in modules if (parts := path.rpartition(b"/"))[0] in roots]
+    return {
+        os.fsdecode(name): os.fsdecode(root)
+        for root, _, name in sorted(found, key=lambda parts: (-len(parts[0]), parts))
+        if name not in _NEVER_INSTALLED
+    }
+
+
+def _guarded_uv(folder: Path, path: list[str]) -> list[str]:
+    """The folder for PATH, if there is a uv to guard."""
+    if not (uv := shutil.which("uv", path=os.pathsep.join(path))):
+        return []
+    write_all(folder, {"uv": os.fsencode(_UV % shlex.quote(uv))})
+    (folder / "uv").chmod(0o755)
+    return [str(folder)]
 
 
 def _own_build_folders(work: Path) -> dict[str, str]:
@@ -55,109 +130,3 @@ def _own_build_folders(work: Path) -> dict[str, str]:
             if re.search(rb"(?m)^[^#\n]*\b(?:target|build)-dir\b", (home / name).read_bytes()):
                 return dict.fromkeys(_CARGO_FOLDERS, str(work / "target"))
     return {}
-
-
-def shield(work: Path, repo: Path) -> None:
-    """So that a `pip install` in setup lands in the checkout, and not in the user's virtualenv."""
-    if (active := _active_venv()) and not os.path.lexists(work / _SHIELD):
-        _overlay(active, work / _SHIELD, _redirection(work, repo))
-
-
-def is_venv(folder: Path) -> bool:
-    return os.path.exists(folder / "pyvenv.cfg")
-
-
-def is_only_a_venv(folder: Path, ignored: Container[Path]) -> bool:
-    """After `python -m venv .` the folder also holds the user's source."""
-    return is_venv(folder) and all(
-        entry.name in _VENV_ENTRIES or entry in ignored for entry in folder.iterdir()
-    )
-
-
-def _active_venv() -> Path | None:
-    python = shutil.which("python") or shutil.which("python3")
-    prefix = Path(python).absolute().parent.parent if python else None
-    return prefix if prefix and is_venv(prefix) else None
-
-
-def _pointers(venv: Path) -> list[Path]:
-    return [path for name in _POINTERS for path in venv.glob(f"lib/*/site-packages/{name}")]
-
-
-def _mentions(venv: Path, repo: Path) -> bool:
-    texts = (path.read_bytes() for path in _pointers(venv) if path.is_file())
-    named = (path for text in texts for path in re.findall(rb"/[^\n\0'\"]+", text))
-    return any(Path(os.fsdecode(os.path.realpath(path))).is_relative_to(repo) for path in named)
-
-
-def _redirection(work: Path, repo: Path, then: str = "") -> bytes:
-    code = Path(__file__).with_name("redirect.py").read_text("utf-8")
-    return unmeasured(f"{code}_redirect({str(repo)!a}, {str(work)!a})\n{then}", "handrail redirect")
-
-
-def _overlay(original: Path, venv: Path, redirection: bytes) -> None:
-    """A virtualenv that borrows the packages of another, and runs `redirection` as it starts."""
-    write_all(venv, {"pyvenv.cfg": (original / "pyvenv.cfg").read_bytes(), ".gitignore": b"*\n"})
-    for packages in original.glob("lib/*/site-packages"):
-        start = f"import site; site.addsitedir({str(packages)!a}); import _handrail\n"
-        contents = {"~handrail.pth": start.encode(), "_handrail.py": redirection}
-        write_all(venv / packages.relative_to(original), contents)
-    (venv / "bin").mkdir()
-    for program in (original / "bin").iterdir():
-        if _is_script(program):
-            shutil.copy(program, venv / "bin")
-        else:
-            (venv / "bin" / program.name).symlink_to(program.resolve())
-    relocate(venv, original, lambda text: text)
-
-
-def _is_script(path: Path) -> bool:
-    if path.is_symlink() or not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return b"\0" not in file.read(512)
-
-
-@cache
-def mover(old: Path, new: Path) -> Callable[[bytes], bytes]:
-    """Rewrites each mention of one folder into the other."""
-    mention = re.compile(rb"(?<![\w.-])" + re.escape(bytes(old)) + rb"(?![^/\s'\":])")
-    return lambda text: mention.sub(lambda _: bytes(new), text)
-
-
-def relocate(
-    venv: Path, original: Path, move: Callable[[bytes], bytes], fresh: Container[Path] | None = None
-) -> None:
-    """Point a copied virtualenv's scripts and editable installs at its new place.
-
-    With `fresh`, only in those folders: the rest were done before.
-    """
-    itself = mover(original, venv)
-    for path in (*venv.glob("bin/*"), *_pointers(venv)):
-        if fresh is None or path.parent in fresh:
-            script = path.parent.name == "bin"
-            _rewrite(path, (lambda text: _runnable(itself(text), venv)) if script else move)
-
-
-def relocate_shims(folder: Path, move: Callable[[bytes], bytes]) -> None:
-    """pnpm fills node_modules/.bin with scripts that name the project's folder."""
-    for path in folder.iterdir():
-        _rewrite(path, move)
-
-
-def _rewrite(path: Path, change: Callable[[bytes], bytes]) -> None:
-    if _is_script(path) and (changed := change(text := path.read_bytes())) != text:
-        make_usable(path)
-        path.write_bytes(changed)
-
-
-def _runnable(script: bytes, venv: Path) -> bytes:
-    """A script for this virtualenv's Python, by whatever name it knew the original's."""
-    first, _, rest = script.partition(b"\n")
-    if not re.fullmatch(rb"#!/.+/bin/python[\d.]*", first):
-        return script
-    python = bytes(venv / "bin/python")
-    if len(python) <= _SHEBANG_BYTES and b" " not in python:
-        return b"#!%s\n%s" % (python, rest)
-    quoted = os.fsencode(shlex.quote(os.fsdecode(python)))  # a first line cannot hold this path
-    return b"#!/bin/sh\n'''exec' %s \"$0\" \"$@\"\n' '''\n%s" % (quoted, rest)

@@ -8,7 +8,7 @@ both, and makes again what does not match.
 import hashlib
 import os
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, TypeVar
 import msgspec
 
 from handrail.records.checkouts import WorkspaceSpec
-from handrail.system.passed_variables import passed_variables
+from handrail.system.environment import layered, passed_variables
 from handrail.workspace.checkouts.pool import Slot
 from handrail.workspace.files import at, parents, remove
 from handrail.workspace.git.process import Git
@@ -94,10 +94,8 @@ class Supplies:
         record = _Record(recipe, made=copied.copy, in_the_way=parents(self.copied) & tracked)
         if self._spec.setup:
             lend_git()  # a version may come from the tags
-            environments.shield(slot.work, repo)
-            before = _untracked(slot, tracked, copied.copy)
-            record.made = self._set_up(slot, tracked, before, launcher)
-            record.only_for = self._lifetime(slot.work, before, record.made)
+            record.made = self._set_up(slot, tracked, copied.copy, launcher)
+            record.only_for = self._lifetime(slot.work, copied.copy, record.made)
         _save(slot.folder / "supplies", record)
         (slot.folder / "recipe").write_text(recipe)
         return set(record.made.roots)
@@ -108,17 +106,22 @@ class Supplies:
         record = _load(slot.folder / "supplies", _Record)
         return bool(record and inventory.restored(slot.work, record.made))
 
-    def environment(self, work: Path) -> dict[str, str]:
+    def environment(self, work: Path, files: Collection[bytes]) -> dict[str, str]:
         # A virtualenv that `auto` found further down belongs to one part of the project only.
         named = [os.fsdecode(path) for path in self.copied if b"/" not in path]
-        return environments.pointed_at(work, self._source.root, (*self._spec.copy, *named))
+        return environments.pointed_at(work, self._source.root, (*self._spec.copy, *named), files)
 
     def _set_up(
         self, slot: Slot, tracked: set[bytes], before: Inventory, launcher: "Launcher"
     ) -> Inventory:
         ours = {"HANDRAIL_RUN": self._run, "HANDRAIL_REPO": str(self._source.root)}
+        environments.make_lasting_venv(slot.work, self._source.root)
+        unused = inventory.take(slot.work, [os.fsencode(environments.LASTING_VENV)], Inventory())
         for command in self._spec.setup:
-            setup.run(command, slot.work, self._env | ours | self.environment(slot.work), launcher)
+            env = layered(self._env, ours | self.environment(slot.work, tracked))
+            setup.run(command, slot.work, env, launcher)
+        if inventory.take(slot.work, unused.roots, unused).content == unused.content:
+            remove(slot.work / environments.LASTING_VENV)
         made = _untracked(slot, tracked, before)
         return _untracked(slot, tracked, made) if setup.unshare(slot.work, made) else made
 
