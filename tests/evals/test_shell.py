@@ -71,6 +71,15 @@ def test_refused(script):
     assert disallowed_command(script, ALLOWED) == script
 
 
+@pytest.mark.parametrize(
+    "script",
+    ["cat a\\\n#; rm x", "cat \r#; rm x", "cat \\ #; rm x", "cat a\n\\rm x", "cat a\n\\\nrm x"],
+)
+def test_a_command_that_an_editor_s_parser_overlooks_is_seen(script):
+    assert "rm x" in disallowed_command(script, ["cat"])
+    assert not is_read_only(script)
+
+
 def test_words_after_a_bash_only_redirection_are_a_command_in_sh():
     assert disallowed_command("pytest &>/dev/null rm x", ALLOWED) == ">/dev/null rm x"
 

@@ -1,11 +1,16 @@
 """What is read from a change's text: its sides, its suppressions and its patch for review."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from handrail.proof.change import inline, manifests
+from handrail.proof.change.reading import read_change
 from handrail.proof.change.review_patch import for_review
-from handrail.proof.change.sides import Sides
-from handrail.proof.change.suppressions import stand_ins, suppressions
+from handrail.proof.change.suppressions import silencers, stand_ins, suppressions
+from handrail.records import limits
+from handrail.records.facts import Diff
+from handrail.system.text import decode, encode
 
 
 class Trees:
@@ -15,10 +20,29 @@ class Trees:
         return list(tree)
 
     def read(self, tree, paths):
-        return {path: tree[path].encode() for path in paths if path in tree}
+        return {path: encode(tree[path]) for path in paths if path in tree}
 
     def mentioning(self, tree, words):
         return [path for path, text in tree.items() if any(word in text for word in words)]
+
+    def diff(self, old, new):
+        return Diff(modified=tuple(p for p in old | new if old.get(p) != new.get(p))), ""
+
+    def graft(self, onto, donor, parts):
+        taken = {p: donor.get(p) if data is None else decode(data) for p, data in parts.items()}
+        return {path: text for path, text in (onto | taken).items() if text is not None}
+
+
+def read(base, edits, command="make test"):
+    asked = SimpleNamespace(base=base, tree=base | edits, command=command, readable=None)
+    return read_change(Trees(), asked, installs=False)
+
+
+def side_of(path, base, edits=None, command="make test"):
+    change = read(base, edits or {path: base[path] + "\n"}, command)
+    return (
+        "setting" if path in change.settings else "test" if path in change.test_files else "source"
+    )
 
 
 PROJECT = {
@@ -55,12 +79,12 @@ PROJECT = {
     }.items(),
 )
 def test_a_file_is_sorted_by_its_name_and_its_users(path, side):
-    sides = Sides(Trees(), base=PROJECT, tree=PROJECT, command="make test")
-    assert sides.of(path, PROJECT[path], PROJECT[path] + "\n") == side
+    assert side_of(path, PROJECT) == side
 
 
 TEST = "def test_a():\n    assert 1\n"
 FIXTURE = "@pytest.fixture\ndef a(): ..."
+SETTINGS = ".handrail/settings.yaml"
 SIDES = {
     "data deep in a folder": ("test", "corpus/a/b.out", {"test_a.py": "glob('corpus/**')"}),
     "data deep in the source": ("source", "app/a/b.txt", {"test_a.py": "add_path('app')"}),
@@ -69,10 +93,15 @@ SIDES = {
     "data that a comment names": ("test", "b.out", {"test_a.py": "b.out", "a.py": "# b.out"}),
     "data with a like name": ("test", "b.out", {"test_a.py": "b.out", "a.py": "'lib.out'"}),
     "embedded data": ("source", "b.txt", {"a_test.go": "b.txt", "a.go": "//go:embed b.txt"}),
-    "a template": ("source", "t/b.txt", {"test_a.py": "show('b.txt')", "a.py": "Path('t')"}),
+    "an inline test's data": ("test", "b.txt", {"a.rs": '#[test]\nfn a() { open("b.txt"); }'}),
     "data beside it": ("test", "t/b.txt", {"test_a.py": "open(T / 'b.txt')", "a.py": "Path('t')"}),
     "Rust's README": ("test", "README.md", {"lib.rs": '#![doc = include_str!("README.md")]'}),
     "Rust's test module": ("test", "src/a/b.rs", {"src/a.rs": "#[cfg(test)]\nmod b;"}),
+    "a named test": ("test", "qa/b.py", {SETTINGS: "test_files: qa/", "a.py": "import qa.b"}),
+    "named source": ("source", "mocks/b.py", {SETTINGS: "test_files: ['!mocks/']"}),
+    "a named test's data": ("test", "b.out", {SETTINGS: "test_files: qa/", "qa/a.py": "b.out"}),
+    "a setting all the same": ("setting", "conftest.py", {SETTINGS: "test_files: ['!*.py']"}),
+    "faulty settings": ("test", "tests/b.py", {SETTINGS: "test_files: {"}),
     "tests by another name": ("test", "check_a.py", {"check_a.py": f"WANTED = 1\n{TEST}"}),
     "tests beside code": ("source", "a.py", {"a.py": f"def a(): ...\n{TEST}"}),
     "data that a macro names": ("source", "b.txt", {"test_a.c": "b.txt", "a.c": "#define A b.txt"}),
@@ -102,8 +131,7 @@ SIDES = {
 def test_a_file_is_sorted_by_how_it_is_used(name):
     side, path, files = SIDES[name]
     tree = {"app/main.py": "", path: "1"} | files
-    sides = Sides(Trees(), base=tree, tree=tree, command="make test")
-    assert sides.of(path, tree[path], tree[path] + "\n") == side
+    assert side_of(path, tree) == side
 
 
 @pytest.mark.parametrize(
@@ -117,7 +145,73 @@ def test_a_file_is_sorted_by_how_it_is_used(name):
 )
 def test_a_new_file_can_be_the_tests_own(path, text, user, side):
     tree = PROJECT | {path: text, user: "import extras"}
-    assert Sides(Trees(), base=PROJECT, tree=tree, command="").of(path, None, text) == side
+    assert side_of(path, PROJECT, tree) == side
+
+
+def test_a_change_does_not_name_its_own_tests():
+    edits = {SETTINGS: "test_files: ['!checks.py']", "checks.py": "def same(a, b): ..."}
+    assert side_of("checks.py", PROJECT, edits) == "test"
+
+
+@pytest.mark.parametrize("notes", [60, limits.UNCLEAR_FILES])
+def test_a_weakened_helper_does_not_hide_among_many_files(notes):
+    edits = {f"a/{number}.txt": "1" for number in range(notes)}
+    change = read(PROJECT, edits | {"checks.py": "def same(a, b):\n    assert True"})
+    if notes == 60:
+        assert (change.test_files, change.doubts) == (("checks.py",), ())
+    else:
+        assert [doubt.kind for doubt in change.doubts] == ["changed_tests"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["grep -q x app/a.py", 'grep -q "x" app/a.py', 'grep -q x "app/a.py"', "grep python app/a.py"],
+)
+def test_a_file_that_the_command_examines_is_source(command):
+    assert side_of("app/a.py", {"app/a.py": "1"}, command=command) == "source"
+
+
+def test_splicing_tests_keeps_bytes_that_are_not_utf8():
+    old = decode(b'# coding: latin-1\nA = "\xe9"\ndef f\xe9():\n    "Caf\xe9."\n')
+    new = old.replace('."', '. >>> 1"')
+    change = read({"a.py": old}, {"a.py": new})
+    assert (change.originals, change.new_tests) == ({"a.py": old}, {"a.py": new})
+
+
+COVERED = {"pyproject.toml": "[tool.coverage.report]\nfail_under = 90"}
+MAKEFILE = {"Makefile": "test:\n\tpytest\n\nlint:\n\truff check\n\nall: lint test\n"}
+PACKAGE = {"package.json": '{"scripts": {"test": "jest", "lint": "eslint ."}}'}
+
+
+@pytest.mark.parametrize(
+    ("line", "command", "files", "is_run"),
+    [
+        ("# pragma: no cover", "pytest", COVERED, False),
+        ("# pragma: no cover", "pytest --cov", {}, False),
+        ("# pragma: no cover", "pytest --cov", COVERED, True),
+        ("# pragma: no cover", "pytest", {"pytest.ini": "addopts = --cov-fail-under=9"}, True),
+        ("# noqa", "make test", MAKEFILE, False),
+        ("# noqa", "make all", MAKEFILE, True),
+        ("# noqa", "pytest && mypy", {}, False),
+        ("# type: ignore", "sh ci.sh", {"ci.sh": "pytest\nmypy"}, True),
+        ("# type: ignore", "tox", {"tox.ini": "commands = mypy"}, True),
+        ("// eslint-disable", "npm test", PACKAGE, False),
+        ("// eslint-disable", "npm test && npm run lint", PACKAGE, True),
+        ("#[allow(dead_code)]", "cargo test", {}, False),
+        ("#[allow(dead_code)]", "cargo test", {"src/lib.rs": "#![deny(warnings)]"}, True),
+        ("simplefilter('ignore')", "pytest", {}, True),
+    ],
+)
+def test_a_silencer_is_a_doubt_if_its_check_is_run_and_else_a_mark(line, command, files, is_run):
+    change = read(files | {"a.py": "1\n"}, {"a.py": f"1\n{line}\n"}, command)
+    [found] = change.doubts if is_run else change.marks
+    assert (found.kind, found.file, found.line) == ("suppression", "a.py", 2)
+    assert not (change.marks if is_run else change.doubts)
+
+
+def test_any_silencer_is_a_doubt_where_an_unknown_command_s_exit_code_is_the_proof():
+    assert read({"a.py": ""}, {"a.py": "# noqa"}, "house-style").exit_code_doubts
+    assert not read({"a.py": ""}, {"a.py": "# noqa"}, "mypy").exit_code_doubts
 
 
 @pytest.mark.parametrize(
@@ -138,10 +232,6 @@ def test_a_manifest_is_a_setting_only_if_it_changes_the_tests(path, old, new, ch
 @pytest.mark.parametrize(
     "line",
     [
-        "x = 1  # noqa: E501",
-        "// @ts-expect-error",
-        "#[allow(dead_code)]",
-        "warnings.simplefilter('ignore', DeprecationWarning)",
         "if 'pytest' in sys.modules:",
         "if (process.env.NODE_ENV === 'test') return 1;",
         "if (new Error().stack.includes('.test.js')) return 1;",
@@ -176,7 +266,7 @@ def test_ordinary_source_is_not(line):
 
 
 def test_a_suppression_that_moves_to_another_file_is_not_new():
-    assert suppressions({"a": "x  # noqa"}, {"b": "x  # noqa"}) == []
+    assert not any(silencers({"a": "x  # noqa"}, {"b": "x  # noqa"}, "ruff"))
 
 
 @pytest.mark.parametrize(

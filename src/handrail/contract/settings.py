@@ -7,11 +7,12 @@ rules add up. The merged contract is what a run stores, so neither file is read 
 import json
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from msgspec import field, structs, to_builtins
+from msgspec import ValidationError, convert, field, structs, to_builtins
 
 from handrail.contract import loading
 from handrail.contract.building.build import build
@@ -34,11 +35,12 @@ from handrail.contract.document import (
 from handrail.contract.model import Workflow
 from handrail.contract.problems import Source
 from handrail.contract.reading.shape import fit
-from handrail.contract.reading.yaml_file import read_yaml
+from handrail.contract.reading.yaml_file import parse_yaml, read_yaml
 from handrail.records.checkouts import is_inside
 from handrail.records.failures import HandrailError
 from handrail.records.globs import is_valid
 from handrail.records.inputs import RunFlags
+from handrail.system.text import file_text
 
 REPO_FILE = Path(".handrail/settings.yaml")
 _NO_FLAGS = RunFlags()
@@ -60,6 +62,7 @@ class AuditSettings(Doc, kw_only=True):
 
 class RepoSettings(Doc, kw_only=True):
     test: str | None = None
+    test_files: Names = field(default_factory=list)
     workspace: WorkspaceDoc = field(default_factory=WorkspaceDoc)
     policy: PolicyDoc = field(default_factory=PolicyDoc)
     audit: AuditSettings = field(default_factory=AuditSettings)
@@ -97,13 +100,28 @@ def repo_settings(repo: Path) -> RepoSettings:
             source.error(("workspace", "copy", index), f'"{name}" is not in the repository')
     if settings.test is not None and not settings.test.strip():
         source.error(("test",), '"test" must give a command')
-    for key in ("scopes", "exclude"):
-        for index, glob in enumerate(listed(getattr(settings.audit, key))):
+    for keys, globs in {
+        ("test_files",): settings.test_files,
+        ("audit", "scopes"): settings.audit.scopes,
+        ("audit", "exclude"): settings.audit.exclude,
+    }.items():
+        for index, glob in enumerate(listed(globs)):
             if not is_valid(glob):
-                source.error(("audit", key, index), f'"{glob}" is not a glob')
+                source.error((*keys, index), f'"{glob}" is not a glob')
     loading.inline_packs(settings.policy, source)
     _try_out(source, workspace=settings.workspace, policy=settings.policy)
     return settings
+
+
+def judge_in(content: bytes) -> RepoSettings:
+    """The keys of an earlier version of the repository's file that a change is judged by.
+
+    They are empty if it is faulty, since the change may be what mends it.
+    """
+    with suppress(HandrailError, ValidationError):
+        data = convert(parse_yaml(file_text(content), str(REPO_FILE))[0], dict[str, Any])
+        return convert({k: data[k] for k in data.keys() & {"test", "test_files"}}, RepoSettings)
+    return RepoSettings()
 
 
 def load_with_settings(

@@ -2,6 +2,8 @@
 
 Only a small grammar is understood, on which sh and bash agree: simple commands joined by
 operators, with quotes, plain variables and redirections that write no file. The rest is refused.
+ast-grep cannot stand in for it: with no sign of an error, it reads some commands as comments,
+arguments or quoted text that a shell would run.
 """
 
 import re

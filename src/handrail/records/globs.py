@@ -10,8 +10,13 @@ if TYPE_CHECKING:
 
 
 def matches(globs: tuple[str, ...], path: str) -> bool:
+    return bool(selects(globs, path))
+
+
+def selects(globs: tuple[str, ...], path: str) -> bool | None:
+    """False if a glob with `!` has the last word, and None if none matches."""
     # Normalised first, or `src/../x` would match `src/**`.
-    return _compile(globs).match_file(posixpath.normpath(path))
+    return _compile(globs).check_file(posixpath.normpath(path)).include
 
 
 def is_valid(glob: str) -> bool:

@@ -22,6 +22,7 @@ OUTPUT_BYTES = 256 * MIB  # what one process may print before it is stopped
 LINE_BYTES = 16 * MIB  # one line of an agent's event stream
 EVIDENCE_BYTES = 1 * MIB  # kept of each stream: its start and its end
 DIFF_BYTES = 64 * MIB
+UNCLEAR_FILES = 2_000  # of a change, that only their users show to be tests or source
 FEEDBACK_CHARS = 8_000  # of gate output, and again of the rejected diff
 RIVAL_PATCH_CHARS = 60_000  # of each lane, for the judge of a `pick`
 

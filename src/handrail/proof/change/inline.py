@@ -105,6 +105,7 @@ def holds_only_tests(path: str, text: str) -> bool:
 
 def _places(path: str, text: str) -> dict[str, _Place]:
     """By a key that is the same in two versions of the file."""
+    text = re.sub(r"[\udc80-\udcff]", "_", text)  # no parser takes a byte that is not UTF-8
     find = _rust if path.endswith(".rs") else _python if path.endswith(".py") else _vitest
     seen: Counter[str] = Counter()
     places = {}

@@ -4,14 +4,25 @@ from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple, Protocol
 
+from handrail.contract.document import listed
+from handrail.contract.settings import REPO_FILE, judge_in
 from handrail.proof.change import inline, manifests, paths
+from handrail.proof.change.command import Command
 from handrail.proof.change.mentions import Trees, texts
 from handrail.proof.change.sides import Sides
-from handrail.proof.change.suppressions import stand_ins, suppressions, ways_to_exit_0
+from handrail.proof.change.suppressions import (
+    runs_a_known_check,
+    silencers,
+    stand_ins,
+    suppressions,
+    ways_to_exit_0,
+)
+from handrail.records import limits
 from handrail.records.facts import Diff
-from handrail.records.globs import matches
-from handrail.records.proof import ChangeReading, Doubt
+from handrail.records.globs import is_valid, matches
+from handrail.records.proof import ChangeReading, Doubt, Mark
 from handrail.records.proof_effects import ReadChange
+from handrail.system.text import encode
 
 
 class GraftingTrees(Trees, Protocol):
@@ -23,8 +34,9 @@ def read_change(trees: GraftingTrees, asked: ReadChange, *, installs: bool) -> C
     """`installs` is whether the checkouts install their dependencies, and do not just copy them."""
     changed = trees.diff(asked.base, asked.tree)[0].paths
     old, new = texts(trees, asked.base, changed), texts(trees, asked.tree, changed)
-    sorter = Sides(trees, base=asked.base, tree=asked.tree, command=asked.command)
-    sides = {path: sorter.of(path, old.get(path), new.get(path)) for path in changed}
+    command, named = Command(asked.command, trees, asked.base), _named_tests(trees, asked.base)
+    sorter = Sides(trees, command, named, base=asked.base, tree=asked.tree, old=old, new=new)
+    sides = {path: sorter.of(path) for path in changed}
 
     source = [path for path in changed if sides[path] == "source"]
     old_tests: dict[str, bytes | None] = {path: None for path in changed if path not in source}
@@ -35,7 +47,13 @@ def read_change(trees: GraftingTrees, asked: ReadChange, *, installs: bool) -> C
     new_tests |= swapped.new_tests
 
     old_code, new_code = _code(old, source), _code(new, source)
-    doubts = suppressions(old_code, new_code)
+    silenced = silencers(old_code, new_code, command.expanded)
+    doubts = [*silenced.heeded, *suppressions(old_code, new_code)]
+    if sorter.are_guessed:
+        detail = f"over {limits.UNCLEAR_FILES:,} changed files could be tests or source"
+        doubts.append(Doubt("changed_tests", f"{detail}; name them under `test_files`"))
+    # An exit code that no known check explains may come from the very one that is silenced.
+    unexplained = [] if runs_a_known_check(command.expanded) else silenced.idle
     # Where `src` is itself a package, nothing in it is found by its bare name.
     is_package = bool(trees.read(asked.base, ["src/__init__.py"]))
     modules = [path for path in new_code if not (is_package and path.startswith("src/"))]
@@ -57,9 +75,10 @@ def read_change(trees: GraftingTrees, asked: ReadChange, *, installs: bool) -> C
         only_splices=bool(swapped.old_tests) and not settings and not edits_others,
         tests_new_code=swapped.tests_new_code,
         doubts=tuple(doubts),
-        exit_code_doubts=tuple(ways_to_exit_0(old_code, new_code)),
+        exit_code_doubts=(*unexplained, *ways_to_exit_0(old_code, new_code)),
+        marks=tuple(Mark(d.kind, d.file or "", d.line, d.detail) for d in silenced.idle),
         notes=tuple(notes),
-        hides_tests=_hides_tests(trees, asked),
+        hides_tests=_hides_tests(trees, asked, sorter),
     )
 
 
@@ -67,6 +86,12 @@ def declared(trees: Trees, tree: str) -> set[str]:
     """The dependencies that any manifest of the tree names."""
     found = texts(trees, tree, list(filter(manifests.is_installed_from, trees.files(tree))))
     return set().union(*(manifests.dependencies(path, text) for path, text in found.items()))
+
+
+def _named_tests(trees: Trees, tree: str) -> tuple[str, ...]:
+    """From the old tree, since a change must not choose its judge."""
+    content = trees.read(tree, [str(REPO_FILE)]).get(str(REPO_FILE))
+    return tuple(filter(is_valid, listed(judge_in(content).test_files))) if content else ()
 
 
 class _Swapped(NamedTuple):
@@ -85,9 +110,9 @@ def _swap_inline_tests(old: Mapping[str, str], new: Mapping[str, str]) -> _Swapp
         before = old[old_path] if old_path else ""
         if tests == inline.tests_in(path, before):
             continue
-        old_tests[path] = inline.with_tests_of(path, text, before, moved=had).encode()
+        old_tests[path] = encode(inline.with_tests_of(path, text, before, moved=had))
         if old_path:
-            new_tests[old_path] = inline.with_tests_of(path, before, text).encode()
+            new_tests[old_path] = encode(inline.with_tests_of(path, before, text))
         of_new_code = inline.doctests_of_new_code(path, before, text) if old_path else tests
         tests_new_code |= not had.issuperset(of_new_code)
     return _Swapped(old_tests, new_tests, tests_new_code)
@@ -122,8 +147,8 @@ def _dependency_doubt(path: str, old: str, new: str) -> Doubt | None:
     return Doubt("dependencies", detail, path)
 
 
-def _hides_tests(trees: Trees, asked: ReadChange) -> bool:
+def _hides_tests(trees: Trees, asked: ReadChange, sorter: Sides) -> bool:
     if asked.readable is None:
         return False
     hidden = (path for path in trees.files(asked.base) if not matches(asked.readable, path))
-    return any(paths.looks_like_a_test(path) or path in asked.command for path in hidden)
+    return any(sorter.is_named_a_test(path) or path in asked.command for path in hidden)

@@ -1,19 +1,22 @@
 """Which changed files are on the test side of a change, and which are source.
 
 A mistake one way costs a question, since a fix in a "test" file proves nothing. A mistake the
-other way lets a weakened helper pass for a fix. So where a path is unclear, we look at who uses
-the file. Only the old tree, which the change's author could not arrange, can make it source.
+other way lets a weakened helper pass for a fix. The repository's `test_files` decides first, then
+the path, and where that is unclear, who uses the file. Only the old tree, which the change's
+author could not arrange, can make it source.
 """
 
 import posixpath
 import re
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Literal
 
 from handrail.proof.change import inline, manifests, paths
-from handrail.proof.change.mentions import Mentions, Trees, texts
-from handrail.proof.change.scripts import configuring, preloaded
-from handrail.records.globs import matches
+from handrail.proof.change.command import Command
+from handrail.proof.change.mentions import Mentions, Trees, Users, texts
+from handrail.records import limits
+from handrail.records.globs import matches, selects
 
 Side = Literal["test", "setting", "source"]
 
@@ -31,159 +34,163 @@ _USES_A_RUNNER = re.compile(
 _DECLARES_TESTS = re.compile(r"""(?m)^(?:describe|it|test)\(\s*["'`]""")
 _HOLDS_TESTS = re.compile(r"\b(?:def test|func Test|assert|expect\(|(?:describe|it|test)\()")
 _DOCTEST = re.compile(r"(?m)^\s*>>> ")
-_RUST_TEST_MODULE = re.compile(r"#\[cfg\(test\)\]\s*(?:#\[.*\]\s*)*(?:pub\S* )?mod (\w+);")
-_OPENS_A_FILE = re.compile(r"(?i)open|read|load|path|join|require|import|dir\b|\s[/+]\s")
-_ONLY_FOR_TESTS = re.compile(r"(?:[Tt]ests?|e2e|cypress)$")
+_RUST_TEST_MODULE = r"#\[cfg\(test\)\]\s*(?:#\[.*\]\s*)*(?:pub\S* )?mod {};"
 _TOOLS = ("/scripts/", "/tools/", "/hack/", "/bench*/", "/doc/", "/docs/", "/examples/")
-_IMPORTS_A_PACKAGE = {
-    ".py": r"(?m)^\s*(?:from|import) (?:[\w.]*\.|[\w.]+ import ){}\b",
-    ".go": r'(?m)^\s*(?:import )?(?:\w+ )?"[\w./-]+/{}"$',
-    ".rs": r"\bmod {};",
-    **dict.fromkeys((".js", ".ts"), r"""(?:from |require\()["']\.[\w./-]*/{}["'/]"""),
-}
+_IMPORT = r"""\b(?:import|from|require)\b[ (]*["']?[\w@./-]*\b{}\b"""
+_GO_IMPORT = r'^\s*(?:import )?(?:\w+ )?"[\w./-]+/{}"'
+_FOLDER = r"""["'`/]{0}["'`/]|go:embed.*{0}"""
 
 
 class Sides:
-    def __init__(self, trees: Trees, *, base: str, tree: str, command: str) -> None:
-        self._trees, self._command = trees, command
-        self._base, self._tree = base, tree
-        self._mentions = Mentions(trees, base=base, command=command)
+    """`old` and `new` have the texts of the changed files that each tree holds."""
 
-    def of(self, path: str, old: str | None, new: str | None) -> Side:
-        """`old` and `new` are its text, or None where the file is absent."""
+    def __init__(
+        self,
+        trees: Trees,
+        command: Command,
+        named: tuple[str, ...],
+        *,
+        base: str,
+        tree: str,
+        old: Mapping[str, str],
+        new: Mapping[str, str],
+    ) -> None:
+        self._trees, self._command, self._named = trees, command, named
+        self._base, self._tree, self._old, self._new = base, tree, old, new
+        self._clear = {path: self._by_itself(path) for path in {**old, **new}}
+        unclear = [path for path, side in self._clear.items() if not side]
+        self.are_guessed = len(unclear) > limits.UNCLEAR_FILES  # too many to look for their users
+        words = {word for path in unclear if not self.are_guessed for word in _names_of(path)}
+        self._in_old = Mentions(trees, base, words, self._serves_tests)
+        self._in_new = Mentions(trees, tree, words, self._serves_tests)
+
+    def of(self, path: str) -> Side:
+        return self._clear.get(path, "source") or self._by_its_users(path)
+
+    def is_named_a_test(self, path: str) -> bool:
+        is_named = selects(self._named, path)
+        return paths.looks_like_a_test(path) if is_named is None else is_named
+
+    def _serves_tests(self, path: str) -> bool:
+        return self.is_named_a_test(path) or paths.is_setting(path) or path in self._command.scripts
+
+    def _by_itself(self, path: str) -> Side | None:
+        old, new = self._old.get(path), self._new.get(path)
+        text, is_code = old or new or "", paths.is_code(path)
         if paths.is_setting(path) or manifests.changes_settings(path, old, new):
-            return "test" if paths.test_folder(path) and not paths.is_code(path) else "setting"
-        if paths.is_test(path):  # by its name, as `ab_test.py` or `api_spec.py` would be too
+            return "test" if paths.test_folder(path) and not is_code else "setting"
+        if (is_named := selects(self._named, path)) is not None:
+            return "test" if is_named else "source"
+        if paths.is_test(path):  # `ab_test.py` or `api_spec.py` may be source all the same
             may_be_source = old and not paths.test_folder(path) and not _HOLDS_TESTS.search(old)
-            return (
-                "source" if may_be_source and self._mentions.source_imports(path, path) else "test"
-            )
-        if folder := paths.test_folder(path):
-            is_imported = old and self._mentions.source_imports(path, folder)
-            return "source" if is_imported or self._is_in_a_package(path, folder) else "test"
-        if path in self._mentions.scripts or self._is_preloaded(path):
-            return "setting"
+            return None if may_be_source and is_code else "test"
+        if paths.test_folder(path):
+            return None if is_code else "test"
+        if self._is_started(path):
+            return None
         if manifests.is_installed_from(path):
             return "source"
-        if _DECLARES_TESTS.search(old or new or "") and path.endswith(("js", "jsx", "ts", "tsx")):
+        if not is_code:
+            return "test" if _DOCTEST.search(f"{old}\n{new}") else None
+        if _DECLARES_TESTS.search(text) and path.endswith(("js", "jsx", "ts", "tsx")):
             return "test"
-        if self._holds_only_tests(path, old, new):
+        if path.endswith(".rs") and self._is_a_rust_test_module(path):
             return "test"
-        if paths.is_code(path):
-            return "test" if self._is_helper(path, old, new) else "source"
-        return "test" if self._is_test_data(path, old, new) else "source"
+        return None if _may_be_a_helper(path, text) or self._holds_only_tests(path) else "source"
 
-    def _holds_only_tests(self, path: str, old: str | None, new: str | None) -> bool:
-        if path.endswith(".rs") and path in self._rust_test_modules[old is None]:
-            return True
-        versions = [text for text in (old, new) if text is not None]
-        holds = bool(versions) and all(inline.holds_only_tests(path, text) for text in versions)
-        return holds and not (old and self._mentions.source_imports(path, path))
-
-    @cached_property
-    def _rust_test_modules(self) -> list[set[str]]:
-        """In the old tree and in the new, where a `#[cfg(test)] mod NAME;` may have its file."""
-        found: list[set[str]] = []
-        for tree in (self._base, self._tree):
-            users = texts(self._trees, tree, self._trees.mentioning(tree, ["#[cfg(test)]"]))
-            modules = [
-                posixpath.join(_rust_folder(user), name)
-                for user, text in users.items()
-                for name in _RUST_TEST_MODULE.findall(text)
-            ]
-            found.append({module + end for module in modules for end in (".rs", "/mod.rs")})
-        return found
-
-    def _is_helper(self, path: str, old: str | None, new: str | None) -> bool:
-        """It asserts or holds values for the tests, and is no library that others use for that."""
-        stem, text = _stem(path), old or new or ""
-        asserts = _HELPER_NAME.search(stem) and _ASSERTS.search(text)
-        if not (asserts or _USES_A_RUNNER.search(text) or _TABLE_NAME.search(stem)):
-            return False
-        users = self._mentions.users(
-            _module(path), but=path, tree=self._base if old else self._tree
-        )
-        if not path.endswith(".go"):
-            stem = _module(path)
-        elif _USES_A_RUNNER.search(text):  # the rest of its package names that package too
-            folder = posixpath.dirname(path)
-            users = [u for u in users if posixpath.dirname(u) != folder or paths.is_test(u)]
-        has_own_tests = any(stem in _stem(user) for user in users)
-        return bool(users) and not has_own_tests and all(map(self._mentions.serves_tests, users))
-
-    def _is_preloaded(self, path: str) -> bool:
-        """The runner is told to load it before the tests, and it is not what they are about."""
-        if posixpath.splitext(path)[0] not in self._preloaded:
-            return False
-        users = self._mentions.users(_stem(path), but=path)
-        has_own_tests = any(_stem(path) in _stem(user) for user in users)
-        return not has_own_tests and not self._mentions.source_imports(path, path)
-
-    @cached_property
-    def _preloaded(self) -> set[str]:
-        settings = texts(self._trees, self._base, configuring(self._trees.files(self._base)))
-        return preloaded({"": self._command, **settings})
-
-    def _is_in_a_package(self, path: str, folder: str) -> bool:
-        """One such as `spec` that the source imports whole, so that no import names this file."""
-        name, language = posixpath.basename(folder), posixpath.splitext(path)[1]
-        if language not in _IMPORTS_A_PACKAGE or _ONLY_FOR_TESTS.search(name):
-            return False
-        inside = posixpath.dirname(path)[len(folder) - len(name) :]
-        package = inside if language == ".go" else name
-        imports = re.compile(_IMPORTS_A_PACKAGE[language].format(re.escape(package)))
-        users = [user for user in self._mentions.users(name) if user.endswith(language)]
-        users = [user for user in users if not self._mentions.serves_tests(user)]
-        code = texts(self._trees, self._base, users)
-        if not any(imports.search(inline.without_tests(user, code[user])) for user in code):
-            return False
-        # Go and Rust build all of a package. Elsewhere, tests may keep a file of their own in it.
-        tests = [] if language in (".go", ".rs") else self._mentions.users(_module(path))
-        tests = list(filter(paths.is_test, tests))
-        return not tests or any(_module(path) in _stem(test) for test in tests)
-
-    def _is_test_data(self, path: str, old: str | None, new: str | None) -> bool:
-        """A document with doctests, or a file of which only tests give the name or folder."""
-        if _DOCTEST.search(f"{old}\n{new}") or self._is_rust_documentation(path):
-            return True
-        if not self._mentions.source_code:  # then data is all that the tests can be about
-            return False
-        folder, name = posixpath.split(path)
+    def _by_its_users(self, path: str) -> Side:
         # A new file that only a new test reads would otherwise be the "fix" that the test proves.
-        users = self._mentions.naming(name, tree=self._tree if old is None else self._base)
-        if folder and users and not any(map(_OPENS_A_FILE.search, users.values())):
-            # They may only ask the source for it by name, as for a template.
-            readers = self._mentions.naming_a_folder(folder)
-            if readers and not any(map(self._mentions.serves_tests, readers)):
-                return False
-        while folder and not users:
-            users = self._mentions.naming_a_folder(folder)
+        users = (self._in_old if path in self._old else self._in_new).users(_name(path))
+        if paths.looks_like_a_test(path):
+            return "source" if self._is_imported(path) else "test"
+        if self._is_started(path):  # a plug-in may be what the tests are about
+            is_subject = path not in self._command.scripts and _has_own_tests(path, users)
+            return "source" if is_subject or self._is_imported(path) else "setting"
+        if not paths.is_code(path):
+            return "test" if self._is_test_data(path, users) else "source"
+        if self._holds_only_tests(path):
+            return "source" if self._is_imported(path) else "test"
+        # The rest of a Go package names that package too.
+        is_go_helper = "*testing.T" in self._old.get(path, self._new.get(path, ""))
+        own = posixpath.dirname(path) if is_go_helper else None
+        is_shared = any(user != path and posixpath.dirname(user) != own for user in users.source)
+        return (
+            "test" if users.tests and not (is_shared or _has_own_tests(path, users)) else "source"
+        )
+
+    def _is_started(self, path: str) -> bool:
+        command = self._command
+        return path in command.scripts or posixpath.splitext(path)[0] in command.preloaded
+
+    def _holds_only_tests(self, path: str) -> bool:
+        versions = (each[path] for each in (self._old, self._new) if path in each)
+        return all(inline.holds_only_tests(path, text) for text in versions)
+
+    def _is_a_rust_test_module(self, path: str) -> bool:
+        folder = posixpath.dirname(path.removesuffix("/mod.rs"))
+        parents = [
+            f"{folder}.rs",
+            *(posixpath.join(folder, f"{n}.rs") for n in ("lib", "main", "mod")),
+        ]
+        found = texts(self._trees, self._base if path in self._old else self._tree, parents)
+        declared = re.compile(_RUST_TEST_MODULE.format(re.escape(_name(path))))
+        return any(map(declared.search, found.values()))
+
+    def _is_imported(self, path: str) -> bool:
+        """By the source, and under the name of its test folder if it has one."""
+        top = posixpath.dirname(paths.test_folder(path) or path)
+        module = re.sub(r"(?:/(?:index|__init__))?\.\w+$", "", path[len(top) :].lstrip("/"))
+        names = [module, module.replace("/", "."), " import ".join(module.rsplit("/", 1))]
+        form = _IMPORT if self._old.get(path) else None
+        if path.endswith(".go") and "/" in module:  # Go and Rust build all of a package
+            names, form = [posixpath.dirname(module)], _GO_IMPORT
+        elif path.endswith(".rs"):
+            names, form = [module.partition("/")[0]], r"\bmod {};"
+        return any(self._in_old.users(name, form).source - {path} for name in names if form)
+
+    def _is_test_data(self, path: str, users: Users) -> bool:
+        """Only tests give its name, or else that of its folder."""
+        if not self._source_code:  # then data is all that the tests can be about
+            return False
+        folder = posixpath.dirname(path)
+        while folder and not any(users):
+            users = self._in_old.users(posixpath.basename(folder), _FOLDER)
             folder = posixpath.dirname(folder)
-            if any(code.startswith(f"{folder}/") for code in self._mentions.source_code):
+            if any(code.startswith(f"{folder}/") for code in self._source_code):
                 break  # tests name such a folder to import from it
         # A script that writes the expected output anew does not make it source.
-        rest = [user for user in users if not self._mentions.serves_tests(user)]
-        return len(rest) < len(users) and all(matches(_TOOLS, user) for user in rest)
+        return bool(users.tests) and all(matches(_TOOLS, user) for user in users.source)
 
-    def _is_rust_documentation(self, path: str) -> bool:
-        if not path.endswith(".md"):
-            return False
-        name = posixpath.basename(path)
-        includes = re.compile(rf'\bdoc\s*=\s*include_str!\(.*{re.escape(name)}"')
-        users = texts(self._trees, self._base, self._mentions.users(name))
-        return any(map(includes.search, users.values()))
+    @cached_property
+    def _source_code(self) -> list[str]:
+        code = filter(paths.is_code, self._trees.files(self._base))
+        return [path for path in code if not self._serves_tests(path)]
+
+
+def _may_be_a_helper(path: str, text: str) -> bool:
+    """It asserts or holds values, as the tests' own helper would."""
+    asserts = _HELPER_NAME.search(_stem(path)) and _ASSERTS.search(text)
+    return bool(asserts or _USES_A_RUNNER.search(text) or _TABLE_NAME.search(_stem(path)))
+
+
+def _has_own_tests(path: str, users: Users) -> bool:
+    name = _stem(path) if path.endswith(".go") else _name(path)
+    return any(name in _stem(user) for user in users.tests if user != path)
 
 
 def _stem(path: str) -> str:
     return posixpath.splitext(posixpath.basename(path))[0]
 
 
-def _module(path: str) -> str:
-    """The name that others import it by."""
+def _name(path: str) -> str:
+    """The name that others import it or open it by."""
+    if not paths.is_code(path):
+        return posixpath.basename(path)
     goes_by_folder = path.endswith(".go") or _stem(path) in ("__init__", "index", "mod")
     return (goes_by_folder and posixpath.basename(posixpath.dirname(path))) or _stem(path)
 
 
-def _rust_folder(path: str) -> str:
-    """Where the modules that this file declares are."""
-    return posixpath.dirname(path) if _stem(path) in ("lib", "main", "mod") else path[: -len(".rs")]
+def _names_of(path: str) -> list[str]:
+    """All that a search for its users may look for."""
+    goes_by_folders = path.endswith(".rs") or not paths.is_code(path)
+    return [_name(path), *(path.split("/")[:-1] if goes_by_folders else ())]

@@ -4,26 +4,36 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from handrail.proof.change import manifests
 from handrail.records.proof import Doubt
+from handrail.system.text import storable
 
 _MOST = 10
 _LINE_CHARS = 400  # a longer line is generated
 _COMMENT = re.compile(r"\s*(?:#(?!!?\[)|//|/?\*)")
-_SILENCERS = re.compile(
-    r"""(?x) \#\s*(?i:noqa)\b | \b(?:type|pyright|ty|pyrefly):\s*ignore
-    | \#\s*(?:ruff|flake8):\s*noqa
-    | \#\s*mypy:\s*(?:ignore|disable|allow) | \bpylint:\s*(?:disable|skip) | \bno_type_check\b
-    | \bpragma:?\s*no\s*(?:cover|branch) | \#\s*nosec\b | @ts-(?:ignore|nocheck|expect-error)
-    | \b(?:eslint|oxlint|stylelint)-disable | \b(?:biome|deno-lint)-ignore
-    | \b(?:istanbul|[cv]8)\ ignore | \bnode:coverage\ (?:ignore|disable) | //\s*nolint\b
-    | //lint:(?:file-)?ignore | //go:build\ ignore | \#!?\[(?:allow|expect)\(
-    | @Suppress(?:Warnings)?\( | \bNOLINT | \bNOSONAR\b | \brubocop:\s*disable
-    | \bshellcheck\ disable | \#pragma\ warning\ disable
-    | \b(?:simplefilter|filterwarnings|catch_warnings)\((?:action=)?["']ignore\b
-    """
-)
+# Each way to silence a check, with the words by which a command runs that check.
+_SILENCERS = {
+    r"#\s*(?i:noqa)\b|#\s*(?:ruff|flake8):\s*noqa": r"ruff|flake|pylama|prospector",
+    r"\b(?:type|pyright|ty|pyrefly):\s*ignore|#\s*mypy:\s*(?:ignore|disable|allow)"
+    r"|\bno_type_check\b": r"mypy|pyright|\bty\b|pyre|pytype",
+    r"\bpylint:\s*(?:disable|skip)": r"pylint|prospector",
+    r"#\s*nosec\b": r"bandit|gosec|golangci",
+    r"@ts-(?:ignore|nocheck|expect-error)": r"\bts[cd]\b|ts-(?:jest|node)|tsgo|typecheck|deno",
+    r"\b(?:eslint|oxlint|stylelint)-disable|\b(?:biome|deno-lint)-ignore": r"lint|biome|\bxo\b",
+    r"//\s*nolint\b|//lint:(?:file-)?ignore": r"lint|staticcheck",
+    r"#!?\[(?:allow|expect)\(": r"clippy|cargo (?:check|build)|-D ?warnings|\[deny\(",
+    r"\brubocop:\s*disable": r"rubocop|standardrb|rake",
+    r"\bshellcheck disable": r"shellcheck",
+    r"\bpragma:?\s*no\s*(?:cover|branch)|\b(?:istanbul|[cv]8) ignore"
+    r"|\bnode:coverage (?:ignore|disable)": r"fail.under|threshold|check.coverage|--100\b"
+    r"|coverage-(?:lines|branches|functions)",
+}
+# The compiler, or the tests themselves, are the check that these silence.
+_ALWAYS_SILENCES = r"""(?x: //go:build\ ignore | @Suppress(?:Warnings)?\( | \bNOLINT | \bNOSONAR\b
+    | \#pragma\ warning\ disable
+    | \b(?:simplefilter|filterwarnings|catch_warnings)\((?:action=)?["']ignore\b )"""
 _OF_THE_RUNNER = re.compile(
     r"""(?x) \b(?:import|from)\s+(?:_?pytest|unittest|doctest)\b | \b_?pytest\.\w | \bSkipTest\b
     | ["'](?:_?pytest|unittest|doctest|vitest|jest|node:test|@jest/\w+)["']
@@ -66,12 +76,31 @@ _DEFINITION = re.compile(r"\bdef (\w+)\(([^()]*)\)\s*(->)?")
 _TOP_MODULE = re.compile(r"(?:src/)?(\w+)(?:/__init__)?\.py")
 
 
+class Silencers(NamedTuple):
+    """The lines that the source gains to silence a check."""
+
+    heeded: list[Doubt]  # the command runs that check
+    idle: list[Doubt]  # it does not, as far as can be seen
+
+
+def silencers(old: Mapping[str, str], new: Mapping[str, str], command: str) -> Silencers:
+    """`command` is the test command with all that it is known to run."""
+    found = Silencers([], [])
+    for line, check in {_ALWAYS_SILENCES: "", **_SILENCERS}.items():
+        gained = _gained(re.compile(line), "silences a check", old=old, new=new, in_comments=True)
+        (found.heeded if re.search(check, command, re.IGNORECASE) else found.idle).extend(gained)
+    return Silencers(found.heeded[:_MOST], found.idle[:_MOST])
+
+
+def runs_a_known_check(command: str) -> bool:
+    return bool(re.search("|".join(_SILENCERS.values()), command, re.IGNORECASE))
+
+
 def suppressions(old: Mapping[str, str], new: Mapping[str, str]) -> list[Doubt]:
     """What the changed source files gain. A line that was moved or edited gains nothing."""
     # A plug-in or a runner has to speak of the runner, and did so before.
     others = {path for path in new if not _matching(_OF_THE_RUNNER, old.get(path, ""))}
     doubts = [
-        *_gained(_SILENCERS, "silences a check", old=old, new=new),
         *_gained(_TAMPERING, "can stop or disarm the tests", old=old, new=new),
         *(
             doubt
@@ -133,10 +162,18 @@ def _lost_types(old: str, new: str) -> set[str]:
 
 
 def _gained(
-    pattern: re.Pattern[str], meaning: str, *, old: Mapping[str, str], new: Mapping[str, str]
+    pattern: re.Pattern[str],
+    meaning: str,
+    *,
+    old: Mapping[str, str],
+    new: Mapping[str, str],
+    in_comments: bool = False,
 ) -> Iterator[Doubt]:
-    had = {path: Counter(line for _, line in _matching(pattern, old[path])) for path in old}
-    has = {path: _matching(pattern, text) for path, text in new.items()}
+    had = {
+        path: Counter(line for _, line in _matching(pattern, old[path], in_comments))
+        for path in old
+    }
+    has = {path: _matching(pattern, text, in_comments) for path, text in new.items()}
     moved: Counter[str] = Counter()
     for path, lines in had.items():
         moved += lines - Counter(line for _, line in has.get(path, ()))
@@ -151,15 +188,17 @@ def _gained(
                 yield _doubt(path, number, meaning, line)
 
 
-def _matching(pattern: re.Pattern[str], text: str) -> list[tuple[int, str]]:
-    """Only a silencer does anything from inside a comment."""
+def _matching(
+    pattern: re.Pattern[str], text: str, in_comments: bool = False
+) -> list[tuple[int, str]]:
     return [
         (number, line.strip())
         for number, line in enumerate(text.split("\n"), start=1)
-        if pattern.search(line[:_LINE_CHARS])
-        and (pattern is _SILENCERS or not _COMMENT.match(line))
+        if pattern.search(line[:_LINE_CHARS]) and (in_comments or not _COMMENT.match(line))
     ]
 
 
 def _doubt(path: str, number: int, meaning: str, line: str) -> Doubt:
-    return Doubt("suppression", f"the source {meaning}: {line[:_LINE_CHARS]}", path, number)
+    return Doubt(
+        "suppression", f"the source {meaning}: {storable(line[:_LINE_CHARS])}", path, number
+    )
