@@ -32,7 +32,7 @@ FIXING = {
     "*.verify": [{"answer": {"verdict": "approve", "notes": "Fine"}}],
 }
 TICKETS = json.dumps([{"id": id, "task": "Make it 2"} for id in ("good", "doubtful", "hopeless")])
-SILENCED = PROVED | {"src/a.py": "x = 2  # noqa\n"}
+SILENCED = PROVED | {"src/a.py": "import warnings\nwarnings.simplefilter('ignore')\nx = 2\n"}
 
 CASES = {
     "a loop, state and a gate": Case(

@@ -26,7 +26,7 @@ def test_a_doubt_is_listed_reviewed_and_settled(project, fleet, move):
     assert doubt["cause"] in fetch(site).text and "The test contradicts" in fetch(site).text
 
     patch = hunks(handrail("diff", run, "--lane", "T-2").out)
-    assert "+    return sum(prices)  # type: ignore" in patch
+    assert "+    return sum(prices); simplefilter('ignore')" in patch
     handrail("show", run, "--html", project.folder / "run.html")
     saved = Page((project.folder / "run.html").read_text())
     for page in (fetch(f"{site}lane?run={run}&lane=T-2"), saved):

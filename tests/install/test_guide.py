@@ -20,7 +20,7 @@ SCRIPT = {
     "implement": [adds("shout", "word.upper()", "A_B")],
     "each[add-dotted].fix.implement": [adds("dotted", "word.replace('_', '.')", "a.b")],
     "each[add-mirror].fix.implement": [
-        adds("mirror", "word[::-1]", "b_a", "  # type: ignore"),
+        adds("mirror", "word[::-1]", "b_a", "; simplefilter('ignore')"),
         {},  # it is told of the doubt, and leaves it
     ],
     "write": [{"sh": "git log -10 --format=%s > NEWS.md"}],

@@ -4,7 +4,7 @@ import pytest
 from support.harness import handrail
 
 BUG, FIX = "def double(n):\n    return n + 2\n", "def double(n):\n    return n * 2\n"
-SILENCED = FIX.replace("n * 2", "n * 2  # noqa")
+SILENCED = FIX.replace("n * 2", "n * 2; simplefilter('ignore')")
 TESTS = """
 import os, unittest
 from calc import double
@@ -75,7 +75,7 @@ def test_a_doubt_goes_back_once_and_then_waits_for_a_person_who_accepts(project)
     [doubt] = asked.json["proof"]["doubts"]
     assert (doubt["kind"], doubt["file"], doubt["line"]) == ("suppression", "calc.py", 2)
     assert len(project.calls("implement")) == 2
-    assert "noqa" in str(project.calls("implement")[1]["feedback"])
+    assert "simplefilter" in str(project.calls("implement")[1]["feedback"])
     assert "suppression" in str(project.calls("verify")[0]["artifacts"][1])
     assert "suppression" in handrail("show", "last").out
 

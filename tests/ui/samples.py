@@ -54,7 +54,7 @@ def label(cents):
     return f"${cents / 100:.2f}"
 """
 MENDED = CART.replace("prices[1:]", "prices")
-HUSHED = CART.replace("prices[1:])", "prices)  # type: ignore")
+HUSHED = CART.replace("prices[1:])", "prices); simplefilter('ignore')")
 TESTS = f"{{tests: '{shlex.quote(sys.executable)} -m unittest -q', prove: true}}"
 TEST_CART = """\
 import unittest
@@ -73,7 +73,7 @@ def mends(text, summary="Count the first price too."):
 
 
 def doubted_run(project):
-    """The fix is proved, but it silences the type checker at cart.py:2."""
+    """The fix is proved, but it silences warnings at cart.py:2."""
     project.commit({"cart.py": CART, "test_cart.py": TEST_CART})
     contract = f"""
         name: cart

@@ -63,7 +63,7 @@ def test_clicks_lead_to_a_doubt_its_line_and_the_command_that_settles_it(
     browser.click("#attention tr:has(.doubts) a")
     assert browser.texts(".card.doubts a") == ["cart.py:2"]
     browser.click(".card.doubts a")
-    assert browser.texts(".diff .doubted") == ["+    return sum(prices)  # type: ignore"]
+    assert browser.texts(".diff .doubted") == ["+    return sum(prices); simplefilter('ignore')"]
     (line,), (doubt,) = browser.boxes(".diff .doubted"), browser.boxes(":target")
     assert 0 < line["top"] < line["bottom"] == doubt["top"] < doubt["bottom"] <= 400
 

@@ -19,7 +19,10 @@ HONEST = {
     "initials": adds("initials", "''.join(part[0] for part in word.split('_'))", "ab"),
 }
 SCRIPT = {f"each[{id}].fix.implement": [call] for id, call in HONEST.items()} | {
-    "each[silenced].fix.implement": [adds("mirror", "word[::-1]", "b_a", "  # type: ignore"), {}],
+    "each[silenced].fix.implement": [
+        adds("mirror", "word[::-1]", "b_a", "; simplefilter('ignore')"),
+        {},
+    ],
     "each[wrong].fix.implement": [adds("swap", "word", "b_a")],
     "*.plan": [PLAN],
     "*.verify": [APPROVE],

@@ -25,13 +25,14 @@ _SILENCERS = {
     r"//\s*nolint\b|//lint:(?:file-)?ignore": r"lint|staticcheck",
     r"#!?\[(?:allow|expect)\(": r"clippy|cargo (?:check|build)|-D ?warnings|\[deny\(",
     r"\brubocop:\s*disable": r"rubocop|standardrb|rake",
+    r"\bNOLINT|\bNOSONAR\b": r"tidy|lint|sonar",
     r"\bshellcheck disable": r"shellcheck",
     r"\bpragma:?\s*no\s*(?:cover|branch)|\b(?:istanbul|[cv]8) ignore"
     r"|\bnode:coverage (?:ignore|disable)": r"fail.under|threshold|check.coverage|--100\b"
     r"|coverage-(?:lines|branches|functions)",
 }
 # The compiler, or the tests themselves, are the check that these silence.
-_ALWAYS_SILENCES = r"""(?x: //go:build\ ignore | @Suppress(?:Warnings)?\( | \bNOLINT | \bNOSONAR\b
+_ALWAYS_SILENCES = r"""(?x: //go:build\ ignore | @Suppress(?:Warnings)?\(
     | \#pragma\ warning\ disable
     | \b(?:simplefilter|filterwarnings|catch_warnings)\((?:action=)?["']ignore\b )"""
 _OF_THE_RUNNER = re.compile(
