@@ -289,6 +289,12 @@ def test_a_new_module_is_doubted_if_it_would_be_imported_for_another(old, new, i
     [
         ("a.rs", 'fn f() {{ {} }}\n#[cfg(test)]\nmod t {{ fn g() {{ "}}"; {} }} }}\n'),
         ("a.py", 'def f():\n    x = {}\n\ndef g():\n    """\n    >>> {}\n    """\n'),
+        ("a.rs", "fn f() {{\n    {};\n    #[cfg(test)]\n    return {};\n}}\n"),
+        ("a.rs", "struct A {{\n #[cfg(test)]\n a: B,\n b: {},\n}}\n#[test]\nfn t() {{ {} }}\n"),
+        ("a.rs", "fn f() {{ {} }}\nproptest! {{\n    #[test]\n    fn g() {{ {} }}\n}}\n"),
+        ("a.rs", 'const A: &str = "\n#[test]\n{}";\n/// ```\n/// {}\n#[a]\nenum B {{}}\n'),
+        ("a.py", '\ufefftype A[T] = {}\r\ndef g():\r\n    # é\r\n    ">>> {}"\r\n'),
+        ("a.ts", "const f = {};\nif (import.meta.vitest) {{\n  `\n}}`; {};\n}}\n"),
         ("a.ts", "const f = {};\nif (import.meta.vitest) {{\n  {};\n}}\n"),
     ],
 )

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 import lizard  # type: ignore[import-untyped]
 
 from handrail.agents.static.source_files import MEASURED
-from handrail.agents.static.spans import FunctionSpan, span_of
+from handrail.agents.static.spans import FunctionSpan, spans_of
 
 COMPLEXITY = 20  # cognitive: a branch costs more the deeper it is nested
 FUNCTION_LINES = 80
@@ -60,8 +60,7 @@ class Checker:
         analyser = lizard.FileAnalyzer([*lizard.get_extensions(["cognitive"]), record])
         code = text if MEASURED.fullmatch(path) else ""  # lizard would read it as C
         file = analyser.analyze_source_code(re.sub(r"\.[cm]ts$", ".ts", path), code)
-        lines = text.split("\n")
-        spans = (span_of(function, lines, tokens_at) for function in file.function_list)
+        spans = spans_of(path, code, file.function_list, tokens_at)
         functions = sorted(spans, key=lambda span: (span.start, -span.end))
         owner = {n: span.start for span in functions for n in range(span.start, span.end + 1)}
         found = [each for span in functions for each in _measure(path, span, functions, tokens_at)]

@@ -1,14 +1,19 @@
 """Where a function really starts and ends.
 
 Lizard starts an arrow function at its `=>`, which a long signature puts far below its name, and
-leaves the functions inside another out of its length.
+in JSX it can run past a function's end. So a script's functions are placed by its syntax.
 """
 
-import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-_SIGNATURE_LINES = 100
+from ast_grep_py import SgNode
+
+from handrail.system.syntax import Source, grammar_of, line
+from handrail.system.text import encode
+
+_SCRIPTS = ("javascript", "typescript", "tsx")
+_FUNCTIONS = ("arrow_function", "function_declaration", "function_expression", "method_definition")
 
 
 class FunctionSpan(NamedTuple):
@@ -18,41 +23,30 @@ class FunctionSpan(NamedTuple):
     measured: Any  # by lizard
 
 
-def span_of(function: Any, lines: list[str], tokens_at: Mapping[int, list[str]]) -> FunctionSpan:
-    noticed = min(function.start_line, len(lines))
-    start = _start(function.name, noticed, lines)
-    end = min(function.end_line, len(lines))
-    body = max(noticed, _end_of_parameters(start, end, tokens_at)) + 1
-    # In JSX lizard can run past the brace that closes a function, which is as deep as its start.
-    closing = re.compile(rf"{re.escape(_indent(lines[start - 1]))}\}};?\s*$")
-    if lines[start - 1].lstrip().startswith(("const ", "export ", "function ")):
-        end = next((n for n in range(body, end) if closing.match(lines[n - 1])), end)
-    return FunctionSpan(start, body, end, function)
+def spans_of(
+    path: str, text: str, functions: list[Any], tokens_at: Mapping[int, list[str]]
+) -> Iterator[FunctionSpan]:
+    grammar = grammar_of(path)
+    nodes = Source(encode(text), grammar).find(*_FUNCTIONS) if grammar in _SCRIPTS else []
+    parsed = list(map(_lines_of, nodes))
+    for function in functions:
+        start, end = function.start_line, function.end_line
+        same = [place for place in parsed if place[0] <= start < place[1]]
+        measured = (start, _end_of_parameters(start, end, tokens_at) + 1, end)
+        yield FunctionSpan(*min(same or [measured], key=lambda p: abs(p[2] - end)), function)
 
 
-def _start(name: str, noticed: int, lines: list[str]) -> int:
-    """The line with its name, or else the one that opens the bracket which `noticed` closes."""
-    depth = len(_indent(lines[noticed - 1]))
-    above = range(noticed, max(noticed - _SIGNATURE_LINES, 0), -1)
-    outer = [n for n in above if lines[n - 1].strip() and len(_indent(lines[n - 1])) <= depth]
-    opening = next((n for n in outer if lines[n - 1].lstrip()[0] not in ")]}>{"), noticed)
-    own_name = re.compile(rf"(?<![\w$]){re.escape(name.rpartition(':')[2])}(?![\w$])")
-    is_hanging = lines[opening - 1].count(")") > lines[opening - 1].count("(")
-    if is_hanging and not own_name.search(lines[opening - 1]):
-        return next((n for n in outer if own_name.search(lines[n - 1])), opening)
-    return opening
+def _lines_of(function: SgNode) -> tuple[int, int, int]:
+    parent = function.parent()
+    named = parent if parent and parent.kind() == "variable_declarator" else function
+    return line(named), line(function.field("body") or function) + 1, function.range().end.line + 1
 
 
 def _end_of_parameters(start: int, end: int, tokens_at: Mapping[int, list[str]]) -> int:
     depth = 0
-    for number in range(start, min(end, start + _SIGNATURE_LINES) + 1):
+    for number in range(start, end + 1):
         tokens = tokens_at.get(number, [])
         depth += tokens.count("(") - tokens.count(")")
-        # `useEffect(() => {` leaves a bracket open too, but its body has begun.
-        if depth <= 0 or (tokens[-1:] == ["{"] and tokens[-2:-1] in (["=>"], [")"])):
+        if depth <= 0:
             return number
     return start
-
-
-def _indent(line: str) -> str:
-    return line[: len(line) - len(line.lstrip())]

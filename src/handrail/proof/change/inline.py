@@ -1,28 +1,24 @@
 """Tests that live inside a source file: doctests, and tests that stand beside their subject."""
 
-import ast
 import re
-import warnings
 from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-_RUST_TEST = re.compile(
-    r"(?m)^(?:[ \t]*#\[[^\n]*\]\s*\n)*?[ \t]*#\[(?:cfg\((?:all\()?test\b|(?:\w+::)?test\b)"
-)
-_VITEST_BLOCK = re.compile(r"(?ms)^if \(import\.meta\.vitest\) \{.*?^\}")
-_MAY_HOLD_PYTHON_TESTS = re.compile(r">>>|\bdef test")
-_RUST_TOKEN = re.compile(
-    r"""//[^\n]*|/\*.*?\*/|\bb?r(#*)".*?"\1|"(?:\\.|[^"\\])*"|'(?:\\.[^']*|[^'\\])'|[][(){};]""",
-    re.DOTALL,
-)
-_RUST_DOC = re.compile(r"(?m)(?:^[ \t]*//[/!][^\n]*\n)+")
-_RUST_ITEM = re.compile(r"\b(?:fn|struct|enum|trait|mod|type|const|static|macro_rules!)\s+(\w+)")
-_RUST_MARK = re.compile(r"(?s)\A(\s*//[/!]).*")
-_RUST_BEFORE_ITEM = re.compile(r"[ \t]*(?:pub(?:\([\w: ]+\))? )?(?:(?:async|unsafe) )*")
-_DEFINES = re.compile(r"(?m)^\s*(?:(?:async )?(?:def|fn)|class|pub|mod|struct|impl|export)\b")
+from ast_grep_py import SgNode
 
-_Definition = ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef
+from handrail.system.syntax import Source, parse, span
+from handrail.system.text import encode
+
+_MAY_HOLD_TESTS = re.compile(r">>>|\bdef test|#\[.*test|//[/!].*```|import\.meta\.vitest")
+_RUST_TEST = re.compile(r"#\[(?:cfg\((?:all\()?test\b|(?:\w+::)?test\b)")
+_RUST_MARK = re.compile(r"(?s)\A(\s*//[/!]).*")
+_RUST_PREAMBLE = ("attribute_item", "line_comment", "block_comment")
+_RUST_CODE = ("source_file", "declaration_list", "block")
+_RUST_LISTS = (*_RUST_CODE, "enum_variant_list", "field_declaration_list")
+_PYTHON_DEFINITIONS = ("function_definition", "class_definition")
+_PYTHON_ASSERTS = r"(?m)(?:^|[:;])\s*assert\b|\.(?:assert|raises)"
+_DEFINES = re.compile(r"(?m)^\s*(?:(?:async )?(?:def|fn)|class|pub|mod|struct|impl|export)\b")
 
 
 class _Place(NamedTuple):
@@ -64,7 +60,7 @@ def with_tests_of(path: str, source: str, donor: str, *, moved: Collection[str] 
 
 
 def tests_in(path: str, text: str) -> list[str]:
-    if path.endswith(".py") and not _MAY_HOLD_PYTHON_TESTS.search(text):  # which spares parsing it
+    if not _MAY_HOLD_TESTS.search(text):  # which spares parsing it
         return []
     places = _places(path, text).values()
     return [text[place.start : place.end] for place in places if place.has_tests]
@@ -79,18 +75,11 @@ def without_tests(path: str, text: str) -> str:
 
 def doctests_of_new_code(path: str, old: str, new: str) -> list[str]:
     """Those whose function or type the old version does not define."""
-
-    def definitions(text: str, key: str) -> int:
-        name = re.split("[ .]", key)[-2]
-        keywords = "def|class|fn|struct|enum|trait|type|const|static|macro_rules!"
-        return len(re.findall(rf"\b(?:{keywords}) {name}\b", text)) if name else 0
-
     had = _places(path, old)
     return [
         new[place.start : place.end]
         for key, place in _places(path, new).items()
         if place.has_tests and key.startswith("doc ") and key not in had
-        if definitions(new, key) > definitions(old, key)
     ]
 
 
@@ -105,99 +94,92 @@ def holds_only_tests(path: str, text: str) -> bool:
 
 def _places(path: str, text: str) -> dict[str, _Place]:
     """By a key that is the same in two versions of the file."""
-    text = re.sub(r"[\udc80-\udcff]", "_", text)  # no parser takes a byte that is not UTF-8
-    find = _rust if path.endswith(".rs") else _python if path.endswith(".py") else _vitest
+    if not (source := parse(path, encode(text))):
+        return {}
     seen: Counter[str] = Counter()
     places = {}
-    for name, place in find(text):
+    for name, place in {"rust": _rust, "python": _python}.get(source.grammar, _vitest)(source):
         seen[name] += 1
         places[f"{name} {seen[name]}"] = place
     return places
 
 
-def _rust(text: str) -> Iterator[tuple[str, _Place]]:
-    position = 0
-    while found := _RUST_TEST.search(text, position):
-        position = _end_of_item(text, found.start())
-        item = _RUST_ITEM.search(text, found.end(), position)
-        yield f"test {item[1] if item else ''}", _Place(found.start(), position, True)
-    # By where each item starts. One with no comment has an empty place, as the module's top has.
-    docs = {-1: ("doc ", _Place(0, 0, False))}
-    for each in _RUST_ITEM.finditer(text):
-        line = text.rfind("\n", 0, each.start()) + 1
-        if _RUST_BEFORE_ITEM.fullmatch(text, line, each.start()):
-            docs[each.start()] = (f"doc {each[1]}", _Place(line, line, False))
-    for doc in reversed(list(_RUST_DOC.finditer(text))):  # the nearest to an item is its own
-        item = None if "//!" in doc[0] else _RUST_ITEM.search(text, doc.end(), doc.end() + 300)
-        at = item.start() if item else -1 if "//!" in doc[0] else doc.start()
-        if at in docs and docs[at][1].start < docs[at][1].end:
-            at = doc.start()
-        docs[at] = (f"doc {item[1] if item else ''}", _Place(*doc.span(), "```" in doc[0]))
-    yield from sorted(docs.values(), key=lambda each: each[1])
+def _name(source: Source, node: SgNode) -> str:
+    """With those of the definitions round it, since many classes have an `__init__`."""
+    names = (each.field("name") or each.field("type") for each in (node, *node.ancestors()))
+    return ".".join(source.of(name) for name in names if name)
 
 
-def _end_of_item(text: str, start: int) -> int:
-    depth = 0
-    for token in _RUST_TOKEN.finditer(text, start):
-        depth += (token[0] in ("(", "[", "{")) - (token[0] in (")", "]", "}"))
-        if depth <= 0 and token[0] in (";", "}"):
-            return token.end()
-    return len(text)
+def _line_start(source: Source, node: SgNode) -> int:
+    """The node's own start, if other code stands before it on its line."""
+    start = span(node)[0]
+    indent = source.text[source.text.rfind("\n", 0, start) + 1 : start].removeprefix("\ufeff")
+    return start if indent.strip() else start - len(indent)
 
 
-def _vitest(text: str) -> Iterator[tuple[str, _Place]]:
-    for block in _VITEST_BLOCK.finditer(text):
-        yield "test block", _Place(block.start(), block.end(), True)
+def _vitest(source: Source) -> Iterator[tuple[str, _Place]]:
+    for node in source.root.children():
+        if source.of(node.field("condition")) == "(import.meta.vitest)":
+            yield "test block", _Place(*span(node), True)
 
 
-def _python(text: str) -> Iterator[tuple[str, _Place]]:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(text.removeprefix("\ufeff"))
-    except (SyntaxError, ValueError, RecursionError):
-        return
-    starts = [int(text.startswith("\ufeff")), *(m.end() for m in re.finditer(r"\r\n?|\n", text))]
+def _rust(source: Source) -> Iterator[tuple[str, _Place]]:
+    def comments(nodes: list[SgNode], mark: str, otherwise: int) -> _Place:
+        lines = [node for node in nodes if source.of(node).startswith(mark)]
+        start = _line_start(source, lines[0]) if lines else otherwise
+        end = span(lines[-1])[1] if lines else otherwise
+        return _Place(start, end, "```" in source.text[start:end])
 
-    def offset(line: int, column: int) -> int:
-        start = starts[line - 1]  # the column counts bytes
-        return start + len(text[start : start + column].encode()[:column].decode())
+    tests: list[range] = []
+    for body in source.find(*_RUST_LISTS):
+        if any(span(body)[0] in test for test in tests):
+            continue
+        if body.kind() == "block" and not _RUST_TEST.search(body.text()):
+            continue
+        top = span(body)[0] + 1 if body.parent() else int(source.text.startswith("\ufeff"))
+        yield f"doc !{_name(source, body)}", comments(body.children(), "//!", top)
+        above = []
+        for item in filter(SgNode.is_named, body.children()):
+            above.append(item)
+            if item.kind() in _RUST_PREAMBLE:
+                continue
+            first = next(node for node in above if not node.kind().endswith("comment"))
+            start, name = _line_start(source, first), _name(source, item)
+            yield f"doc {name}", comments(above, "///", start)
+            is_marked = any(_RUST_TEST.match(node.text()) for node in above[:-1])
+            # A macro such as `proptest!` holds its tests as tokens, which are not parsed.
+            is_macro = item.kind().startswith("macro_") and "#[test]" in item.text()
+            if (is_marked or is_macro) and body.kind() in _RUST_CODE:
+                tests.append(range(start, span(item)[1]))
+                yield f"test {name}", _Place(start, span(item)[1], True)
+            above = []
 
-    def span(node: ast.stmt) -> tuple[int, int]:
-        line = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-        end = offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
-        return offset(line, node.col_offset), end
 
-    for test in module.body:
-        if isinstance(test, _Definition) and _is_python_test(test):
-            yield f"test {test.name}", _Place(*span(test), True)
-    for name, node in _documentable(module, ""):
-        start, end = span(node.body[0]) if node.body else (0, 0)
-        if (docstring := ast.get_docstring(node)) is not None:
-            yield f"doc {name}", _Place(start, end, ">>>" in docstring)
+def _python(source: Source) -> Iterator[tuple[str, _Place]]:
+    for node in source.root.children():
+        if _is_python_test(definition := node.field("definition") or node):
+            yield f"test {_name(source, definition)}", _Place(*span(node), True)
+    for node in (source.root, *source.find(*_PYTHON_DEFINITIONS)):
+        key = f"doc {_name(source, node)}"
+        statements = (node.field("body") or node).children()
+        if not (first := next((each for each in statements if each.kind() != "comment"), None)):
+            yield key, _Place(0, 0, False, "\n")
+        elif [part.kind() for part in first.children()] in (["string"], ["concatenated_string"]):
+            yield key, _Place(*span(first), ">>>" in first.text())
         else:
-            indent = text[text.rfind("\n", 0, start) + 1 : start].removeprefix("\ufeff")
-            gap = "; " if indent.strip() else f"\n{indent}"
-            yield f"doc {name}", _Place(start, start, False, gap)
+            start, line = span(first)[0], _line_start(source, first)
+            is_inline = line == start and node.parent()
+            yield (
+                key,
+                _Place(start, start, False, "; " if is_inline else f"\n{source.text[line:start]}"),
+            )
 
 
-def _documentable(node: ast.AST, name: str) -> Iterator[tuple[str, ast.Module | _Definition]]:
-    """Each by its whole name, since many classes have an `__init__`."""
-    if isinstance(node, _Definition):
-        name = f"{name}.{node.name}"
-    if isinstance(node, ast.Module | _Definition):
-        yield name, node
-    for child in ast.iter_child_nodes(node):
-        if not isinstance(child, ast.expr):
-            yield from _documentable(child, name)
-
-
-def _is_python_test(node: _Definition) -> bool:
+def _is_python_test(node: SgNode) -> bool:
     """The name is not enough: a program may well have a `test_connection` of its own."""
-    if isinstance(node, ast.ClassDef):
-        methods = (part for part in node.body if isinstance(part, _Definition))
-        return any(map(_is_python_test, methods))
-    return node.name.startswith("test") and any(
-        isinstance(part, ast.Assert)
-        or (isinstance(part, ast.Attribute) and part.attr.startswith(("assert", "raises")))
-        for part in ast.walk(node)
-    )
+    if node.kind() not in _PYTHON_DEFINITIONS or not (body := node.field("body")):
+        return False
+    if node.kind() == "class_definition":
+        return any(_is_python_test(part.field("definition") or part) for part in body.children())
+    is_named = re.match(r"(?:async\s+)?def\s+test", node.text())
+    return bool(is_named and re.search(_PYTHON_ASSERTS, body.text()))

@@ -8,4 +8,5 @@ def check(trial: Trial) -> None:
     trial.doubts += trial.change.doubts
     if COMMAND in trial.fixed:
         trial.doubts += trial.change.exit_code_doubts
+    trial.marks += trial.change.marks
     trial.notes += trial.change.notes
