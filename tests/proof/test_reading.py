@@ -118,6 +118,7 @@ SIDES = {
     "a Python package": ("source", "app/spec/b.py", {"app/a.py": "from .spec import b"}),
     "a Go package": ("source", "spec/b.go", {"a.go": 'import "example.com/a/spec"'}),
     "a Rust module": ("source", "src/spec/b.rs", {"src/lib.rs": "mod spec;"}),
+    "a crate's tests": ("test", "tests/b.rs", {"src/a.rs": "#[cfg(any(a, test))]\nmod tests;"}),
     "one for tests": ("test", "src/spec/b.rs", {"src/lib.rs": "#[cfg(test)]\nmod spec;"}),
     "the tests' file in a package": (
         "test",
@@ -165,7 +166,13 @@ def test_a_weakened_helper_does_not_hide_among_many_files(notes):
 
 @pytest.mark.parametrize(
     "command",
-    ["grep -q x app/a.py", 'grep -q "x" app/a.py', 'grep -q x "app/a.py"', "grep python app/a.py"],
+    [
+        "grep -q x app/a.py",
+        'grep -q "x" app/a.py',
+        'grep -q x "app/a.py"',
+        "grep python app/a.py",
+        "node --check app/a.py",
+    ],
 )
 def test_a_file_that_the_command_examines_is_source(command):
     assert side_of("app/a.py", {"app/a.py": "1"}, command=command) == "source"

@@ -113,15 +113,12 @@ def repo_settings(repo: Path) -> RepoSettings:
     return settings
 
 
-def judge_in(content: bytes) -> RepoSettings:
-    """The keys of an earlier version of the repository's file that a change is judged by.
-
-    They are empty if it is faulty, since the change may be what mends it.
-    """
+def test_files_in(content: bytes) -> tuple[str, ...]:
+    """Of some version of the repository's file. A faulty one has none: a change may mend it."""
     with suppress(HandrailError, ValidationError):
         data = convert(parse_yaml(file_text(content), str(REPO_FILE))[0], dict[str, Any])
-        return convert({k: data[k] for k in data.keys() & {"test", "test_files"}}, RepoSettings)
-    return RepoSettings()
+        return tuple(filter(is_valid, listed(convert(data.get("test_files", []), Names))))
+    return ()
 
 
 def load_with_settings(

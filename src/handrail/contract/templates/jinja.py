@@ -15,7 +15,7 @@ from jinja2.visitor import NodeTransformer
 
 from handrail.contract.datatypes.schemas import Record
 from handrail.contract.problems import closest
-from handrail.contract.templates import metering
+from handrail.contract.templates import meter
 from handrail.contract.templates.tickets import tickets
 from handrail.records import globs, limits
 
@@ -57,7 +57,7 @@ def compile_template(source: str, *, glob: bool) -> Compiled:
         parts, size = [], 0
         for part in template.root_render_func(_start(template, scope)):
             size += len(part)
-            metering.bound(size)
+            meter.bound(size)
             parts.append(part)
         return _encodable("".join(parts))
 
@@ -65,7 +65,7 @@ def compile_template(source: str, *, glob: bool) -> Compiled:
 
 
 def _start(template: Any, scope: Mapping[str, Any]) -> Context:
-    metering.steps_left.set(limits.TEMPLATE_STEPS)
+    meter.steps_left.set(limits.TEMPLATE_STEPS)
     environment = template.environment
     return Context(environment, {**environment.globals, **scope}, None, {})
 
@@ -74,7 +74,7 @@ def _compile(
     environment: "_Environment", parse: Callable[[], nodes.Template]
 ) -> tuple[nodes.Template, Any]:
     """The tree as written, and a metered copy of it, compiled."""
-    metering.steps_left.set(limits.TEMPLATE_STEPS)  # Jinja works out constants as it compiles
+    meter.steps_left.set(limits.TEMPLATE_STEPS)  # Jinja works out constants as it compiles
     try:
         tree = parse()
         for node in tree.find_all((nodes.Filter, nodes.Test, nodes.Stmt)):
@@ -124,7 +124,7 @@ def plain(value: Any) -> Any:
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, str):
-        metering.bound(len(value))
+        meter.bound(len(value))
         return _encodable(str(value))
     if isinstance(value, int | float) and math.isfinite(value):
         return value
@@ -133,7 +133,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {_encodable(str(key)): plain(item) for key, item in value.items()}
     if isinstance(value, Iterator):
-        value = metering.paid_for(list(metering.turns(value)))
+        value = meter.paid_for(list(meter.turns(value)))
     if isinstance(value, Iterable) and not isinstance(value, set | bytes):
         return [plain(item) for item in value]
     raise TypeError(f"a {type(value).__name__} that is not JSON data")
@@ -165,9 +165,9 @@ def _sum(environment: Any, items: Iterable[Any], attribute: Any = None, start: A
         return sum(values, start)
     joined = list(start)
     for value in values:
-        metering.spend(len(value))
+        meter.spend(len(value))
         joined += start[:0] + value
-    return metering.paid_for(joined)
+    return meter.paid_for(joined)
 
 
 def _defined_only(test: Callable[..., Any]) -> Callable[..., Any]:
@@ -176,7 +176,7 @@ def _defined_only(test: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(test)
     def strict(*values: Any, **options: Any) -> Any:
         for value in values:
-            if isinstance(metering.scanned(value), Undefined):
+            if isinstance(meter.scanned(value), Undefined):
                 value._fail_with_undefined_error()
         return test(*values, **options)
 
@@ -209,18 +209,18 @@ class _Environment(ImmutableSandboxedEnvironment):
         method = getattr(__obj, "__wrapped__", __obj)  # the sandbox wraps `format`
         subject = getattr(method, "__self__", None)
         if not isinstance(subject, str | bytes | int):
-            metering.scanned(subject)
+            meter.scanned(subject)
             return super().call(__context, __obj, *args, **kwargs)
-        given = [list(metering.turns(a)) if isinstance(a, Iterator) else a for a in args]
+        given = [list(meter.turns(a)) if isinstance(a, Iterator) else a for a in args]
         options = {name: value for name, value in kwargs.items() if not name.startswith("_")}
         if method.__name__ == "join" and given:  # as the filter has them
-            metering.before_call("join", given[0], [subject], {})
+            meter.before_call("join", given[0], [subject], {})
         else:
-            metering.before_call(method.__name__, subject, given, options)
-        return metering.paid_for(super().call(__context, __obj, *given, **kwargs))
+            meter.before_call(method.__name__, subject, given, options)
+        return meter.paid_for(super().call(__context, __obj, *given, **kwargs))
 
     def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
-        metering.before_operator(operator, left, right)
+        meter.before_operator(operator, left, right)
         return super().call_binop(context, operator, left, right)
 
 
@@ -245,15 +245,15 @@ def _environment(glob: bool) -> _Environment:
     for name in _REMOVED_GLOBALS:
         del environment.globals[name]
     environment.globals = {**environment.globals, "null": None}
-    environment.globals["dict"] = lambda *pairs, **named: metering.paid_for(dict(*pairs, **named))
+    environment.globals["dict"] = lambda *pairs, **named: meter.paid_for(dict(*pairs, **named))
     environment.filters["tojson"] = lambda value, indent=None: json.dumps(
         plain(value), indent=indent, ensure_ascii=False
     )
     environment.filters["default"] = environment.filters["d"] = _default
     environment.filters["sum"] = _sum
     environment.filters["tickets"] = tickets
-    filters = {name: metering.metered(name, f) for name, f in environment.filters.items()}
-    meters = {"<turns>": metering.turns, "<paid>": metering.paid_for, "<scanned>": metering.scanned}
+    filters = {name: meter.metered(name, f) for name, f in environment.filters.items()}
+    meters = {"<turns>": meter.turns, "<paid>": meter.paid_for, "<scanned>": meter.scanned}
     environment.filters = filters | meters
     for name, test in environment.tests.items():
         if name not in ("defined", "undefined"):

@@ -24,6 +24,7 @@ _STARTS_A_CHECKER = re.compile(
 # What is named in one of these ways is judged by the caller, and not by its own exit code.
 _EXAMINED = re.compile(
     r"""(?x) [$<]\([^()]*\) | \bsource\s+\S+ | \bgrep\s (?:'[^'\n]*'|"[^"\n]*"|[^;&|\n"'])*
+    | \b(?:(?:ba)?sh\ -n|node\ --check|(?:node|ruby|perl)\ -c|php\ -l)\s+\S+
     | [^;&|\n]{1,500} (?= \|\s*(?:grep|diff|cmp)\b | \s>\s*[\w"$] .*\s*(?:grep|diff|cmp)\b )
     """
 )

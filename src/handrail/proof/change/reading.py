@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple, Protocol
 
-from handrail.contract.document import listed
-from handrail.contract.settings import REPO_FILE, judge_in
+from handrail.contract.settings import REPO_FILE, test_files_in
 from handrail.proof.change import inline, manifests, paths
 from handrail.proof.change.command import Command
 from handrail.proof.change.mentions import Trees, texts
@@ -19,7 +18,7 @@ from handrail.proof.change.suppressions import (
 )
 from handrail.records import limits
 from handrail.records.facts import Diff
-from handrail.records.globs import is_valid, matches
+from handrail.records.globs import matches
 from handrail.records.proof import ChangeReading, Doubt, Mark
 from handrail.records.proof_effects import ReadChange
 from handrail.system.text import encode
@@ -91,7 +90,7 @@ def declared(trees: Trees, tree: str) -> set[str]:
 def _named_tests(trees: Trees, tree: str) -> tuple[str, ...]:
     """From the old tree, since a change must not choose its judge."""
     content = trees.read(tree, [str(REPO_FILE)]).get(str(REPO_FILE))
-    return tuple(filter(is_valid, listed(judge_in(content).test_files))) if content else ()
+    return test_files_in(content) if content else ()
 
 
 class _Swapped(NamedTuple):

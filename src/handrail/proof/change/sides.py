@@ -114,9 +114,8 @@ class Sides:
         is_go_helper = "*testing.T" in self._old.get(path, self._new.get(path, ""))
         own = posixpath.dirname(path) if is_go_helper else None
         is_shared = any(user != path and posixpath.dirname(user) != own for user in users.source)
-        return (
-            "test" if users.tests and not (is_shared or _has_own_tests(path, users)) else "source"
-        )
+        is_source = is_shared or not users.tests or _has_own_tests(path, users)
+        return "source" if is_source else "test"
 
     def _is_started(self, path: str) -> bool:
         command = self._command
@@ -144,7 +143,7 @@ class Sides:
         form = _IMPORT if self._old.get(path) else None
         if path.endswith(".go") and "/" in module:  # Go and Rust build all of a package
             names, form = [posixpath.dirname(module)], _GO_IMPORT
-        elif path.endswith(".rs"):
+        elif path.endswith(".rs") and not module.startswith("test"):
             names, form = [module.partition("/")[0]], r"\bmod {};"
         return any(self._in_old.users(name, form).source - {path} for name in names if form)
 
