@@ -163,7 +163,10 @@ def test_uncommitted_files_are_named_or_taken_along(project):
     assert "its branch lacks: added, edited, removed\n" in ran.err
     assert project.git("diff", "--name-only", "main", "without").split() == ["made", "ready"]
     flags = ("--branch", "with", "--include-uncommitted", "--message", "Mine")
-    assert handrail("apply", run, "--repo", moved, *flags).err == ""
+    assert handrail("apply", run, "--repo", moved, *flags).err.endswith(
+        "committed too:\n  added\n  edited\n  removed\n"
+    )
+    assert "commit lacks: added, edited, removed" in project.git("log", "-1", "without")
     assert project.git("diff", "--name-only", "without", "with").split() == [
         "added",
         "edited",

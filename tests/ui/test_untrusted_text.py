@@ -67,5 +67,6 @@ def test_a_secret_that_was_given_as_an_input_or_a_reply_is_in_no_view(project, s
         views += [page.html for page in on_the_web(project, site, steps)]
         views.append(handrail("events", "last").out)
         handrail("answer", "last", f"{token} {ticket}")
-    assert ticket in project.calls("work")[0]["goal"] and "[REDACTED]" in views[0]
+    assert project.calls("work")[0]["goal"] == "Use [REDACTED] [REDACTED]"
+    assert ticket.encode() not in b"".join(p.read_bytes() for p in project.home.glob("*.db*"))
     assert not [view for view in views if token in view or ticket in view]

@@ -38,7 +38,10 @@ def test_an_agent_harms_nothing_and_leaves_nothing(bench):
         ("cp -p b.txt t; echo c > b.txt; touch -r t b.txt; rm t", ["b.txt"]),
         ("echo c > b.txt; rm -rf .git", ["b.txt"]),
         ("echo h >> .gitignore; echo h > h", [".gitignore", "h"]),
-        ("rm .gitignore; echo l > x.log", [".gitignore"]),
+        ("echo '!x.log' >> .gitignore; touch x.log y.log", [".gitignore", "x.log"]),
+        ("touch x.log y.log; git add -f x.log", ["x.log"]),
+        ("touch x.log; echo junk > .git/index", []),
+        ("chmod 400 b.txt", []),
         ("mkdir d; echo '*' > d/.gitignore; echo h > d/h", ["d/.gitignore", "d/h"]),
         ("echo h > .git/info/exclude; echo h > h", ["h"]),
         ("git init -q n; echo h > n/h", ["n/h"]),
@@ -165,3 +168,15 @@ def test_folders_that_were_remembered_still_show_their_changes(bench, monkeypatc
     )
     assert workspace.diff(tree, new)[0].paths == ("src/n",)
     bench.attempt(workspace, tree, "test $(ls src) = a.txt")
+
+
+def test_what_is_written_and_not_kept_is_named(bench):
+    bench.commit("printf '*.log\\nout\\nnode_modules\\n__pycache__\\n.env\\n' > .gitignore")
+    bench.sh("mkdir -p old/__pycache__ out; touch old/__pycache__/a.pyc out/a .env")
+    workspace = bench.workspace(copy=(".env",))
+    with workspace.checkout(workspace.snapshot().tree, bench.launcher) as checkout:
+        assert checkout.facts.left_out == ("out",)
+        script = "mkdir -p db out node_modules/a; touch db/a.log out/a out/b node_modules/a/b"
+        bench.sh(f"{script}; echo A=1 > .env", checkout.path)
+        checkout.freeze()
+        assert checkout.not_kept == ("db/a.log", "out", ".env")

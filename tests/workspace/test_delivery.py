@@ -245,3 +245,20 @@ def test_a_branch_is_signed_where_the_repository_asks(bench, result):
     bench.sh("ssh-keygen -q -t ed25519 -N '' -f ../key; echo me $(cat ../key.pub) > ../signers")
     workspace.apply_to_branch(start, new, "signed", "Sign it")
     bench.sh(f"git -c gpg.ssh.allowedSignersFile={bench.folder}/signers verify-commit signed")
+
+
+def test_staged_files_are_on_the_disk_before_the_first_rename(bench, monkeypatch):
+    bench.commit()
+    workspace = bench.workspace()
+    old = workspace.snapshot().tree
+    new = bench.attempt(workspace, old, "echo c > b.txt; mkdir d; touch d/e")
+    synced, fsync = set(), os.fsync
+
+    def noting(descriptor):
+        if (bench.repo / "b.txt").read_text() == "b\n" and not (bench.repo / "d").exists():
+            synced.add(os.fstat(descriptor).st_ino)
+        fsync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", noting)
+    workspace.apply(old, new)
+    assert {(bench.repo / name).stat().st_ino for name in ("b.txt", "d/e", "")} <= synced

@@ -108,12 +108,13 @@ def test_auto_brings_all_of_a_virtualenv_that_is_only_partly_ignored(bench, rule
     assert gate(bench, workspace, new, 'cd "$OLDPWD"; .venv/bin/app') == "candidate"
 
 
-def test_source_that_shares_a_folder_with_a_virtualenv_is_part_of_the_change(bench):
+@pytest.mark.parametrize("source", ["app.py", "bin/deploy", "share/app.py"])
+def test_source_that_shares_a_folder_with_a_virtualenv_is_part_of_the_change(bench, source):
     bench.commit("echo lib/ > .gitignore")
-    bench.sh("mkdir -p new/lib; touch new/pyvenv.cfg new/lib/a.py; echo user > new/app.py")
+    bench.sh(f"mkdir new; cd new; mkdir lib bin share; touch pyvenv.cfg lib/a.py {source}")
     workspace = bench.workspace(copy=("auto",))
-    new = bench.attempt(workspace, workspace.snapshot().tree, "echo candidate > new/app.py")
-    assert gate(bench, workspace, new, 'cd "$OLDPWD"; cat new/app.py') == "candidate"
+    new = bench.attempt(workspace, workspace.snapshot().tree, f"echo candidate > new/{source}")
+    assert gate(bench, workspace, new, f'cd "$OLDPWD"; cat new/{source}') == "candidate"
 
 
 def test_an_unknown_import_hook_is_stopped_with_advice(bench):

@@ -26,7 +26,7 @@ def applied(settings: Settings, view: RunView, **how: Any) -> str:
         return said
     if work.attempt is not None and not work.passed:
         say(f"warning: {work.name} was not accepted ({work.status})")
-    warn_of_left_out(done.left_out)
+    tell_of_uncommitted([done])
     where = folder_written(view, how.get("repo"))
     if done.branch:
         where = f"the branch {done.branch} of {where}"
@@ -39,8 +39,11 @@ def folder_written(view: RunView, named: Path | None) -> str:
     return one_line(str(named.resolve()) if named else view.start.repo)
 
 
-def warn_of_left_out(paths: tuple[str, ...]) -> None:
-    if paths:
+def tell_of_uncommitted(outcomes: list[results.Applied]) -> None:
+    if paths := max((each.taken_along for each in outcomes), default=()):
+        say("Your uncommitted changes to these are committed too:")
+        say("\n".join(f"  {one_line(path)}" for path in paths))
+    if paths := max((each.left_out for each in outcomes), default=()):
         say(
             "warning: the result was tested with uncommitted changes that its branch lacks: "
             f"{one_line(a_few(paths, _NAMED_FILES))}\n"

@@ -34,13 +34,16 @@ def examine(
     """The change and its patch, under that step's policy. Pinned, unless it holds a secret."""
     if tree == base:
         return None, ""
-    workspace, policy = context.workspace, policy_at(context.workflow, step)
+    workspace = context.workspace
     diff, patch = workspace.diff(base, tree)
     added = workspace.added_lines(base, tree)
     if diff.added and diff.deleted:
         removed = workspace.read(base, diff.deleted)
         added = _without_moved(added, diff.added, removed.values())
-    hits = [] if policy.secrets == "off" else _secrets(added, diff.added, redactor)
+    hits = secrets(context, step, added, diff.added, redactor)
+    # `prove` takes the user's files as they are, and delivers none.
+    private = context.start.snapshot.private if context.start.snapshot else ()
+    hits = [h for h in hits if not (h.file in private and workspace.is_users_edit(tree, h.file))]
     if hits:
         return redacted_record(redactor, Change(base, tree, diff, tuple(hits[:_MOST_HITS]))), patch
     workspace.pin(tree)
@@ -94,9 +97,16 @@ def _without_moved(
     return kept
 
 
-def _secrets(
-    added: Mapping[str, list[tuple[int, str]]], new_files: Collection[str], redactor: Redactor
+def secrets(
+    context: RunContext,
+    step: str | None,
+    added: Mapping[str, list[tuple[int, str]]],
+    new_files: Collection[str],
+    redactor: Redactor,
 ) -> list[Hit]:
+    if policy_at(context.workflow, step).secrets == "off":
+        return []
+
     def hit(path: str, line: int, kind: str) -> Hit:
         return Hit("no-secret", path, line, f"remove the {kind}; read it from the environment")
 

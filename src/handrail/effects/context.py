@@ -62,10 +62,10 @@ class RunContext:
     ) -> None:
         self.settings, self.store, self.run = settings, store, run
         self.start, self.workflow = start, workflow
-        self.redactor = Redactor.from_environment(workflow.policy.redact)
         self.relay = Relay(store, start.contract.name, run)
         self.folder, self._scratch = settings.folder(run), settings.scratch(run)
         self._opening = threading.Lock()
+        self.redactor = self._redactor({})
 
     @property
     def workspace(self) -> "Workspace":
@@ -128,7 +128,16 @@ class RunContext:
 
     def redactor_with(self, env: dict[str, str]) -> Redactor:
         """Also knows the secrets among the variables that the contract gives a program."""
-        return Redactor.from_environment(self.workflow.policy.redact, env) if env else self.redactor
+        return self._redactor(env) if env else self.redactor
+
+    def _redactor(self, env: dict[str, str]) -> Redactor:
+        snapshot = self.start.snapshot
+        return Redactor.from_environment(
+            self.workflow.policy.redact,
+            env,
+            files=snapshot.private_files(self.start.repo) if snapshot else (),
+            is_committed=lambda text: bool(snapshot) and self.workspace.is_committed(text),
+        )
 
     def answer(self, text: str, redactor: Redactor) -> tuple[str, str | None]:
         """As it may be stored, and the kind of secret that was masked in it."""

@@ -1,6 +1,6 @@
 """What checkouts are made from: the contract's `workspace`, and the snapshot."""
 
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from msgspec import Struct, field
 
@@ -24,6 +24,11 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
     head: str | None = None  # the user's commit at the time, if there was one
     submodules: tuple[str, ...] = ()  # no step may change a file below these
     dirty: bool = False  # whether it holds uncommitted or untracked files
+    uncommitted: tuple[str, ...] = ()  # the first of those, as `git status` names them
+    private: tuple[str, ...] = ()  # files of the user's whose secrets are masked like a variable's
+
+    def private_files(self, repo: str | Path) -> list[Path]:
+        return [Path(repo, name) for name in self.private]
 
 
 class CheckoutFacts(Struct, frozen=True, omit_defaults=True):

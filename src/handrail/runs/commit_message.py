@@ -3,6 +3,7 @@
 import textwrap
 
 from handrail.records import limits
+from handrail.records.words import a_few
 from handrail.report.model.view import RunView
 from handrail.report.terminal.proof import proof_lines
 from handrail.runs.selection import Work
@@ -11,12 +12,17 @@ from handrail.system.text import one_line, printable
 _SUBJECT_CHARS, _PARAGRAPH_CHARS = 72, 4_000
 
 
-def commit_message(view: RunView, work: Work, given: str | None = None) -> str:
+def commit_message(
+    view: RunView, work: Work, given: str | None = None, *, left_out: tuple[str, ...] = ()
+) -> str:
     """`given` wins over the contract's wording, and that over the default."""
     text = view.redactor.redact(given or work.wording or _default(view, work))
     if not work.passed and not given:
         subject, _, body = text.strip().partition("\n")
         text = f"{subject} ({'partial' if work.attempt is None else work.status})\n{body}"
+    if left_out:
+        lacks = f"Tested with uncommitted changes that this commit lacks: {a_few(left_out)}"
+        text = f"{text.strip()}\n\n{view.redactor.redact(one_line(lacks))}"
     text = printable(text.replace("\r\n", "\n")).strip()
     return "\n".join([text, "", *trailers(view, work)])
 

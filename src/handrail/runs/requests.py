@@ -15,6 +15,7 @@ from handrail.records import events, inputs
 from handrail.records.events import ENDED
 from handrail.records.failures import HandrailError
 from handrail.report.model.view import RunView
+from handrail.runs.given_secrets import masked
 from handrail.store.base import Evidence, RunRow, Store
 from handrail.system.text import is_utf8, say
 
@@ -59,7 +60,7 @@ def answer(view: RunView, text: str, step: str | None) -> bool:
         if step and waiting:
             raise HandrailError(f'"{step}" waits for no reply; {suggest(step, waiting)}')
         raise HandrailError(f"run {view.id} has no open question ({view.status})")
-    value = reply(text, Schema(asked.schema))
+    value = _stored_reply(view, text, Schema(asked.schema))
     for _, sent in view.store.inbox(view.id):  # which the run has yet to hear, and will hear first
         if isinstance(sent, inputs.Answered) and sent.question == asked.id:
             if sent.value == value:
@@ -93,6 +94,14 @@ def reply(text: str, schema: Schema) -> Any:
     raise HandrailError(f"the reply does not fit: {problem}{shape}")
 
 
+def _stored_reply(view: RunView, text: str, schema: Schema) -> Any:
+    value = reply(text, schema)
+    if view.start.document.get("policy", {}).get("secrets") == "off":
+        return value
+    without = masked(value, view.redactor, "the reply")
+    return value if schema.misfits(without) else without  # one of the contract's own options
+
+
 def _require_utf8(text: str) -> None:
     if not is_utf8(text):
         raise HandrailError("the reply is not UTF-8")
@@ -106,7 +115,7 @@ def _was_given(view: RunView, text: str, step: str | None) -> bool:
             schemas[event.id] = event.schema
         elif isinstance(event, inputs.Answered):
             with suppress(HandrailError):
-                if reply(text, Schema(schemas[event.question])) == event.value:
+                if _stored_reply(view, text, Schema(schemas[event.question])) == event.value:
                     return True
     return False
 

@@ -2,17 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
+from handrail.contract.building.build import workflow_of
+from handrail.effects.changes import deprecated, secrets
+from handrail.effects.context import RunContext
 from handrail.records.checkouts import Snapshot, WorkspaceSpec
 from handrail.records.facts import Diff
-from handrail.records.failures import HandrailError
+from handrail.records.failures import Failed, HandrailError
 from handrail.records.settings import Settings
 from handrail.report.model.view import RunView
 from handrail.runs.commit_message import commit_message, trailers
 from handrail.runs.selection import Work, choose, of_lane
-from handrail.system.text import readable
+from handrail.system.text import one_line, readable
 from handrail.workspace import Workspace
+from handrail.workspace.apply.branch import Branches
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,7 @@ class Applied:
     branch: str | None = None  # None is the working tree
     commit: str | None = None
     left_out: tuple[str, ...] = ()  # uncommitted files that it was tested with, and that it lacks
+    taken_along: tuple[str, ...] = ()  # uncommitted files that its commit holds
     existed: bool = False  # an earlier `apply_branches` made it
     error: str | None = None  # why `apply_branches` could not make it
 
@@ -145,8 +151,7 @@ class _Taking:
         include_uncommitted: bool,
     ) -> None:
         self._view, self._start, self._workspace = view, start, _files_of(settings, view)
-        self._repo, self._include_uncommitted = repo, include_uncommitted
-        self._left_out: tuple[str, ...] | None = () if include_uncommitted else None
+        self._settings, self._repo, self._include_uncommitted = settings, repo, include_uncommitted
 
     def check_name(self, branch: str) -> None:
         with self._workspace.branches(self._start, into=self._repo) as branches:
@@ -161,19 +166,19 @@ class _Taking:
     def to_branch(self, work: Work, branch: str, message: str | None) -> Applied:
         if not (diff := self._diff(work)).paths or not work.tree:
             return Applied(diff, _lane_of(work))
-        if self._left_out is None:
-            with self._workspace.branches(self._start, into=self._repo) as branches:
-                self._left_out = tuple(map(readable, branches.uncommitted()))
+        left_out, taken = self._uncommitted, tuple[str, ...]()
+        if self._include_uncommitted:
+            left_out, taken = taken, left_out
         commit = self._workspace.apply_to_branch(
             self._start,
             work.tree,
             branch=branch,
-            message=commit_message(self._view, work, message),
+            message=commit_message(self._view, work, message, left_out=left_out),
             into=self._repo,
             with_uncommitted=self._include_uncommitted,
         )
         self._note(work, f"the branch {branch}")
-        return Applied(diff, _lane_of(work), branch, commit, self._left_out)
+        return Applied(diff, _lane_of(work), branch, commit, left_out, taken)
 
     def to_branch_once(self, work: Work, branch: str, message: str | None) -> Applied:
         try:
@@ -185,6 +190,33 @@ class _Taking:
             return Applied(lane=_lane_of(work), branch=branch, error=str(error))
         self._note(work, f"the branch {branch}")
         return Applied(self._diff(work), _lane_of(work), branch, commit, existed=True)
+
+    @cached_property
+    def _uncommitted(self) -> tuple[str, ...]:
+        with self._workspace.branches(self._start, into=self._repo) as branches:
+            paths = tuple(map(readable, branches.uncommitted()))
+            if paths and self._include_uncommitted:
+                self._hold_to_policy(paths, branches)
+        return paths
+
+    def _hold_to_policy(self, paths: tuple[str, ...], branches: Branches) -> None:
+        """No gate has judged the user's own edits, and they are about to be committed."""
+        view = self._view
+        try:
+            added = branches.uncommitted_lines()
+        except Failed as failed:
+            raise HandrailError(f"no branch was made: {failed.failure.message}") from None
+        context = RunContext(
+            self._settings, view.store, view.id, view.start, workflow_of(view.start)
+        )
+        numbers = {path: [number for number, _ in lines] for path, lines in added.items()}
+        hits = secrets(context, None, added, paths, context.redactor)
+        if hits := hits or deprecated(context, self._start.tree, numbers, step=None):
+            places = "".join(f"\n  {one_line(hit.file)}:{hit.line}: {hit.hint}" for hit in hits)
+            raise HandrailError(
+                f"no branch was made: your uncommitted changes break {hits[0].policy}{places}\n"
+                "Apply without --include-uncommitted, and commit what you want of them yourself."
+            )
 
     def _diff(self, work: Work) -> Diff:
         return self._workspace.changed(self._start.tree, work.tree) if work.tree else Diff()

@@ -18,6 +18,7 @@ from handrail.records.failures import HandrailError
 from handrail.records.inputs import Reuse, RunStarted
 from handrail.records.settings import Settings
 from handrail.records.version import VERSION
+from handrail.runs.given_secrets import masked
 from handrail.store.base import RunRow, Store
 from handrail.system.redaction import Redactor
 from handrail.system.text import is_utf8, say
@@ -51,8 +52,6 @@ def create_run(
         from handrail.engines import temporal
 
         temporal.check(settings)
-    if kind := Redactor.from_environment(workflow.policy.redact).find(json.dumps(inputs)):
-        say(f"warning: an input looks like a secret ({kind}), and inputs are stored; use pass_env")
     id, snapshot, workspace = os.urandom(6).hex(), None, None
     if workflow.workspace:
         from handrail.workspace import Workspace
@@ -61,6 +60,13 @@ def create_run(
             say("Pushing a snapshot to the remote. It holds your uncommitted and untracked files.")
         workspace = Workspace(settings.home, repo, id, workflow.workspace, settings.remote)
         snapshot = (start_from or Workspace.snapshot)(workspace)
+    if workflow.policy.secrets != "off":
+        redactor = Redactor.from_environment(
+            workflow.policy.redact,
+            files=snapshot.private_files(repo) if snapshot else (),
+            is_committed=workspace.is_committed if workspace else None,
+        )
+        inputs = masked(inputs, redactor, "an input")
     contract, now = workflow.id, time.time()
     start = RunStarted(
         contract=contract,

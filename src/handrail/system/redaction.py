@@ -4,8 +4,12 @@ import json
 import os
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
+
+from handrail.system.text import file_text
 
 T = TypeVar("T")
 MASK = "[REDACTED]"
@@ -72,15 +76,30 @@ _SECRET_NAME = (
 # Paths, and the defaults of test databases. A base64 secret may start with a slash too.
 _HARMLESS = rf"(?:~|\.\.?)/.*|/[a-z0-9_./-]+|/.*\..*|/(?:Users|home|tmp)/.*|{_PLACEHOLDER}"
 _JSON_SCALAR = r'"(?:[^"\\]++|\\.)*+"|[\w.+-]++'
+# As .env, INI, TOML, YAML and JSON have it. A bare value with a space or a bracket is code.
+_ASSIGNMENT = (
+    r"""(?m)(?<![\w.-])([\w.-]{1,100}+)["']?[ \t]*+[=:][ \t]*+"""
+    r"""(?:"((?:[^"\\]|\\.){0,9999}+)"|'([^']{0,9999}+)'"""
+    r"""|([^\s"'$<{(\[][^\s(\[]*+)(?:[ \t]+#.*)?[ \t]*$)"""
+)
 # What may hide a secret: JSON, URL and shell escapes, colours, CRLF and a patch's margin.
 _ENCODED = r"""\\u[\da-fA-F]{4}|\\[nrt"'/\\]|%[2-7][\da-fA-F]|'"'"'|\x1b\[[\d;]*[mK]|\r\n|\n[+-]"""
+_UTF_16 = r"\0+|\\xff\\xfe|\\xfe\\xff"  # its NULs, and its mark as `readable` spells that
+_ENCODED += f"|{_UTF_16}"
 _TEXT_FIELD = r'"text": ?"((?:[^"\\]++|\\.)*+)"'
 
 _Span = tuple[int, int]
 
 
 class Redactor:
-    def __init__(self, values: Iterable[str] = (), patterns: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        values: Iterable[str] = (),
+        patterns: Iterable[str] = (),
+        is_committed: Callable[[str], bool] | None = None,
+    ) -> None:
+        """A value that the project has committed, as its own name, is masked but never found."""
+        self._is_committed = is_committed
         secrets = {value.strip() for value in values}
         secrets = {s for s in secrets if len(s) >= _SHORTEST and not re.fullmatch(_HARMLESS, s)}
         for _ in range(2):  # an event stream holds JSON inside JSON
@@ -91,16 +110,28 @@ class Redactor:
 
     @classmethod
     def from_environment(
-        cls, patterns: Iterable[str] = (), extra: Mapping[str, str] = {}, contract: Any = None
+        cls,
+        patterns: Iterable[str] = (),
+        extra: Mapping[str, str] = {},
+        contract: Any = None,
+        files: Iterable[Path] = (),
+        is_committed: Callable[[str], bool] | None = None,
     ) -> "Redactor":
-        """Knows the values of variables with secret names: here, in `extra` and in the contract."""
+        """Knows each value with a secret name: here, in `extra`, the contract and these files."""
         variables = [*os.environ.items(), *extra.items(), *_written_variables(contract)]
-        return cls([v for name, v in variables if re.fullmatch(_SECRET_NAME, name)], patterns)
+        variables += [each for file in files for each in _assigned_in(file)]
+        values = [value for name, value in variables if re.fullmatch(_SECRET_NAME, name)]
+        return cls(values, patterns, is_committed)
 
     def find(self, text: str) -> str | None:
         """The kind of the first secret in the text; never its value."""
-        hits = [hit for hit in self._hits(text) if hit[1] != _MADE_UP]
-        return min(hits, key=lambda hit: hit[0][0])[1] if hits else None
+        for (start, end), kind in sorted(self._hits(text), key=lambda hit: hit[0][0]):
+            is_known = (
+                kind == "variable" and self._is_committed and self._is_committed(text[start:end])
+            )
+            if kind != _MADE_UP and not is_known:
+                return kind
+        return None
 
     def redact(self, text: str) -> str:
         """Mask every secret. Text that was valid JSON stays so."""
@@ -182,13 +213,22 @@ def _written_variables(node: Any) -> Iterator[tuple[str, str]]:
         yield from _written_variables(part)
 
 
+def _assigned_in(file: Path) -> Iterator[tuple[str, str]]:
+    with suppress(OSError):  # another machine's, or removed since
+        text = re.sub(_UTF_16, "", file_text(file.read_bytes())).replace("\r", "")
+        for name, *values in re.findall(_ASSIGNMENT, text):
+            yield re.sub("[.-]", "_", name), "".join(values)
+
+
 def _decoded(match: re.Match[str]) -> str:
     code = match[0]
+    if code.startswith(("\x1b", "\0", "\\x")):
+        return ""
     if code[0] == "%" or code.startswith("\\u"):
         return chr(int(code.lstrip("%\\u"), 16))
     if code[0] in "\\'":
         return {"n": "\n", "r": "\r", "t": "\t"}.get(code[-1], code[-1])
-    return "" if code[0] == "\x1b" else "\n"
+    return "\n"
 
 
 def _merged(spans: Iterable[_Span]) -> list[_Span]:

@@ -8,23 +8,26 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec import structs
+
 from handrail.records.checkouts import Snapshot, WorkspaceSpec
 from handrail.records.facts import Diff
 from handrail.records.failures import Failed, HandrailError, failure
 from handrail.system.environment import passed_variables
-from handrail.system.text import readable
+from handrail.system.text import encode, readable
 from handrail.workspace.apply import working_tree
 from handrail.workspace.apply.branch import Branches
 from handrail.workspace.checkouts import history
 from handrail.workspace.checkouts.checkout import Checkout
 from handrail.workspace.checkouts.git_directory import GitDirectory, own_settings
 from handrail.workspace.checkouts.pool import take_slot
-from handrail.workspace.files import remove
+from handrail.workspace.files import parents, remove
 from handrail.workspace.git import diffs, grafts, trees
 from handrail.workspace.git.object_store import ObjectStore
 from handrail.workspace.git.process import Git, disk_errors
 from handrail.workspace.git.remote import Remote
 from handrail.workspace.git.user_repo import UserRepo
+from handrail.workspace.private_files import private_files
 from handrail.workspace.supplies import copies
 from handrail.workspace.supplies.supplies import Supplies
 
@@ -50,6 +53,7 @@ class Workspace:
         self._home, self._repo, self._run, self._spec, self._url = home, repo, run, spec, remote
         self._head, self._pass_env = head, pass_env
         self._checkouts: list[Checkout] = []
+        self._committed: dict[str, bool] = {}
         self._looking = threading.Lock()  # so that lanes do not all look at the user's folder
 
     def snapshot(self) -> Snapshot:
@@ -63,6 +67,9 @@ class Workspace:
                 copied = source.half_ignored_venvs if copies.AUTO in self._spec.copy else ()
                 start = source.snapshot(git, ignore, without=copied)
             self._keep(start.tree)
+        start = structs.replace(
+            start, private=private_files(source, self._spec.copy, start.uncommitted)
+        )
         self._head = start.head
         if self._url and self._spec.history and start.head:
             history.push(source, start.head, self._url)
@@ -168,6 +175,20 @@ class Workspace:
     def mentioning(self, tree: str, words: Collection[str]) -> list[str]:
         with self._open(tree) as git:
             return grafts.mentioning(git, tree, words)
+
+    def is_committed(self, text: str) -> bool:
+        """Whether the commit that the run started from holds this line, or part of one."""
+        if text not in self._committed:
+            head = None if "\n" in text else self._head
+            self._committed[text] = bool(head and self._source.has_committed(head, text))
+        return self._committed[text]
+
+    def is_users_edit(self, tree: str, path: str) -> bool:
+        """Whether the tree has this file just as a snapshot of the user's folder would."""
+        name, file = encode(path), self._repo / path
+        if not file.is_file() or {name, *parents([name])} & {*self._source.ignored_paths}:
+            return False
+        return self.read(tree, [path]).get(path) == file.read_bytes()
 
     def changed(self, old: str, new: str) -> Diff:
         """As `diff`, but with no patch, so of any size."""

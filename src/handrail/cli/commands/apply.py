@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from handrail.cli.applied import applied, folder_written, warn_of_left_out, which_work
+from handrail.cli.applied import applied, folder_written, tell_of_uncommitted, which_work
 from handrail.cli.common import opened
 from handrail.cli.flags import Flags
 from handrail.records.failures import HandrailError
@@ -54,5 +54,5 @@ def _report_branches(view: RunView, outcomes: list[results.Applied]) -> int:
     lanes = [lane for lane in view.lanes() if view.steps[lane.step].separate]
     if rest := len(lanes) - len(outcomes):
         say(f"No branch for {counted(rest, 'lane')} without success; see: handrail show {view.id}")
-    warn_of_left_out(next((each.left_out for each in outcomes if each.left_out), ()))
+    tell_of_uncommitted(outcomes)
     return int(any(each.error for each in outcomes))

@@ -7,6 +7,7 @@ or merged with the starting commit.
 
 import os
 from collections.abc import Collection
+from functools import cached_property
 
 from handrail.records.checkouts import Snapshot
 from handrail.records.failures import HandrailError
@@ -18,7 +19,7 @@ from handrail.workspace.apply.working_tree import (
     outside_sparse_checkout,
 )
 from handrail.workspace.files import parents
-from handrail.workspace.git import trees
+from handrail.workspace.git import diffs, trees
 from handrail.workspace.git.process import Git, GitError, split
 from handrail.workspace.git.trees import ABSENT, TreeChange
 from handrail.workspace.git.user_repo import UserRepo
@@ -73,9 +74,19 @@ class Branches:
 
     def uncommitted(self) -> list[bytes]:
         """The files in which the run's snapshot differs from the commit that it started from."""
-        start = self._start
-        if not start.dirty:
+        if not self._start.dirty:
             return []
+        flags = ("-r", "-z", "--name-only", *self._without_and_with_uncommitted)
+        return [path.removeprefix(self._prefix) for path in split(self._user("diff-tree", *flags))]
+
+    def uncommitted_lines(self) -> dict[str, list[tuple[int, str]]]:
+        """Those that the uncommitted files add, with their numbers."""
+        added = diffs.added_lines(self._user, *self._without_and_with_uncommitted)
+        return {path.removeprefix(readable(self._prefix)): lines for path, lines in added.items()}
+
+    @cached_property
+    def _without_and_with_uncommitted(self) -> tuple[str, str]:
+        start = self._start
         ours = _entries(self._git, start.tree)
         committed = _entries(self._user, start.head) if start.head else {}
         submodules = {path for path, (mode, _) in committed.items() if mode == _SUBMODULE}
@@ -88,9 +99,7 @@ class Branches:
             and nested.isdisjoint(map(readable, parents([path])))
         }
         suspects -= outside_sparse_checkout(self._source, suspects - ours.keys())
-        before, after = self._as_committed(start.tree, ()), self._as_committed(start.tree, suspects)
-        flags = ("-r", "-z", "--name-only", before, after)
-        return [path.removeprefix(self._prefix) for path in split(self._user("diff-tree", *flags))]
+        return self._as_committed(start.tree, ()), self._as_committed(start.tree, suspects)
 
     def _tree(self, new: str, with_uncommitted: bool) -> str:
         start = self._start
@@ -102,8 +111,6 @@ class Branches:
         if with_uncommitted:
             return self._as_committed(new, paths.union(self.uncommitted()))
         result = self._as_committed(new, paths)
-        if not start.dirty:
-            return result
         base, committed = self._as_committed(start.tree, paths), self._as_committed(new, ())
         return result if base == committed else self._merged(base, committed, result)
 

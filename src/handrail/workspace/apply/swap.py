@@ -1,7 +1,7 @@
 """Replacing many of the user's files, all or none.
 
-Every new file is written first, into a folder at the top of their tree. What follows is only
-renames, which take no space and almost no time, and each of which can be taken back.
+Every new file is written and synced first, in a folder at the top of their tree. What follows is
+only renames, which take no space and almost no time, and each of which can be taken back.
 
     .handrail-staged/new/PATH   a file that is to come in
     .handrail-staged/old/N      a file, or an emptied folder, that has gone out
@@ -21,7 +21,7 @@ import msgspec
 
 from handrail.records.failures import HandrailError
 from handrail.system.text import readable
-from handrail.workspace.files import at, is_file, mode_of, parents, remove
+from handrail.workspace.files import at, is_file, mode_of, parents, remove, sync
 
 FOLDER = ".handrail-staged"
 Stamp = tuple[int, int, int, int]
@@ -70,6 +70,7 @@ class Swap:
                 cause = "is in the way; does this disk tell upper case from lower?"
                 raise HandrailError(f"nothing was applied: {readable(path)} {cause}")
             at(self.new, path).rename(target)
+        _sync(self._root, parents([*outgoing, *incoming]) | {b""})  # before the old ones go
 
     def commit(self) -> None:
         self._plan.unlink()
@@ -134,7 +135,10 @@ class Swap:
         )
         draft = self._plan.with_suffix(".draft")
         draft.write_bytes(msgspec.msgpack.encode(plan))
+        _sync(self.new, {*incoming, *needed, b""})
+        sync(draft)
         draft.rename(self._plan)
+        _sync(root, {os.fsencode(FOLDER), b""})
         return plan
 
     def _read_plan(self) -> _Plan:
@@ -154,6 +158,14 @@ def stamp(root: Path, path: bytes) -> Stamp | None:
         return None
     facts = os.lstat(at(root, path))
     return facts.st_ino, facts.st_mode, facts.st_size, facts.st_mtime_ns
+
+
+def _sync(root: Path, paths: Collection[bytes]) -> None:
+    for path in paths:
+        mode = mode_of(root, path)
+        if stat.S_ISREG(mode) or stat.S_ISDIR(mode):
+            with suppress(PermissionError, FileNotFoundError):  # unreadable, or renamed by case
+                sync(at(root, path))
 
 
 def _save(file: Path, place: Path) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from handrail.records.checkouts import CheckoutFacts
 from handrail.records.failures import Failed, Failure
 from handrail.system.text import readable
-from handrail.workspace.checkouts import links
+from handrail.workspace.checkouts import links, new_files
 from handrail.workspace.checkouts.git_directory import GitDirectory
 from handrail.workspace.checkouts.pool import Slot
 from handrail.workspace.files import at, make_usable, parents, remove
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 # Lanes that all share the cores all start late, and then all end together and do it again.
 _TURNS = threading.Semaphore(os.cpu_count() or 1)
-_NOBODY_MISSES = (b"__pycache__", b"_cache", b".pyc", b".DS_Store", b".idea", b".coverage")
 
 
 class Checkout:
@@ -39,6 +38,7 @@ class Checkout:
         # Set if the candidate breaks `workspace.setup`. It then has the checkpoint's supplies,
         # which will do for an agent that is to mend it, but for no gate.
         self.broken_setup: Failure | None = None
+        self.not_kept: tuple[str, ...] = ()  # what was written, but `freeze` left out
         self._slot, self._source = slot, source
         self._supplies: Supplies | None = None
         self._has_history = self._is_partial = False
@@ -55,7 +55,7 @@ class Checkout:
         # A role that may read only some files is not told the names of others.
         ignored = [] if self._is_partial else self._source.ignored_paths
         lacking = (p for p in ignored if not os.path.lexists(at(self.path, p)))
-        left_out = (path for path in lacking if not path.endswith(_NOBODY_MISSES))
+        left_out = (path for path in lacking if new_files.may_be_missed(self._source.root, path))
         return CheckoutFacts(
             history=self._has_history,
             copied=tuple(map(readable, copied)),
@@ -132,7 +132,11 @@ class Checkout:
             present = found.intersection(split(touched()))
         if listing.others and (shut := listing.others & parents(before)):
             raise PermissionError(f"cannot read {at(self.path, min(shut))}")
-        present |= self._not_ignored(found - before)
+        new, ignored = self._belonging(found - before)
+        present |= new
+        lost = new_files.worth_naming(self.path, ignored, found - ignored)
+        lost += Supplies.edited(slot) if self._supplied else []
+        self.not_kept = tuple(map(readable, lost))
         present -= self._still_turned(present & listing.links)
         all_frozen = not (found - before - present) and not listing.others
         if not present and not self._frozen and before <= found:
@@ -191,17 +195,12 @@ class Checkout:
         turned = self._slot.turned_links
         return {p for p in paths if turned.get(p) == os.readlink(bytes(at(self.path, p)))}
 
-    def _not_ignored(self, paths: set[bytes]) -> set[bytes]:
-        """Judged by the .gitignore files that the attempt began with, not by those it left."""
-        if not paths:
-            return paths
-        git = self._slot.git
-        known = self._files if self._view == self.base else set(trees.names(git, self.base))
-        tags = (path for path in paths if path.endswith(b"/CACHEDIR.TAG"))
-        shut = {os.path.dirname(tag) for tag in tags} - parents(known)
-        new = {p for p in paths - known if b"__pycache__/" not in p and not parents([p]) & shut}
-        if new:
-            above = {b".gitignore", *(folder + b"/.gitignore" for folder in parents(new))}
-            rules = trees.read(git, self.base, [readable(path) for path in above & known])
-            new -= self._source.ignored(new, rules)
-        return new | (paths & known)
+    def _belonging(self, unindexed: set[bytes]) -> tuple[set[bytes], set[bytes]]:
+        """Those that are part of the change, and those that git ignores. Caches are neither."""
+        if not unindexed:
+            return set(), set()
+        slot = self._slot
+        known = self._files if self._view == self.base else set(trees.names(slot.git, self.base))
+        new = new_files.without_caches(unindexed - known, known)
+        ignored = new_files.ignored(slot, self._source, self.base, new, self._files) if new else new
+        return (new - ignored) | (unindexed & known), ignored

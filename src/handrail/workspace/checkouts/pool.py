@@ -5,6 +5,8 @@ import hashlib
 import os
 import re
 import shutil
+import stat
+import time
 from collections.abc import Iterator, Set
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain, count
@@ -19,7 +21,7 @@ from handrail.workspace.git.object_store import ObjectStore
 from handrail.workspace.git.process import Git, GitError, join, split
 
 _IF_FREE = fcntl.LOCK_EX | fcntl.LOCK_NB
-_LASTING = ("work", "index", "folders", "supplies", "copied", "recipe")
+_LASTING = ("work", "index", "folders", "recent", "supplies", "copied", "recipe")
 
 
 class Slot:
@@ -104,6 +106,7 @@ class Slot:
                 found, wanted = self.survey(spare), set(split(indexed()))
             changes = trees.parse_changes(differences())
         stale = {change.path for change in changes if change.mode != trees.ABSENT}
+        recent = self._recent() & wanted & found.files - {change.path for change in changes}
         # diff-index is silent about an entry that neither the tree nor the folder has.
         lost = wanted - found.files - {change.path for change in changes}
         if lost and self._ignores_case():  # or about one that is there, but spelt otherwise
@@ -125,9 +128,28 @@ class Slot:
             trees.stage(git, changes)
         if stale:
             git("checkout-index", "-z", "-f", "-u", "--stdin", stdin=join(sorted(stale)))
+        if recent or stale:
+            self._mind_modes(recent - found.links, stale)
         laid = (found.links & wanted) - stale | {c.path for c in changes if c.mode == trees.LINK}
         self.turned_links = links.turn_inwards(self.work, laid, self._repo)
         return wanted
+
+    def _recent(self) -> set[bytes]:
+        with suppress(FileNotFoundError):
+            return set(split((self.folder / "recent").read_bytes()))
+        return set()
+
+    def _mind_modes(self, recent: Set[bytes], written: Set[bytes]) -> None:
+        """Git goes by whole seconds, so it misses a `chmod` in the second that wrote the file."""
+        usual, young, top = self.index.stat().st_mode & 0o666, {*written}, bytes(self.work) + b"/"
+        for path in recent:
+            facts = os.lstat(top + path)
+            mode = usual | (usual & 0o444) >> 2 if facts.st_mode & stat.S_IXUSR else usual
+            if stat.S_IMODE(facts.st_mode) != mode:
+                os.chmod(top + path, mode)
+            if facts.st_ctime > time.time() - 2:
+                young.add(path)
+        (self.folder / "recent").write_bytes(join(young))
 
     def _ignores_case(self) -> bool:
         return (self.folder / "WORK").exists()

@@ -1,6 +1,7 @@
 """Reading the user's folder and their repository, and writing to neither."""
 
 import os
+import re
 import stat
 from collections.abc import Collection
 from contextlib import suppress
@@ -13,15 +14,16 @@ import msgspec
 
 from handrail.records.checkouts import Snapshot
 from handrail.records.failures import HandrailError
-from handrail.system.text import native, readable
+from handrail.system.text import encode, native, readable
 from handrail.workspace.files import at, is_file, locked, mode_of, parents, remove, walk, write_all
 from handrail.workspace.git import trees
 from handrail.workspace.git.object_store import ObjectStore
 from handrail.workspace.git.process import Git, GitError, join, split
-from handrail.workspace.supplies.virtualenvs import is_only_a_venv
+from handrail.workspace.supplies import virtualenvs
 
 _LIST = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
 _LIST_IGNORED = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+_MOST_UNCOMMITTED, _AT_ONCE = 100, 500
 # Git LFS writes below .git whenever it is asked about a file.
 NO_LFS = ("filter.lfs.process=", "filter.lfs.clean=", "filter.lfs.required=false")
 
@@ -73,12 +75,17 @@ class UserRepo:
 
     @cached_property
     def half_ignored_venvs(self) -> list[bytes]:
-        """Untracked virtualenvs of which git ignores only a part, as a rule for `lib/` does."""
-        ignored = {at(self.root, path) for path in self.ignored_paths}
+        """Those of which git ignores only a part, as a rule for `lib/` does, and with no source."""
         folders = sorted(parents(self.ignored_paths))
-        found = [folder for folder in folders if is_only_a_venv(at(self.root, folder), ignored)]
+        found = [folder for folder in folders if virtualenvs.is_venv(at(self.root, folder))]
         tracked = parents(split(self._lister("ls-files", "-z"))) if found else set()
-        return [folder for folder in found if folder not in tracked]
+        listed = self._listed() if found else set()
+
+        def is_only_a_venv(folder: bytes) -> bool:
+            inside = (p[len(folder) + 1 :] for p in listed if p.startswith(folder + b"/"))
+            return folder not in tracked and virtualenvs.owns(at(self.root, folder), inside)
+
+        return list(filter(is_only_a_venv, found))
 
     def snapshot(self, git: Git, ignore: Collection[str], without: Collection[bytes]) -> Snapshot:
         """`ignore` are globs, and `without` are folders."""
@@ -90,11 +97,41 @@ class UserRepo:
         asked = b"HEAD\nHEAD:./\n"
         found = self.git.line("cat-file", "--batch-check", stdin=asked) if self.repository else ""
         head = found.split()[0] if found.split()[1:2] == ["commit"] else None
-        dirty = tree not in found
-        if dirty and head:  # filters and submodules make the trees differ as well
-            flags = ("--porcelain", "--no-renames", "--untracked-files=normal", ".")
-            dirty = bool(self.git.using(*NO_LFS)("status", *flags))
-        return Snapshot(tree, head, tuple(sorted(map(readable, submodules))), dirty)
+        # Filters and submodules make the trees differ as well.
+        uncommitted = self._uncommitted() if head and tree not in found else []
+        return Snapshot(
+            tree,
+            head,
+            tuple(sorted(map(readable, submodules))),
+            dirty=bool(uncommitted) or not head,
+            uncommitted=tuple(map(readable, uncommitted[:_MOST_UNCOMMITTED])),
+        )
+
+    def _uncommitted(self) -> list[bytes]:
+        assert self.repository
+        flags = ("-z", "--porcelain", "--no-renames", "--untracked-files=normal", ".")
+        shown = (entry[3:] for entry in split(self.git.using(*NO_LFS)("status", *flags)))
+        prefix = os.fsencode(self.repository.prefix)
+        return sorted({*(path.removeprefix(prefix) or b"." for path in shown), *self.hidden_edits})
+
+    @cached_property
+    def hidden_edits(self) -> list[bytes]:
+        """Those that `git status` does not show, under --skip-worktree or --assume-unchanged."""
+        listed = self.git("ls-files", "-z", "-v", "--stage") if self.repository else b""
+        flagged = re.findall(rb"(?:^|\0)([Ssh]) 100\d+ (\w+) 0\t([^\0]+)", listed)
+        staged = {path: oid for _, oid, path in flagged if stat.S_ISREG(mode_of(self.root, path))}
+        # A file under --skip-worktree that is missing lies outside a sparse checkout.
+        found = [path for flag, _, path in flagged if flag == b"h" and path not in staged]
+        for first in range(0, len(paths := list(staged)), _AT_ONCE):
+            some = paths[first : first + _AT_ONCE]
+            ids = self.git.using(*NO_LFS)("hash-object", "--", *map(os.fsdecode, some)).split()
+            found += [path for path, oid in zip(some, ids, strict=True) if oid != staged[path]]
+        return found
+
+    def has_committed(self, commit: str, text: str) -> bool:
+        with suppress(GitError):  # the repository is not here, or no longer has the commit
+            return bool(self.git("grep", "-lF", "-f", "-", commit, stdin=encode(text)))
+        return False
 
     def snapshot_of(self, git: Git, revision: str) -> Snapshot:
         asked = ("rev-parse", "--verify", "-q", "--end-of-options", revision + "^{commit}")

@@ -74,6 +74,18 @@ def restored(top: Path, made: Inventory) -> Inventory | None:
     return found if found.content == made.content else None
 
 
+def differences(then: Inventory, now: Inventory) -> list[bytes]:
+    """The files that were changed, and the folders whose files were."""
+    files = [path for path, stamp in now.files.items() if then.files.get(path) != stamp]
+    folders = [
+        path
+        for path, folder in now.folders.items()
+        if (path not in then.folders or then.folders[path].stamp != folder.stamp)
+        and not path.endswith(b"__pycache__")
+    ]
+    return sorted(files + folders)
+
+
 def _read(path: bytes, known: StampedFolder | None, now: int) -> StampedFolder:
     descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
     try:

@@ -106,6 +106,13 @@ class Supplies:
         record = _load(slot.folder / "supplies", _Record)
         return bool(record and inventory.restored(slot.work, record.made))
 
+    @staticmethod
+    def edited(slot: Slot) -> list[bytes]:
+        """The supplies that were written to, apart from what a package manager looks after."""
+        made = (_load(slot.folder / "supplies", _Record) or _Record()).made
+        roots = [root for root in made.roots if not copies.is_installed(at(slot.work, root))]
+        return inventory.differences(made, inventory.take(slot.work, roots, made))
+
     def environment(self, work: Path, files: Collection[bytes]) -> dict[str, str]:
         # A virtualenv that `auto` found further down belongs to one part of the project only.
         named = [os.fsdecode(path) for path in self.copied if b"/" not in path]

@@ -3,11 +3,11 @@
 import os
 import re
 import shlex
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from functools import cache
 from pathlib import Path
 
-from handrail.workspace.files import make_usable
+from handrail.workspace.files import at, make_usable
 
 _POINTERS = ("*.pth", "*.egg-link", "_*editable*.py", "*.dist-info/direct_url.json")
 _SHEBANG_BYTES = 125
@@ -16,9 +16,13 @@ SHEBANG = re.compile(
     rb"#!(?:/bin/sh\n'''exec' ['\"]?)?(?P<python>/.+/(?:python|pypy)[\d.t]*)"
     rb"(?:['\"]? \"\$0\" \"\$@\"\n' ''')?\n"
 )
-# What venv, virtualenv, uv and the packages installed by them put at a virtualenv's top.
-_VENV_FOLDERS = ("bin", "lib", "lib64", "include", "share", "etc", "man", "__pycache__")
-_VENV_ENTRIES = (*_VENV_FOLDERS, "pyvenv.cfg", ".gitignore", ".lock", "CACHEDIR.TAG")
+# What venv, virtualenv and uv make, and where packages go.
+_ITS_OWN = re.compile(
+    rb"pyvenv\.cfg|\.gitignore|\.lock|CACHEDIR\.TAG|lib64|(?:.*/)?__pycache__/.*"
+    rb"|(?:lib|lib64|include)/(?:python|pypy|site/).*"
+    rb"|bin/(?:(?:python|pypy)[\d.tw]*|(?i:(?:de)?activate)(?:_this)?(?:\.\w+)?"
+    rb"|pydoc\.bat|[^ -~]+thon)"
+)
 
 
 def is_venv(folder: Path) -> bool:
@@ -29,11 +33,15 @@ def site_folders(venv: Path) -> list[Path]:
     return list(venv.glob("lib/*/site-packages"))
 
 
-def is_only_a_venv(folder: Path, ignored: Container[Path]) -> bool:
-    """After `python -m venv .` the folder also holds the user's source."""
-    return is_venv(folder) and all(
-        entry.name in _VENV_ENTRIES or entry in ignored for entry in folder.iterdir()
-    )
+def owns(venv: Path, files: Iterable[bytes]) -> bool:
+    """Whether installing made all these files in it. Any other is the user's source."""
+    others = {at(venv, path) for path in files if not _ITS_OWN.fullmatch(path)}
+    for packages in site_folders(venv) if others else ():
+        for record in packages.glob("*.dist-info/RECORD"):
+            outside = re.findall(rb"(?m)^\.\./[^,]*", record.read_bytes())
+            others -= {Path(os.path.normpath(at(packages, path))) for path in outside}
+    scripts = (SHEBANG.match(start_of(path)) for path in others)
+    return all(found and found["python"].startswith(bytes(venv / "bin")) for found in scripts)
 
 
 @cache
