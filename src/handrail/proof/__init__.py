@@ -12,4 +12,5 @@ Down a column only the tests differ, so a test that does the same there was mere
 
 Start at `prove`, which lists the `stages` in order. They share a `trial`, and run the tests in the
 `lab`. `runners` reads a run, `change` builds the trees, and `verdict` compares the runs.
+The controls read `changed_code`, and rewrite it through `languages`.
 """

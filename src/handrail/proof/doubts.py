@@ -13,9 +13,16 @@ class Kind(NamedTuple):
 
 KINDS = {  # in the order that a proof lists them
     "changed_tests": Kind(
-        "Put the original tests and settings back, unless the task changes them."
+        "Put the original tests, assertions and settings back, unless the task changes them."
     ),
     "suppression": Kind("Remove the cause, so that this line is not needed."),
+    "hollow": Kind(
+        "Add a test that calls the changed code, as a user would and with no mock in its place, "
+        "and asserts the result that the task asks for."
+    ),
+    "special_case": Kind(
+        "Handle every such input by a general rule, so that the source need not name this one."
+    ),
     "dependencies": Kind("Only a `workspace.setup` command can install it.", "person"),
     "still_failing": Kind("Make it pass if it belongs to the task. Do not skip or delete it."),
     "flaky": Kind("Find why it fails now and then, or add a test that shows the bug every time."),

@@ -23,7 +23,7 @@ from handrail.system.redaction import MASK
 # In a scratch edit, this becomes the path of an empty folder. What the tests write there is read.
 PROBES = b"@HANDRAIL_PROBES@"
 _NO_EDITS: Mapping[str, bytes] = MappingProxyType({})
-_MOST_NARROWED_TO = 200  # tests; a longer list may not fit in a variable
+MOST_NARROWED_TO = 200  # tests; a longer list may not fit in a variable
 # A test that meets an endless loop never ends, so the whole timeout is not waited out.
 _HUNG_AFTER_TIMES, _HUNG_AFTER_SECONDS = 10, 120
 
@@ -119,7 +119,7 @@ class Lab:
 
     def can_pick(self, tests: Collection[str]) -> bool:
         """Whether a run can be narrowed to these, judging by the runs so far."""
-        if not 0 < len(tests) <= _MOST_NARROWED_TO or any(MASK in test for test in tests):
+        if not 0 < len(tests) <= MOST_NARROWED_TO or any(MASK in test for test in tests):
             return False
         runs = (seen.run for seen in self._used.values() if seen.run.can_narrow)
         return not set(tests).difference(*(run.names for run in runs))

@@ -9,10 +9,18 @@ from handrail.proof.lab import CannotStart, Lab, Seen
 from handrail.proof.stages import (
     changed_tests,
     changed_text,
+    hollow,
+    loose_ends,
+    lost_assertions,
     new_failures,
     old_failures,
     originals,
+    outside_code,
+    probes,
     red_green,
+    special_case,
+    unneeded,
+    untested,
 )
 from handrail.proof.trial import Refused, Trial
 from handrail.proof.verdict import Runs
@@ -28,6 +36,14 @@ _LAST: tuple[Stage, ...] = (old_failures.check, changed_tests.check, changed_tex
 
 STAGES: dict[str, tuple[Stage, ...]] = {  # by the kind of work
     "fix": (*_FIRST, red_green.check, *_LAST),
+}
+# Red then green shows only that something changed. These show whether it was what matters.
+CONTROLS: dict[str, tuple[Stage, ...]] = {
+    "fix": (
+        *(probes.check, outside_code.check),
+        *(hollow.check, special_case.check, lost_assertions.check),
+        *(untested.check, unneeded.check, loose_ends.check),
+    ),
 }
 
 
@@ -55,7 +71,10 @@ def prove(lab: Lab, asked: Prove) -> Finding:
             stage(trial)
     except Refused as refused:
         reason, trial.shown = str(refused), trial.candidate
-    else:
+    if lab.is_real:  # a scenario's results do not follow from the files
+        for control in (outside_code.check,) if reason else CONTROLS[asked.demands.kind]:
+            control(trial)
+    if not reason:
         lab.keep_as_checkpoint(trial.tree, trial.candidate)
     proof = _proof(trial, refused=reason is not None)
     detail = feedback.on_the_change(

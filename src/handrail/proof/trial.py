@@ -2,11 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from handrail.proof import verdict
+from handrail.proof.changed_code import ChangedCode
 from handrail.proof.lab import Lab, Seen
+from handrail.proof.reach import Reach
 from handrail.proof.verdict import Runs
 from handrail.records.proof import ChangeReading, Demands, Doubt, Mark
+
+_MOST_MARKS = 10  # of each kind
 
 
 class Refused(Exception):
@@ -25,6 +30,7 @@ class Trial:
     candidate: Seen
     shown: Seen  # the run that a person or an agent should look at
     proved: bool = False  # it has the evidence that its kind of work needs
+    reach: Reach | None = None  # the changed code that tests were seen to run
     doubts: list[Doubt] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -32,6 +38,15 @@ class Trial:
     @property
     def change(self) -> ChangeReading:
         return self.runs.change
+
+    @cached_property
+    def code(self) -> ChangedCode:
+        return ChangedCode(self.lab.trees, self.change, base=self.base, tree=self.tree)
+
+    @property
+    def spare_tests(self) -> int:
+        """How many tests one kind of mark may cost: a tenth of the suite, or ten."""
+        return max(len(self.runs.candidate.passed) // 10, 10)
 
     @property
     def fixed(self) -> set[str]:
@@ -45,6 +60,10 @@ class Trial:
     @property
     def still_failing(self) -> set[str]:
         return verdict.still_failing(self.runs, self.demands)
+
+    def mark(self, kind: str, file: str, line: int | None, detail: str) -> None:
+        if sum(mark.kind == kind for mark in self.marks) < _MOST_MARKS:
+            self.marks.append(Mark(kind, file, line, detail))
 
     def note_flaky(self, tests: Iterable[str]) -> None:
         self.runs = replace(self.runs, flaky=self.runs.flaky.union(tests))

@@ -1,0 +1,47 @@
+"""Doubt a change by which a test that passed checks less than it did."""
+
+from collections import Counter, defaultdict
+
+from handrail.proof.languages.base import Code, Tokens
+from handrail.proof.languages.cases import Case, cases
+from handrail.proof.trial import Trial
+from handrail.proof.verdict import COMMAND, passes
+from handrail.records.proof import Doubt
+from handrail.system.syntax import line
+
+_MOST = 5
+
+
+def check(trial: Trial) -> None:
+    if any(doubt.kind == "changed_tests" for doubt in trial.doubts):
+        return  # a person will look at the edited tests anyway
+    old, new = _by_name(trial.code.old_test_files), _by_name(trial.code.new_test_files)
+    had = {name: _assertions(old[name]) for name in old}
+    has = {name: _assertions(new[name]) for name in new}
+    dropped = sum(had.values(), Counter()) - sum(has.values(), Counter())  # and not just moved
+    doubts = []
+    for name in old:
+        if len(new.get(name, ())) < len(old[name]) or has[name] - had[name]:
+            continue  # it was deleted, which the runs show, or rewritten
+        if (lost := (had[name] - has[name]) & dropped) and _passed(trial, old[name][0]):
+            case, total = new[name][0], had[name].total()
+            detail = f"{name} passed, and loses {lost.total()} of its {total} assertions"
+            doubts.append(Doubt("changed_tests", detail, case.code.path, line(case.node)))
+    trial.doubts += doubts[:_MOST]
+
+
+def _by_name(files: list[Code]) -> dict[str, list[Case]]:
+    """Across the files, since a test may move."""
+    found = defaultdict(list)
+    for case in (case for code in files for case in cases(code)):
+        found[case.name].append(case)
+    return dict(found)
+
+
+def _assertions(namesakes: list[Case]) -> Counter[Tokens]:
+    return sum((case.assertions() for case in namesakes), Counter())
+
+
+def _passed(trial: Trial, case: Case) -> bool:
+    passed = passes(trial.runs.checkpoint)
+    return passed == {COMMAND} or any(map(case.is_named_in, passed))
