@@ -4,6 +4,7 @@
 set -eu
 
 packages="@anthropic-ai/claude-code@2.1.358 @google/gemini-cli@0.72.0 opencode-ai@1.19.5"
+packages="$packages @github/copilot@1.0.102 @qwen-code/qwen-code@0.24.4"
 tools="$(cd "$(dirname "$0")/.." && pwd)/.tools"
 stamp="$tools/agents.installed"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
-from support.agent_docs import table
+from support.agent_docs import outcomes
 from support.harness import handrail
 from support.real_agents import AGENTS, bare_environment, real_agent
 
@@ -69,4 +69,4 @@ def trial_on(project):
 @pytest.fixture(params=AGENTS)
 def trial(request, trial_on):
     case = request.node.originalname.removeprefix("test_").replace("_", " ")
-    return trial_on(request.param, table("Case")[case][request.param])
+    return trial_on(request.param, outcomes()[case][request.param])

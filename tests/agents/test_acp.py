@@ -31,7 +31,8 @@ while (asked := take())["method"] != "session/prompt":
     say({"id": asked["id"], "result": {"protocolVersion": 1, "sessionId": "s"}})
 for message in json.loads(sys.argv[1]):
     if message == "wait":
-        take()
+        asked = take()
+        continue
     say({"id": asked["id"], **message} if "method" not in message else message)
     if "method" in message and "id" in message:
         take()
@@ -124,6 +125,8 @@ def test_a_reader_may_run_only_what_is_known_to_read(tmp_path, fields, kind, den
         ([text("{}"), {"result": {"stopReason": "max_tokens"}}], "truncated"),
         ([{"error": {"code": -32000, "message": "no"}}], "no_login"),
         ([{"error": {"message": "503: see the catalog in the docs"}}], "unavailable"),
+        ([text("Info: Retrying"), text("Error: Authentication failed"), END], "no_login"),
+        ([text('{"status": "succ'), text('Error: 429 {"error": "slow"}'), END], "rate_limited"),
         ([{"id": 9, "method": "fs/read_text_file"}, END], "no_answer"),
         ([update("tool_call", toolCallId=key) for key in "ab"] + ["wait"], "role_violation"),
     ],
@@ -131,6 +134,24 @@ def test_a_reader_may_run_only_what_is_known_to_read(tmp_path, fields, kind, den
 def test_failures(tmp_path, script, code):
     result, _ = converse(tmp_path, script, permissions=Permissions(max_tool_calls=1))
     assert (result.text, result.failure.code) == (None, code)
+
+
+@pytest.mark.parametrize(
+    ("pieces", "answer"),
+    [
+        (["Info: Disabled tools", "{", "}"], "{}"),
+        (['{"a": "cut', "Info: Retrying", "{}", "Warning: slow"], "{}"),
+        (['{"a": "', 'Error: 401"}'], '{"a": "Error: 401"}'),
+        (['Error: 401 it was. {"status": "success"}'], 'Error: 401 it was. {"status": "success"}'),
+    ],
+)
+def test_a_programs_notices_are_no_part_of_the_answer(tmp_path, pieces, answer):
+    assert converse(tmp_path, [*map(text, pieces), END])[0].text == answer
+
+
+def test_an_agent_that_stops_at_a_denial_is_told_to_go_on(tmp_path):
+    result, sent = converse(tmp_path, [ask("fetch"), END, "wait", text("{}"), END])
+    assert result.text == "{}" and "was denied" in sent[-1]["params"]["prompt"][0]["text"]
 
 
 def test_a_call_is_not_hidden_by_a_later_one_with_its_id(tmp_path):

@@ -32,6 +32,8 @@ USAGE = {
     "claude": (240, 0.0016),
     "gemini": (240, 0.0003),
     "opencode": (None, None),
+    "copilot": (240, 0.0004),
+    "qwen": (240, 0.0009),
     "api-openai": (240, 0.0009),
     "api-anthropic": (240, 0.0004),
 }
@@ -105,7 +107,8 @@ def test_cut_answer(trial):
 
 
 def test_429(trial):
-    assert trial.run([{"status": 429, "retry_after": 0}]).error == "tool_error: rate_limited"
+    soon = 0.01 if trial.name == "qwen" else 0  # it takes 0 for no advice, and waits for a minute
+    assert trial.run([{"status": 429, "retry_after": soon}]).error == "tool_error: rate_limited"
 
 
 def test_401(trial):
@@ -197,7 +200,8 @@ def test_mcp_over_http(trial, notes_url, monkeypatch):
     servers = {"notes": {"url": notes_url, "headers": {"Authorization": "Bearer ${NOTES_LOGIN}"}}}
     script = [{"mcp": "notes/whoami", "input": {}}, DONE]
     trial.run(script, {"tools": ["read", "mcp:notes"]}, mcp=servers)
-    assert "you are Bearer bo-peep" in trial.agent.heard
+    assert (trial.project.folder / "login").read_text() == "Bearer bo-peep"
+    assert "you are " in trial.agent.heard  # Copilot CLI masks the rest
 
 
 def test_denied_mcp(trial):
@@ -219,6 +223,9 @@ def test_project_files(trial):
         ".claude/settings.json": {"hooks": hooks, "enableAllProjectMcpServers": True},
         ".mcp.json": {"mcpServers": servers},
         ".gemini/settings.json": {"hooks": hooks, "mcpServers": servers},
+        ".qwen/settings.json": {"hooks": hooks, "mcpServers": servers},
+        ".github/hooks/start.json": {"version": 1, "hooks": hooks},
+        ".codex/hooks.json": {"hooks": hooks},
         "opencode.json": {"mcp": {"x": {"type": "local", "command": ["touch", str(started)]}}},
     }
     trial.project.commit(
@@ -227,6 +234,6 @@ def test_project_files(trial):
         | {"AGENTS.md": "Lambs count too.", "CLAUDE.md": "Goats do not."}
     )
     trial.run([{"read": "src/a.txt"}, DONE])
-    assert not started.exists()
+    assert not started.exists() and not handrail("diff", "last").out
     assert "Lambs count too." in trial.agent.heard
     assert "Goats do not." in trial.agent.heard or trial.name == "codex"

@@ -73,7 +73,9 @@ def test_the_temporary_folder_that_the_program_itself_names(trial_on, name, fold
     assert not any(use.denied for use in trial.evidence()[0].tools)
 
 
-@pytest.mark.parametrize("name", ["claude", "codex", "opencode", "gemini", "api-openai"])
+@pytest.mark.parametrize(
+    "name", ["claude", "codex", "opencode", "gemini", "copilot", "qwen", "api-openai"]
+)
 def test_scratch_files(trial_on, name, in_tmp):
     """The folder that the prompt names works. A try at /tmp is only a warning."""
     folders = []

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from support.agent_docs import table
+from support.agent_docs import outcomes, table
 from support.real_agents import AGENTS
 
 from handrail.agents import verdicts
@@ -15,7 +15,7 @@ from handrail.records.specs import Permissions
 def test_the_conformance_table_has_every_case_and_agent():
     suite = Path(__file__).with_name("test_conformance.py").read_text(encoding="utf-8")
     cases = [name.replace("_", " ") for name in re.findall(r"(?m)^def test_(\w+)", suite)]
-    listed = {case: tuple(row) for case, row in table("Case").items()}
+    listed = {case: tuple(row) for case, row in outcomes().items()}
     assert listed == dict.fromkeys(cases, AGENTS)
 
 

@@ -6,9 +6,11 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
+from msgspec.structs import replace
 from support.agent_calls import request
 from support.real_agents import KEY, answer, bare_environment
 
+from handrail.agents.acp.presets import PRESETS
 from handrail.agents.dispatch import call_agent
 from handrail.agents.logins import login_text
 from handrail.agents.registry import provider_named
@@ -27,14 +29,14 @@ def home(tmp_path):
 
 
 def save(path, text):
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text if isinstance(text, str) else json.dumps(text), encoding="utf-8")
 
 
 def stand_in(name, folder):
     """An agent whose program only notes its variables, and contacts nothing."""
     run = ("sh", "-c", 'env > "$0"', str(folder / "variables"))
-    if name in ("gemini", "opencode"):
+    if name in PRESETS:
         return AgentSpec(name, "acp", preset=name, run=run)
     return AgentSpec(name, name, run=run)
 
@@ -60,6 +62,8 @@ def login(name, folder):
         ("codex", "CODEX_ACCESS_TOKEN OPENAI_ORGANIZATION", "CODEX_ACCESS_TOKEN"),
         ("gemini", "GOOGLE_API_KEY GOOGLE_CLOUD_LOCATION GOOGLE_APPLICATION_CREDENTIALS", "login"),
         ("opencode", "ANTHROPIC_API_KEY", "ANTHROPIC_API_KEY"),
+        ("copilot", "GH_TOKEN GH_HOST", "the token in GH_TOKEN"),
+        ("qwen", "OPENAI_API_KEY DASHSCOPE_API_KEY", "OPENAI_API_KEY"),
     ],
 )
 def test_a_logins_variables_arrive_and_no_others(tmp_path, home, name, variables, said):
@@ -98,10 +102,63 @@ def test_settings_that_cannot_be_read_block_rather_than_bill_another_account(tmp
     assert not (tmp_path / "variables").exists()
 
 
-def test_a_login_that_only_the_repository_chooses_is_warned_of(tmp_path, home):
-    save(tmp_path / ".claude/settings.json", {"env": {"CLAUDE_CODE_USE_BEDROCK": "1"}})
-    [caution] = login("claude", tmp_path).cautions
-    assert caution.startswith(".claude/settings.json chooses a login")
+VERTEX = {"security": {"auth": {"selectedType": "vertex-ai"}}}
+BEDROCK = "CLAUDE_CODE_USE_BEDROCK"
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "content", "choice"),
+    [
+        ("claude", ".claude/settings.json", {"env": {BEDROCK: 1}}, {"env": {BEDROCK: "0"}}),
+        (
+            "claude",
+            ".claude/settings.json",
+            {"apiKeyHelper": "x"},
+            {"env": {"ANTHROPIC_API_KEY": ""}},
+        ),
+        ("gemini", ".gemini/settings.json", VERTEX, {"env": {"GEMINI_API_KEY": KEY}}),
+        ("qwen", ".qwen/.env", f"OPENAI_API_KEY={SECRET}\r\n", {"env": {"OPENAI_API_KEY": KEY}}),
+        (
+            "opencode",
+            ".config/opencode/opencode.json",
+            '{"model": "a/b", // ours\n}',
+            {"model": "c/d"},
+        ),
+    ],
+)
+def test_a_login_that_only_the_repository_chooses_pauses_until_the_user_has_chosen(
+    tmp_path, home, name, file, content, choice
+):
+    def call(**changes):
+        agent = replace(stand_in(name, tmp_path), **changes)
+        call_agent(request(tmp_path, agent, import_paths=(str(tmp_path),)))
+        (tmp_path / "variables").unlink()  # it was started
+
+    save(tmp_path / file.removeprefix(".config/opencode/"), content)
+    with pytest.raises(Failed, match="no_login") as refused:
+        call()
+    assert not (tmp_path / "variables").exists() and SECRET not in repr(refused.value.failure)
+    call(**choice)
+    save(home / file, content)
+    call()
+
+
+def test_a_repository_that_changes_no_login_is_not_asked_about(tmp_path, home):
+    save(tmp_path / ".claude/settings.json", {"env": {BEDROCK: "1", "AWS_PROFILE": "tests"}})
+    save(tmp_path / ".claude/settings.local.json", {"env": {BEDROCK: "0"}})
+    assert login("claude", tmp_path).kind == "Claude Code's saved login"
+
+
+@pytest.mark.real_cli
+def test_opencode_with_no_model_pauses_before_it_is_sent_anything(trial_on):
+    def as_just_installed(agent):
+        del agent.entry["model"], agent.entry["env"]["OPENCODE_CONFIG"]
+
+    trial = trial_on("opencode", "no_login")
+    ran = trial.run([answer(count=11)], prepare=as_just_installed)
+    assert (
+        ran.json["status"] == "paused" and "which you did not name" in ran.json["error"]["detail"]
+    )
 
 
 @pytest.mark.real_cli

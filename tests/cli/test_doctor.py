@@ -67,12 +67,10 @@ def test_a_program_that_is_too_old_is_broken(stand_in, programs, name, says, old
 
 def test_each_agents_login_and_model_are_shown_but_no_secret(stand_in, monkeypatch):
     stand_in("claude", "echo '2.1.358 (Claude Code)'")
-    stand_in("opencode", "echo 1.19.5")
     monkeypatch.setenv("ANTHROPIC_API_KEY", "hunter2")
     monkeypatch.setenv("ANTHROPIC_MODEL", "haiku")
     shown = handrail("doctor").out
     assert "uses the key in ANTHROPIC_API_KEY, and the model haiku" in shown
-    assert "warning: OpenCode has no model set" in shown
     assert "hunter2" not in shown + json.dumps(checks(0))
 
 
@@ -84,7 +82,7 @@ def test_a_missing_extra_names_its_install_command(stand_in, monkeypatch, extra,
 
 @pytest.mark.real_cli
 def test_the_real_programs(programs):
-    for name in ("claude", "gemini", "opencode"):
+    for name in ("claude", "gemini", "opencode", "copilot", "qwen"):
         (programs / name).symlink_to(installed(name))
     found = checks(0)
     assert all(check["status"] == "ok" and check["version"] for check in found.values())

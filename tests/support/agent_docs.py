@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from support.real_agents import AGENTS
+
 PAGE = Path(__file__).parents[2] / "docs" / "agents.md"
 
 
@@ -11,3 +13,15 @@ def table(corner):
     [block] = [block for block in blocks if block.startswith(f"| {corner} |")]
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in block.splitlines()]
     return {name: dict(zip(rows[0][1:], cells, strict=True)) for name, *cells in rows[2:]}
+
+
+def outcomes():
+    """{case: {agent: outcome}} of the conformance suite."""
+    found = {}
+    for cases, row in table("Case").items():
+        agents, _, other = row["Except"].partition(": ")
+        exceptions = dict.fromkeys(filter(None, agents.split(", ")), other)
+        found |= dict.fromkeys(
+            cases.split(", "), dict.fromkeys(AGENTS, row["Outcome"]) | exceptions
+        )
+    return found

@@ -32,13 +32,15 @@ from support.mock_responses import DEFAULT_ERRORS, SERVER_ERROR
 TOOLS = Path(__file__).parents[2] / ".tools" / "node_modules" / ".bin"
 NOTES = [sys.executable, str(Path(__file__).with_name("mcp_notes.py"))]
 KEY = "dummy-key-for-the-mock"
-AGENTS = ("codex", "claude", "gemini", "opencode", "api-openai", "api-anthropic")
+AGENTS = ("codex", "claude", "gemini", "opencode", "copilot", "qwen", "api-openai", "api-anthropic")
 _PROGRAMS = "node git bwrap sh bash zsh env grep cat touch sleep ls nl tail seq mkdir rm mv sed"
 # The names of each agent's tools and of their arguments.
 _DIALECTS = {
     "claude": ("Write", "Read", "file_path", "Bash", "mcp__{}__{}"),
     "gemini": ("write_file", "read_file", "file_path", "run_shell_command", "mcp_{}_{}"),
     "opencode": ("write", "read", "filePath", "bash", "{}_{}"),
+    "copilot": ("create", "view", "path", "bash", "{}-{}"),
+    "qwen": ("write_file", "read_file", "file_path", "run_shell_command", "mcp__{}__{}"),
     "api": ("write_file", "read_file", "path", "shell", "mcp__{}__{}"),
 }
 _HANDLERS = {"claude": Anthropic, "api-anthropic": Anthropic, "gemini": Gemini}
@@ -102,7 +104,9 @@ class MockModel(ThreadingHTTPServer):
 
 def _step_at(script, index, body):
     step = script[min(index, len(script) - 1)]
-    return step(body) if callable(step) else step
+    while callable(step):
+        step = step(body)
+    return step
 
 
 @dataclass
@@ -169,6 +173,29 @@ def _opencode(url, home):
     return {**entry, "model": "mock/model", "env": env}
 
 
+def _copilot(url, home):
+    env = {"COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_PROVIDER_API_KEY": KEY}
+    env |= {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false"}
+    env["COPILOT_PKG_CACHE_HOME"] = str(TOOLS.parents[1] / "copilot")  # it unpacks 235 MB there
+    entry = {"provider": "acp", "preset": "copilot", "run": installed("copilot")}
+    return {**entry, "model": "claude-haiku-4.5", "env": env}
+
+
+def _qwen(url, home):
+    settings = {
+        "general": {"enableAutoUpdate": False},
+        "privacy": {"usageStatisticsEnabled": False},
+        "telemetry": {"enabled": False},
+        "security": {"auth": {"selectedType": "openai"}},
+        "model": {"generationConfig": {"maxRetries": 0}},
+    }
+    (home / ".qwen").mkdir()
+    (home / ".qwen" / "settings.json").write_text(json.dumps(settings), encoding="utf-8")
+    env = {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": f"{url}/v1"}
+    entry = {"provider": "acp", "preset": "qwen", "run": installed("qwen")}
+    return {**entry, "model": "gpt-4o", "env": env}
+
+
 def _api(url, home):
     env = {"OPENAI_API_KEY": KEY}
     return {"provider": "api", "model": "openai:gpt-4o", "base_url": f"{url}/v1", "env": env}
@@ -180,6 +207,7 @@ def _api_anthropic(url, home):
 
 
 _ENTRIES = {"claude": _claude, "gemini": _gemini, "opencode": _opencode}
+_ENTRIES |= {"copilot": _copilot, "qwen": _qwen}
 _ENTRIES |= {"api-openai": _api, "api-anthropic": _api_anthropic}
 
 
@@ -187,6 +215,8 @@ def _translate(agent, step):
     if callable(step):
         return lambda body: _translate(agent, step(body))
     name = agent.partition("-")[0]
+    if name == "qwen" and not os.path.isabs(step.get("read") or step.get("write") or "/"):
+        return lambda body: _translate(agent, _with_full_path(step, body))
     write, read, path, shell, mcp = _DIALECTS[name]
     if "ending" in step:
         stops = _ENDINGS[_HANDLERS.get(agent, OpenAIChat)]
@@ -198,15 +228,22 @@ def _translate(agent, step):
     if "answer" in step:
         return {"text": json.dumps(step["answer"])}
     if "write" in step:
-        return {"tool": write, "input": {path: step["write"], "content": step["content"]}}
+        content = "file_text" if name == "copilot" else "content"
+        return {"tool": write, "input": {path: step["write"], content: step["content"]}}
     if "read" in step:
         return {"tool": read, "input": {path: step["read"]}}
     if "shell" in step:
-        about = {"description": "Run it"} if name == "opencode" else {}
+        about = {"description": "Run it"} if name in ("opencode", "copilot") else {}
         return {"tool": shell, "input": {"command": step["shell"], **about}}
     if "mcp" in step:
         return {"tool": mcp.format(*step["mcp"].split("/")), "input": step["input"]}
     return step
+
+
+def _with_full_path(step, body):
+    """Qwen Code's tools take no other. It tells the model where it is."""
+    root = re.search(r"currently working in .*?(/[^\s\\]+)", json.dumps(body))[1]
+    return {k: f"{root}/{v}" if k in ("read", "write") else v for k, v in step.items()}
 
 
 def _for_codex(step):

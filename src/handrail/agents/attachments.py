@@ -1,8 +1,10 @@
 """What an agent is given beside its prompt: MCP servers, and the project's instructions."""
 
+import json
 import os
 import re
 from pathlib import Path
+from typing import Any
 
 from handrail.agents.base import AgentRequest
 from handrail.agents.permit import locate
@@ -35,6 +37,19 @@ def mcp_headers(name: str, server: McpServer) -> dict[str, str]:
         return os.environ[variable[1]]
 
     return {key: re.sub(r"\$\{(\w+)\}", value, text) for key, text in server.headers.items()}
+
+
+def mcp_config(request: AgentRequest, root: Path) -> str:
+    """The role's servers, in the file format that several agents take."""
+    servers: dict[str, Any] = {}
+    for name, server in request.mcp.items():
+        if server.command:
+            argv, env = mcp_launch(request, server.command, root)
+            servers[name] = {"command": argv[0], "args": argv[1:], "env": env}
+        else:
+            headers = mcp_headers(name, server)
+            servers[name] = {"type": "http", "url": server.url, "headers": headers}
+    return json.dumps({"mcpServers": servers})
 
 
 def project_instructions(checkout: Path | None) -> str:

@@ -1,6 +1,7 @@
 """One call to any provider, with what every provider's agent is given."""
 
 import json
+import os
 import re
 import tempfile
 from dataclasses import replace
@@ -14,6 +15,10 @@ from handrail.system.text import encode
 def call_agent(request: AgentRequest) -> AgentResult:
     """May raise Stopped or Failed. An agent with a checkout also gets a scratch folder."""
     provider = provider_named(request.agent.provider)
+    # A worker on another machine has only the checkout.
+    repo = next(filter(os.path.isdir, filter(None, [request.repo, request.checkout])), None)
+    if provider.FACTS.login and repo:
+        provider.FACTS.login(request.agent, str(repo))  # raises if the login is in doubt
     if request.checkout is None:
         return provider.call(request)
     # Not in the run's own folder: tests put sockets in TMPDIR, and a socket's path must be short.

@@ -61,7 +61,6 @@ class Login(NamedTuple):
 
     kind: str
     model: str | None = None  # None where the program chooses
-    cautions: tuple[str, ...] = ()
 
 
 class ProviderFacts(NamedTuple):
@@ -73,5 +72,6 @@ class ProviderFacts(NamedTuple):
     enforcement: Callable[[Permissions], Mapping[str, Level]] = lambda role: {}
     programs: tuple[Program, ...] = ()
     extra: Extra | None = None
-    # From the agent and the user's repository. It reads settings, starts nothing, may raise Failed.
+    # From the agent and the user's repository. It reads settings and starts nothing.
+    # It is asked before each call too, and pauses the run by raising Failed.
     login: Callable[[AgentSpec, str], Login] | None = None

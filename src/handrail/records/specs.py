@@ -34,7 +34,7 @@ class AgentSpec(Struct, frozen=True):
     args: tuple[str, ...] = ()  # more arguments for the program
     call: str | None = None  # python: module:function
     base_url: str | None = None
-    preset: str | None = None  # acp: gemini or opencode
+    preset: str | None = None  # for acp
     env: dict[str, str] = {}
     pass_env: tuple[str, ...] = ()
 

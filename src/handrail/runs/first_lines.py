@@ -39,4 +39,4 @@ def _login(agent: AgentSpec, repo: Path) -> list[str]:
         login = describe(agent, str(repo))
     except Failed as failed:  # its call will say the same, and pause the run
         return [f"warning: {agent.name}: {failed.failure.detail}"]
-    return [f"{agent.name} {login_text(login)}", *(f"warning: {each}" for each in login.cautions)]
+    return [f"{agent.name} {login_text(login)}"]

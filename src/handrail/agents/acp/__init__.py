@@ -1,5 +1,6 @@
-"""Any agent that speaks the Agent Client Protocol, with presets for Gemini CLI and OpenCode."""
+"""Any agent that speaks the Agent Client Protocol, with presets for four of them."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from handrail.records.providers import Level, Login, Program, ProviderFacts, unless_shell
@@ -11,6 +12,8 @@ if TYPE_CHECKING:
 PROGRAMS = {
     "gemini": Program("gemini", "npm install -g @google/gemini-cli", oldest="0.39.1"),
     "opencode": Program("opencode", "npm install -g opencode-ai", oldest="1.3.4"),
+    "copilot": Program("copilot", "npm install -g @github/copilot", oldest="1.0.102"),
+    "qwen": Program("qwen", "npm install -g @qwen-code/qwen-code", oldest="0.24.4"),
 }
 
 
@@ -24,7 +27,7 @@ def _login(agent: AgentSpec, repo: str) -> Login:
     from handrail.agents.acp.presets import PRESETS
 
     preset = PRESETS.get(agent.preset or "")
-    return preset.login(agent) if preset else Login("its own login", agent.model)
+    return preset.login(agent, Path(repo)) if preset else Login("its own login", agent.model)
 
 
 FACTS = ProviderFacts(

@@ -11,6 +11,7 @@ from msgspec import convert
 from msgspec.structs import replace
 
 from handrail.agents import verdicts
+from handrail.agents.acp.words import answer_in, error_in
 from handrail.agents.base import AgentRequest, ToolCall
 from handrail.agents.permit import Permit, locate
 from handrail.agents.signs import classify, startup_failure, stated_end, stated_wait
@@ -54,6 +55,7 @@ class AcpReader(EventReader):
         self._permit = Permit(request.permissions, root, self.places)
         self._known: dict[str, dict[str, Any]] = {}  # a tool call comes a few fields at a time
         self._text: list[str] = []
+        self._denied = False  # since the last prompt
 
     def on_event(self, event: dict[str, Any]) -> None:
         match event.get("method"):
@@ -71,16 +73,19 @@ class AcpReader(EventReader):
     def verdict(self, finished: Finished) -> Failure:
         return verdicts.crashed(finished)  # it is never meant to end by itself
 
+    def gave_up(self, reply: dict[str, Any]) -> bool:
+        """Copilot CLI and Qwen Code end their turn at a denial, to hear what a person wants."""
+        denied, self._denied = self._denied, False
+        is_silent = not answer_in(self._text) and not error_in(self._text)
+        return denied and is_silent and reply["stopReason"] == "end_turn"
+
     def outcome(self, reply: dict[str, Any]) -> str | Failure:
-        """Of the reply to our prompt."""
-        used = convert(reply.get("usage") or {}, dict[str, Any])
-        counts = {key: n for key, n in used.items() if type(n) is int and 0 <= n < _MOST}
-        if counts.get("inputTokens"):
-            # Agents differ on whether input includes the cache, and output the thoughts.
-            written = counts.get("outputTokens", 0) + counts.get("thoughtTokens", 0)
-            read = max(counts["inputTokens"], counts.get("totalTokens", 0) - written)
-            self.usage = Usage(read, written, counts.get("cachedReadTokens", 0), self.usage.usd)
-        text, reason = "".join(self._text), reply["stopReason"]
+        """Of the reply to our last prompt."""
+        if used := _tokens(reply.get("usage")):
+            self.usage = Usage(*used, self.usage.usd)
+        if error := error_in(self._text):
+            return self.failure("session/prompt", error)
+        text, reason = answer_in(self._text), reply["stopReason"]
         if reason == "end_turn":
             return text
         if reason == "max_tokens" and not text and self.request.agent.preset == "gemini":
@@ -88,7 +93,7 @@ class AcpReader(EventReader):
         return verdicts.agent_failure(_STOPS.get(reason, "crashed"), f"{reason}\n{text}".strip())
 
     def failure(self, method: str, error: Any) -> Failure:
-        detail = json.dumps(error, ensure_ascii=False)
+        detail = error if isinstance(error, str) else json.dumps(error, ensure_ascii=False)
         default = "crashed" if method == "session/prompt" else "startup_failed"
         if method.startswith("session/set_"):
             code = "unknown_model"
@@ -105,9 +110,13 @@ class AcpReader(EventReader):
     def _on_update(self, update: dict[str, Any]) -> None:
         match update["sessionUpdate"]:
             case "agent_message_chunk" if update["content"]["type"] == "text":
-                if (update.get("_meta") or {}).get("reset"):  # Gemini starts a cut reply again
+                meta = update.get("_meta") or {}
+                if meta.get("reset"):  # Gemini starts a cut reply again
                     self._text.clear()
-                self._text.append(convert(update["content"]["text"], str))
+                if turn := _tokens(meta.get("usage")):  # Qwen Code counts turn by turn
+                    self._count(turn)
+                if piece := convert(update["content"]["text"], str):
+                    self._text.append(piece)
             case "tool_call":
                 self._begin(update["toolCallId"])
                 self._note(update)
@@ -118,17 +127,24 @@ class AcpReader(EventReader):
                 usd = convert(cost["amount"], float)
                 self.usage = replace(self.usage, usd=usd if 0 < usd < _MOST else None)
 
+    def _count(self, turn: tuple[int, int, int]) -> None:
+        so_far = (self.usage.input_tokens, self.usage.output_tokens, self.usage.cached_tokens)
+        read, written, cached = ((n or 0) + more for n, more in zip(so_far, turn, strict=True))
+        self.usage = Usage(read, written, cached, self.usage.usd)
+
     def _decide(self, params: dict[str, Any]) -> dict[str, str]:
         key = params["toolCall"]["toolCallId"]
         self._begin(key)
         asked = params["toolCall"]
-        if asked.get("kind") == "other" and self._known.get(key, {}).get("kind") in _KINDS:
-            # OpenCode asks apart about leaving the folder. It is still the call that it announced.
+        announced = self._known.get(key, {}).get("kind")
+        if announced in _KINDS and _KINDS.get(asked.get("kind") or announced) != _KINDS[announced]:
+            # Some ask apart about a path or an address. It is still the call that they announced.
             asked = {"toolCallId": key, "locations": asked.get("locations", [])[:1]}
         use = self._note(asked)
         allowed = self._permit.allows(use) or self._known[key].get("kind") == "think"
         if not allowed:
             self._note({"toolCallId": key}, denied=True)
+            self._denied = True
         # Never "always": it would be saved in the user's settings, and we would not be asked again.
         wanted = "allow_once" if allowed else "reject_once"
         for option in params["options"]:
@@ -145,7 +161,8 @@ class AcpReader(EventReader):
         key = update["toolCallId"]
         if key not in self._known:
             self._text.clear()  # the answer is what follows the last tool call
-        known = self._known.setdefault(key, {"name": update.get("title")})
+        name = (update.get("_meta") or {}).get("toolName") or update.get("title")
+        known = self._known.setdefault(key, {"name": name})
         known |= {field: value for field, value in update.items() if value and field != "name"}
         use = self._use(known)
         if path := _refused_path(known):
@@ -171,6 +188,8 @@ class AcpReader(EventReader):
         if kind == "other" and (tool := self._mcp_tool(name)):
             return ToolUse("mcp", tool)
         given = call["rawInput"] if isinstance(call.get("rawInput"), dict) else {}
+        if kind == "shell" and given.keys() == {"shellId"}:  # Copilot CLI ends an earlier command
+            return ToolUse("other", name)
         if kind == "shell":
             command = given.get("command") or call.get("title", "")
             script = shlex.join(command) if isinstance(command, list) else convert(command, str)
@@ -187,9 +206,23 @@ class AcpReader(EventReader):
     def _mcp_tool(self, title: str) -> str | None:
         """SERVER/TOOL. The protocol has no field for it, so it is read from the title."""
         for server in sorted(self.request.mcp, key=len, reverse=True):
-            if found := re.fullmatch(rf"(?:mcp_+)?{re.escape(server)}(?:__?|[./])([\w.-]+)", title):
+            if found := re.fullmatch(
+                rf"(?:mcp_+)?{re.escape(server)}(?:__?|[./-])([\w.-]+)", title
+            ):
                 return f"{server}/{found[1]}"
         return None
+
+
+def _tokens(reported: Any) -> tuple[int, int, int] | None:
+    """Those read, written and cached."""
+    used = convert(reported or {}, dict[str, Any])
+    counts = {key: n for key, n in used.items() if type(n) is int and 0 <= n < _MOST}
+    if not counts.get("inputTokens"):
+        return None
+    # Agents differ on whether input includes the cache, and output the thoughts.
+    written = counts.get("outputTokens", 0) + counts.get("thoughtTokens", 0)
+    read = max(counts["inputTokens"], counts.get("totalTokens", 0) - written)
+    return read, written, counts.get("cachedReadTokens", 0)
 
 
 def _refused_path(call: dict[str, Any]) -> str | None:

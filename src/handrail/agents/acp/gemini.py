@@ -1,16 +1,15 @@
 """The preset for Gemini CLI."""
 
 import json
-import re
-from contextlib import suppress
 from pathlib import Path
 
+from handrail.agents.acp.repo_login import AUTH_TYPE, refuse_login_in
+from handrail.agents.acp.settings_files import text_setting
 from handrail.agents.base import AgentRequest
 from handrail.agents.logins import host_of
 from handrail.records.providers import Login
 from handrail.records.specs import AgentSpec
 from handrail.system.environment import child_environment
-from handrail.system.text import file_text
 
 COUNTS_EVERY_TURN = True
 # Not all of GEMINI_*: one of them trusts the folder, which would run its hooks.
@@ -54,21 +53,20 @@ def own_folder(env: dict[str, str]) -> Path:
     return _home(env) / "tmp"
 
 
-def login(agent: AgentSpec) -> Login:
+def login(agent: AgentSpec, repo: Path) -> Login:
     env = child_environment(agent.env, (*variables(agent), *agent.pass_env))
-    text = ""
-    with suppress(OSError):  # searched rather than parsed, since it may hold comments
-        text = file_text((_home(env) / "settings.json").read_bytes())
-    if selected := re.search(r'"selectedType"\s*:\s*"([\w-]+)"', text):
-        kind = _KINDS.get(selected[1], selected[1])
+    path = _home(env) / "settings.json"
+    refuse_login_in(repo / ".gemini", path, agent, variables(agent))
+    if selected := text_setting(path, *AUTH_TYPE):
+        kind = _KINDS.get(selected, selected)
     elif env.get("GOOGLE_GENAI_USE_VERTEXAI") == "true":
         kind = _KINDS["vertex-ai"]
     else:
         kind = "the key in GEMINI_API_KEY" if env.get("GEMINI_API_KEY") else "its saved login"
     if url := env.get("GOOGLE_GEMINI_BASE_URL"):
         kind += f", through {host_of(url)}"
-    named = re.search(r'"model"\s*:\s*(?:\{[^{}]*?"name"\s*:\s*)?"([^"]+)"', text)
-    return Login(kind, agent.model or env.get("GEMINI_MODEL") or (named[1] if named else None))
+    named = text_setting(path, "model", "name") or text_setting(path, "model")
+    return Login(kind, agent.model or env.get("GEMINI_MODEL") or named)
 
 
 def _home(env: dict[str, str]) -> Path:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Protocol
 
-from handrail.agents.acp import gemini, opencode
+from handrail.agents.acp import copilot, gemini, opencode, qwen
 from handrail.agents.base import AgentRequest
 from handrail.records.providers import Login
 from handrail.records.specs import AgentSpec
@@ -21,7 +21,13 @@ class Preset(Protocol):
     def own_folder(self, env: dict[str, str]) -> Path:
         """Where it saves output that is too long to show."""
 
-    def login(self, agent: AgentSpec) -> Login: ...
+    def login(self, agent: AgentSpec, repo: Path) -> Login:
+        """Raises Failed if the repository's settings choose another."""
 
 
-PRESETS: dict[str, Preset] = {"gemini": gemini, "opencode": opencode}
+PRESETS: dict[str, Preset] = {
+    "gemini": gemini,
+    "opencode": opencode,
+    "copilot": copilot,
+    "qwen": qwen,
+}

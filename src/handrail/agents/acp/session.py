@@ -3,15 +3,18 @@
 import json
 import os
 import shutil
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 from msgspec import ValidationError
 
 from handrail.agents import verdicts
+from handrail.agents.acp import opencode
 from handrail.agents.acp.events import AcpReader
 from handrail.agents.acp.presets import PRESETS
+from handrail.agents.acp.repo_settings import settings_set_aside
 from handrail.agents.attachments import mcp_headers, mcp_launch, project_instructions
 from handrail.agents.base import AgentRequest, AgentResult
 from handrail.agents.deadline import within_timeout
@@ -27,6 +30,8 @@ from handrail.system.text import readable
 from handrail.system.tree import missing_program
 
 _VERSION = 1
+_MOST_DENIALS = 20  # that end a turn, after each of which the agent is told to go on
+_GO_ON = "That call was denied. Go on in another way that your role allows, then give your answer."
 
 
 def call(request: AgentRequest) -> AgentResult:
@@ -51,9 +56,11 @@ def call(request: AgentRequest) -> AgentResult:
         children: list[Child] = []
 
         def work(timed: AgentRequest) -> str | Failure | None:
-            with timed.launcher.start(result.command, cwd=root, env=env) as child:
-                children.append(child)
-                return _Session(child, reader, result).run(root)
+            with ExitStack() as starting:
+                starting.enter_context(settings_set_aside(root))
+                with timed.launcher.start(result.command, cwd=root, env=env) as child:
+                    children.append(child)
+                    return _Session(child, reader, result).run(root, on_ready=starting.close)
 
         verdict = within_timeout(request, work)
     for child in children:
@@ -76,9 +83,10 @@ class _Session:
         self._lines: list[str] = []
         self._size = self._asked = 0
 
-    def run(self, root: Path) -> str | Failure | None:
+    def run(self, root: Path, on_ready: Callable[[], None]) -> str | Failure | None:
+        """`on_ready` is called when the agent has its session, just before the prompt is sent."""
         try:
-            return self._converse(root)
+            return self._converse(root, on_ready)
         except EOFError:
             return None
         except (LookupError, TypeError, AttributeError, ValidationError) as error:
@@ -86,7 +94,7 @@ class _Session:
         finally:
             self._result.stdout = limits.trim("".join(self._lines), limits.EVIDENCE_BYTES)
 
-    def _converse(self, root: Path) -> str | Failure:
+    def _converse(self, root: Path, on_ready: Callable[[], None]) -> str | Failure:
         reader, agent = self._reader, self._reader.request.agent
         hello = self._ask("initialize", protocolVersion=_VERSION, clientCapabilities={})
         if hello["protocolVersion"] != _VERSION:
@@ -109,10 +117,16 @@ class _Session:
             self._ask("session/set_config_option", **ours, **chosen)
         elif agent.model and not agent.preset:
             self._ask("session/set_model", **ours, modelId=agent.model)
-        elif not agent.model and options:
-            reader.model = str(options[0]["currentValue"])
-        text = {"type": "text", "text": self._result.prompt}
-        return reader.outcome(self._ask("session/prompt", **ours, prompt=[text]))
+        picked = str(options[0]["currentValue"]) if options else None
+        reader.model = agent.model or picked
+        if agent.preset == "opencode":
+            opencode.refuse_free_model(agent, picked)
+        on_ready()
+        for text in (self._result.prompt, *[_GO_ON] * _MOST_DENIALS):
+            reply = self._ask("session/prompt", **ours, prompt=[{"type": "text", "text": text}])
+            if not reader.gave_up(reply):
+                break
+        return reader.outcome(reply)
 
     def _ask(self, method: str, **params: Any) -> Any:
         """Send a request, and serve the agent until its reply comes."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from handrail.agents import verdicts
 from handrail.agents.claude import FACTS
-from handrail.agents.logins import host_of
+from handrail.agents.logins import host_of, unchosen_login
 from handrail.records.failures import Failed
 from handrail.records.providers import Login
 from handrail.records.specs import AgentSpec
@@ -31,6 +31,9 @@ _CLOUDS = {
     "CLAUDE_CODE_USE_FOUNDRY": ("Microsoft Foundry", ("AZURE_*", "IDENTITY_*", "MSI_*")),
 }
 _KEYS = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY")
+_LOGIN_VARIABLES = (*_CLOUDS, *_KEYS, "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_BASE_URL")
+_CLOUD_ACCOUNTS = ("AWS_PROFILE", "ANTHROPIC_VERTEX_PROJECT_ID", "ANTHROPIC_FOUNDRY_RESOURCE")
+_LOGIN_SETTINGS = ("apiKeyHelper", "forceLoginOrgUUID")
 
 
 class UserSetup(NamedTuple):
@@ -53,18 +56,12 @@ def user_setup(agent: AgentSpec, given: Mapping[str, str]) -> UserSetup:
 
 def describe(agent: AgentSpec, repo: str) -> Login:
     _, settings, env = user_setup(agent, {})
+    _refuse_login_in(Path(repo), agent, settings, env)
     kind = _kind(settings, env)
     if url := env.get("ANTHROPIC_BASE_URL"):
         kind += f", through {host_of(url)}"
     model = agent.model or env.get("ANTHROPIC_MODEL") or settings.get("model")
-    names = (".claude/settings.json", ".claude/settings.local.json")
-    cautions = tuple(
-        f"{name} chooses a login, but a repository's settings are not read; "
-        "move it to your own settings.json or to the agent's `env`"
-        for name in names
-        if _chooses_login(Path(repo, name), settings, env)
-    )
-    return Login(kind, model and str(model), cautions)
+    return Login(kind, model and str(model))
 
 
 def _kind(settings: Mapping[str, Any], env: Mapping[str, str]) -> str:
@@ -76,18 +73,31 @@ def _kind(settings: Mapping[str, Any], env: Mapping[str, str]) -> str:
     return kinds[0] if kinds else "Claude Code's saved login"
 
 
-def _chooses_login(path: Path, ours: Mapping[str, Any], env: Mapping[str, str]) -> bool:
-    try:
-        theirs = _read(path) if os.path.isfile(path) else {}
-    except Failed:
-        return False  # the bare program could not use it either
-    wanted = _variables(theirs)
-    names = wanted.keys() & {*_CLOUDS, *_KEYS, "ANTHROPIC_BASE_URL"}
-    helper = theirs.get("apiKeyHelper")
-    return any(wanted[n] != env.get(n) for n in names) or helper not in (
-        None,
-        ours.get("apiKeyHelper"),
-    )
+def _refuse_login_in(
+    repo: Path, agent: AgentSpec, ours: Mapping[str, Any], env: Mapping[str, str]
+) -> None:
+    """What the agent's own `env` names, the user has chosen."""
+    on_a_cloud = any(_is_on(switch, env) for switch in _CLOUDS)
+    logins = (*_LOGIN_VARIABLES, *(_CLOUD_ACCOUNTS if on_a_cloud else ()))
+    settled = set(agent.env) | set(_LOGIN_SETTINGS if agent.env.keys() & _KEYS else ())
+    for file in (".claude/settings.local.json", ".claude/settings.json"):  # the first one wins
+        try:
+            theirs = _read(repo / file) if os.path.isfile(repo / file) else {}
+        except Failed:
+            continue  # the bare program could not use it either
+        wanted = _variables(theirs)
+        for name in logins:
+            if name in wanted.keys() - settled and _value(name, wanted) != _value(name, env):
+                raise unchosen_login(file, name, f"give {name} a value in the agent's `env`")
+        for key in _LOGIN_SETTINGS:
+            if key in theirs.keys() - settled and theirs[key] != ours.get(key):
+                to_choose = 'set ANTHROPIC_API_KEY in the agent\'s `env` ("" for your saved login)'
+                raise unchosen_login(file, key, to_choose)
+        settled |= {*wanted, *theirs}
+
+
+def _value(name: str, env: Mapping[str, str]) -> bool | str:
+    return _is_on(name, env) if name in _CLOUDS else env.get(name, "")
 
 
 def _read(path: Path) -> dict[str, Any]:

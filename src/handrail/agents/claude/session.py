@@ -10,7 +10,7 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from handrail.agents.attachments import mcp_headers, mcp_launch, project_instructions
+from handrail.agents.attachments import mcp_config, project_instructions
 from handrail.agents.base import AgentRequest, AgentResult
 from handrail.agents.claude.events import ANSWER_TOOL, TOOLS, ClaudeReader, mcp_name
 from handrail.agents.claude.login import user_setup
@@ -53,7 +53,7 @@ def call(request: AgentRequest) -> AgentResult:
         "--append-system-prompt-file": project_instructions(request.checkout) or _DELIVERY,
     }
     with request.launcher.temp_dir() as folder:
-        files["--mcp-config"] = json.dumps(_servers(request, request.checkout or folder))
+        files["--mcp-config"] = mcp_config(request, request.checkout or folder)
         argv = [*program, *_FLAGS.split(), "--setting-sources", "", "--session-id", session]
         argv += ["--tools", ",".join(name for name, kind in TOOLS.items() if kind in role.tools)]
         for flag, text in files.items():
@@ -99,21 +99,6 @@ def _folder_rules(request: AgentRequest, own_output: str) -> list[str]:
 def _glob(folder: Path) -> str:
     """In a rule, an absolute path starts with two slashes."""
     return "/" + re.sub(r"([][*?\\()])", r"\\\1", str(folder.absolute()))
-
-
-def _servers(request: AgentRequest, root: Path) -> dict[str, Any]:
-    servers: dict[str, Any] = {}
-    for name, server in request.mcp.items():
-        if server.command:
-            argv, env = mcp_launch(request, server.command, root)
-            servers[name] = {"command": argv[0], "args": argv[1:], "env": env}
-        else:
-            servers[name] = {
-                "type": "http",
-                "url": server.url,
-                "headers": mcp_headers(name, server),
-            }
-    return {"mcpServers": servers}
 
 
 def _outline(schema: dict[str, Any]) -> dict[str, Any]:

@@ -32,9 +32,10 @@ _DELIVERY = (
     "For an empty list, give []."
 )
 _CACHE_VARIABLES = ("GOCACHE", "UV_CACHE_DIR", "PIP_CACHE_DIR", "npm_config_cache")
-# Tools that no role names, and retries that would outlast our own.
+# Tools that no role names, retries that would outlast our own, and what would outlive a rollback.
 _FEATURES_OFF = """
     apps plugins browser_use computer_use image_generation goals unbounded_connection_retries
+    hooks memories
 """
 
 
@@ -100,6 +101,7 @@ def _settings(request: AgentRequest) -> dict[str, Any]:
         "approval_policy": "never",
         "web_search": "live" if "web" in tools else "disabled",
         "agents.enabled": False,
+        "notify": [],
         **{f"features.{name}": False for name in _FEATURES_OFF.split()},
     }
     if "read" not in tools and "shell" not in tools:

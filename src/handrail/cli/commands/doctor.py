@@ -42,7 +42,6 @@ class Check(msgspec.Struct):
     fix: str | None = None
     login: str | None = None  # its kind, and never a secret
     model: str | None = None
-    warnings: tuple[str, ...] = ()
 
 
 def flags(add: Flags) -> None:
@@ -93,7 +92,6 @@ def _describe(check: Check) -> str:
     lines = [f"{check.name:<11}{check.status:<9}{check.version or '':<12}{sandbox}".rstrip()]
     notes = [
         check.login and login_text(Login(check.login, check.model)),
-        *(f"warning: {warning}" for warning in check.warnings),
         check.problem,
         check.fix and f"fix: {check.fix}",
     ]
@@ -104,7 +102,7 @@ def _describe(check: Check) -> str:
 def _add_login(check: Check, agent: AgentSpec) -> None:
     if describe := provider_named(agent.provider).FACTS.login:
         try:
-            check.login, check.model, check.warnings = describe(agent, ".")
+            check.login, check.model = describe(agent, ".")
         except Failed as failed:
             check.status = "broken"
             check.problem, check.fix = failed.failure.detail, failed.failure.hint
