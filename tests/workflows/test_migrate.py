@@ -1,4 +1,5 @@
 import pytest
+from support.harness import handrail
 
 OLD = "from datetime import datetime\nNOW = datetime.utcnow()\n"
 NEW = "from datetime import UTC, datetime\nNOW = datetime.now(UTC)\n"
@@ -71,3 +72,28 @@ def test_a_misspelt_package_or_one_that_no_rule_covers_does_not_pass(project, un
     assert "no file that a rule covers matches /scr/**" in str(
         ran.steps["each[scr].migrate"]["error"]
     )
+
+
+LOGS = {"write": {"a/m.py": "import logging\n"}}
+
+
+@pytest.mark.parametrize(
+    ("attempts", "verdict", "status"),
+    [
+        ([LOGS], "approve", "succeeded"),  # b needs no change
+        ([{}, LOGS], "revise", "succeeded"),
+        ([{}], "revise", "failed"),
+        ([{}], "approve", "needs_input"),
+    ],
+)
+def test_a_task_of_ones_own_is_not_done_by_doing_nothing(project, attempts, verdict, status):
+    project.commit({"a/m.py": "print(1)\n", "b/m.py": "B = 1\n"})
+    script = {
+        "each[a].migrate": attempts,
+        "each[a].verify": [{"answer": {"verdict": verdict, "notes": "m.py"}}],
+        "each[b].verify": [{"answer": {"verdict": "approve", "notes": "It has no print"}}],
+    }
+    inputs = ("-i", "packages=[a, b]", "-i", "test=true", "-i", "task=Log, and do not print")
+    assert project.run("migrate", *inputs, script=script).json["status"] == status
+    if status == "needs_input":
+        assert handrail("answer", "last", "false").code == 1

@@ -10,7 +10,8 @@ inputs:
     description: A shell command, run from the repository's root with the folder in $PACKAGE
   task:
     type: string
-    default: Replace every use of a deprecated Python or Node API.
+    default: ""
+    description: What to do in each package, if not to replace deprecated Python and Node calls
   allow:
     type: list(proof.doubt)
     default: []
@@ -26,6 +27,7 @@ roles:
   migrator:
     tools: [read, write, shell]
     write: ["/{{ item }}/**"] # its tests too, since they may hold deprecated calls
+  verifier: {tools: [read]}
 
 policy:
   deprecated: [python, node]
@@ -36,7 +38,9 @@ steps:
     steps:
       migrate:
         role: migrator
-        goal: "In the folder {{ item | tojson }}: {{ inputs.task }}"
+        goal: >-
+          In the folder {{ item | tojson }}:
+          {{ inputs.task or 'Replace every use of a deprecated Python or Node API.' }}
         constraints:
           - Keep the behaviour as it is.
           - Do not skip, weaken or delete a test.
@@ -51,3 +55,25 @@ steps:
             known_failures: "{{ inputs.known_failures }}"
         on_retry: mend
         retries: {logic: 2, wait: 15m}
+
+      # No gate can tell whether a task of your own was done, or had nothing to do here.
+      verify:
+        when: inputs.task != '' and not (steps.migrate.diff.added or steps.migrate.diff.modified)
+        role: verifier
+        goal: |
+          An agent left the folder {{ item | tojson }} as it was. Its task was:
+
+          {{ inputs.task }}
+
+          Approve only if nothing in that folder needs a change. Otherwise name the places in `notes`.
+        output: {verdict: [approve, revise], notes: string}
+        next:
+          - {when: output.verdict == 'revise', to: migrate, max: 2}
+        retries: {wait: 15m}
+
+  unchanged:
+    when: inputs.task != '' and not (steps.each.diff.added or steps.each.diff.modified)
+    ask: No file was changed in any package. Is the task done already?
+    output: {done: boolean}
+    next:
+      - {when: not output.done, to: fail, reason: The agents changed nothing}
