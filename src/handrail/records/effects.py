@@ -3,6 +3,7 @@
 Effects are never stored: feeding the log to the core gives them again.
 """
 
+import hashlib
 from typing import Literal
 
 from msgspec import Struct
@@ -18,6 +19,11 @@ class Effect(Struct, frozen=True, kw_only=True):
     id: str
     step: str | None
     attempt: int | None
+
+
+def idempotency_key(run: str, step: str, visit: str, times_compensated: int) -> str:
+    name = f"{run}\0{step}\0{visit}\0{times_compensated}"
+    return hashlib.sha256(name.encode()).hexdigest()[:32]
 
 
 class CallKey(Struct, frozen=True, omit_defaults=True):
@@ -56,6 +62,11 @@ class Once(Struct, frozen=True):
     visit: str | None = None  # names this visit to its step, in any run
     request: str | None = None  # a hash of the command and its `env`, as they were rendered
 
+    @property
+    def is_named(self) -> bool:
+        """By the contract, so that all runs of the store share its record."""
+        return self.key.startswith("named:")
+
 
 class RunCommand(Effect, frozen=True, kw_only=True):
     """Only a `step` keeps its file changes. A `finally` gets the run's JSON on stdin."""
@@ -72,6 +83,8 @@ class RunCommand(Effect, frozen=True, kw_only=True):
     staged: bool = False  # the candidate is staged on the checkpoint, not committed
     exclusive: bool = False  # no other exclusive command runs on the machine meanwhile
     alone: bool = False  # no other command of Handrail's does
+    scored: bool = False  # the verdict of this gate is a number that it prints
+    matches: str | None = None  # a pattern to seek in all of its output, of which less is kept
 
 
 class Scan(Effect, frozen=True, kw_only=True):

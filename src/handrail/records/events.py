@@ -180,6 +180,7 @@ class DeadLetterClosed(Event, frozen=True, tag="dead_letter_closed"):
 
 class Compensated(Event, frozen=True, tag="compensated"):
     failure: Failure | None = None
+    left_to: str | None = None  # nothing was undone, since this run relies on the step too
 
 
 class FinallyFailed(Event, frozen=True, tag="finally_failed"):

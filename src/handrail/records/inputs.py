@@ -127,6 +127,8 @@ class CallFinished(Outcome, frozen=True, tag="call_finished"):
     prompt_hash: str | None = None
     exit_code: int | None = None
     reused_from: str | None = None  # the run that paid for it; `usage` is then empty
+    reused_effect: str | None = None  # its id in that run
+    surroundings: dict[str, str] | None = None  # digests of what it could see beside its tree
 
 
 class CommandFinished(Outcome, frozen=True, tag="command_finished"):
@@ -137,6 +139,8 @@ class CommandFinished(Outcome, frozen=True, tag="command_finished"):
     change: Change | None = None
     reused: bool = False  # a `once` command's recorded outcome
     disturbed: str | None = None  # the machine's doing: it was killed, or its port was taken
+    matched: bool | None = None  # whether `matches` was found, in output too long to keep whole
+    left_to: str | None = None  # a compensation did not run, since this run relies on the step
 
 
 class BaselineFinished(Outcome, frozen=True, tag="baseline_finished"):

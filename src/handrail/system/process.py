@@ -43,6 +43,7 @@ class Finished:
     ended_by: EndedBy
     supervisor_died: bool = False  # so the program was ended, and its own exit code is unknown
     full_disk: OSError | None = None  # it failed, and the disk had no room left
+    matched: bool | None = None  # whether the whole output has `matches`; None unless it was cut
 
     def unless_machines_fault(self) -> "Finished":
         """For a caller that takes the exit code as a verdict. Raises Stopped or OSError."""
@@ -90,6 +91,7 @@ class Launcher:
         on_line: Callable[[bytes], bool] | None = None,
         sandbox: Sandbox | None = None,
         finished: Callable[[], bool] | None = None,
+        matches: str | None = None,
     ) -> Finished:
         """Run a program to its end, in `cwd` or else in an empty folder.
 
@@ -111,6 +113,10 @@ class Launcher:
                 tree, spools, timeout=timeout, stop=self.stop, finished=finished
             )
             stdout, stderr = out.text(keep), err.text(limits.EVIDENCE_BYTES)
+            matched = None
+            if matches is not None and (out.size > keep or err.size > limits.EVIDENCE_BYTES):
+                whole = (each.text(each.size).strip("\n") for each in (out, err))
+                matched = bool(re.search(matches, "\n".join(filter(None, whole)), re.MULTILINE))
             return Finished(
                 exit_code,
                 stdout,
@@ -119,6 +125,7 @@ class Launcher:
                 ended_by=ended_by,
                 supervisor_died=ended_by == "exit" and not tree.reported,
                 full_disk=full_disk(cwd or self.folder) if exit_code else None,
+                matched=matched,
             )
 
     @contextmanager

@@ -42,7 +42,7 @@ def check_run(
     done = yield from runs.on_candidate(seen)
     if done.exit_code not in gate.exit:
         hint = f"it exited with {done.exit_code}, not {' or '.join(map(str, gate.exit))}"
-    elif gate.matches and not gate.matches.search(printed(visit.run, done.effect, whole=True)):
+    elif gate.matches and not runs.has_match(done):
         hint = f"its output must match {gate.matches.pattern}"
     else:
         return
@@ -88,6 +88,14 @@ class _Runs:
             raise _failed(gate, detail=printed(visit.run, done.effect), reason=done.failure.code)
         return done
 
+    def has_match(self, done: CommandFinished) -> bool:
+        if done.matched is not None:
+            return done.matched
+        pattern = self._gate.matches
+        return not pattern or bool(
+            pattern.search(printed(self._visit.run, done.effect, whole=True))
+        )
+
     def excuse(self, done: CommandFinished) -> Task[str]:
         """What to say if the change is not what made it fail."""
         run = self._visit.run
@@ -99,8 +107,8 @@ class _Runs:
         if not before or before.failure or before.exit_code != done.exit_code:
             return ""
         then, now = (printed(run, each.effect, whole=True) for each in (before, done))
-        matched = self._gate.matches is None or self._gate.matches.search(then)
-        if (before.exit_code in self._gate.exit and matched) or not _lines(now) <= _lines(then):
+        passed = before.exit_code in self._gate.exit and self.has_match(before)
+        if passed or not _lines(now) <= _lines(then):
             return ""
         already = "It already failed in the same way before the change."
         return f"{already} {run.fetch(before.effect, 'lacks')}".strip()
@@ -142,6 +150,8 @@ class _Runs:
             staged=gate.is_staged(self._command),
             exclusive=gate.exclusive,
             alone=alone,
+            scored=isinstance(gate, ScoreGate),
+            matches=gate.matches.pattern if gate.matches else None,
         )
 
 
