@@ -1,5 +1,7 @@
 """Every `done` form, on the frozen candidate."""
 
+import json
+
 import pytest
 from support.harness import handrail
 
@@ -163,3 +165,25 @@ def test_a_gate_sees_nothing_left_beside_the_checkout_and_no_mode_that_git_ignor
 def test_an_agent_whose_name_is_not_utf8_is_refused(project):
     ran = project.run(writing("[]"), "--agent", "command:echo \udcff")
     assert (ran.code, "must be UTF-8" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("step", "code"),
+    [
+        ("run: 'true', done: [run: false | tee log]", 1),
+        ("run: 'true', done: [run: [sh, -c, false | tail -n 1]]", 1),
+        ("run: 'true', done: [{score: (echo 2; false) | tail -n 1, min: 1}]", 0),
+        ("run: false | tee log", 1),
+        ("run: false | head -n 1", 0),
+    ],
+)
+def test_a_pipe_hides_no_verdict(project, step, code):
+    assert project.run(f"workspace: none\nsteps: {{a: {{retries: 0, {step}}}}}").code == code
+
+
+@pytest.mark.parametrize(("pattern", "to", "code"), [("^ok$", 1, 0), ("^ok$", 2, 0), ("cut", 1, 1)])
+def test_matches_reads_all_of_a_long_output(project, pattern, to, code):
+    filler = "awk 'BEGIN { for (i = 0; i < 1500; i++) printf \"%1000d\\n\", i }'"
+    gate = json.dumps({"run": f"({filler}; echo ok; {filler}) >&{to}", "matches": pattern})
+    contract = f"workspace: none\nsteps: {{a: {{run: 'true', retries: 0, done: [{gate}]}}}}"
+    assert project.run(contract).code == code

@@ -14,7 +14,7 @@ from support.harness import Project, handrail
 
 pytestmark = pytest.mark.server
 # These derive from the clock, the run's id, the test's folder or the order in which lanes finish.
-VARYING = {"seq", "time", "delay", "handoff_id", "hash", "request"}
+VARYING = {"seq", "time", "delay", "handoff_id", "hash", "request", "surroundings"}
 
 
 @pytest.fixture(scope="module")

@@ -6,18 +6,21 @@ from typing import Any
 
 import msgspec
 
+from handrail.api.client import Client
 from handrail.contract.model import Workflow
 from handrail.report.words import counted
 from handrail.runs.forecast import forecast
 from handrail.runs.reuse import inputs_now, reuse_of
-from handrail.store.base import Store
 from handrail.system.text import one_line, safe_json
 
 
-def print_forecast(args: Namespace, store: Store, workflow: Workflow, given: dict[str, Any]) -> int:
+def print_forecast(
+    args: Namespace, client: Client, workflow: Workflow, given: dict[str, Any]
+) -> int:
+    store = client.store
     old = store.find(args.run).id
     inputs = inputs_now(store.start(old)[0], workflow, given)
-    found = forecast(store, reuse_of(old, workflow, args.again), workflow, inputs)
+    found = forecast(client.settings, store, reuse_of(old, workflow, args.again), workflow, inputs)
     if args.json:
         print(safe_json(msgspec.json.encode(found).decode()))
         return 0

@@ -17,8 +17,8 @@ from handrail.core.visit import Visit
 from handrail.records import events
 from handrail.records.address import Address
 from handrail.records.effects import Once
-from handrail.records.failures import Failed, Failure, failure
-from handrail.records.inputs import Lost
+from handrail.records.failures import Failed, failure
+from handrail.records.inputs import CommandFinished, Lost
 from handrail.records.specs import Command
 
 _MOST_TIMES_LOST = 5
@@ -81,9 +81,9 @@ class Compensations:
             visit = debt.visit
             letter = _dead_letter(visit)
             self._run.close_dead_letter(letter)
-            cause = yield from self._compensate(debt)
-            visit.emit(events.Compensated(cause))
-            if cause:
+            result = yield from self._compensate(debt)
+            visit.emit(result)
+            if cause := result.failure:
                 # A command that needs the output of a step which gave none can never be made.
                 # That step is tried again under the same key, and the debt stays.
                 has_output = visit.candidate is not None and visit.candidate.output is not None
@@ -106,13 +106,13 @@ class Compensations:
         paid, self._paid = self._paid, []
         return [debt.rewind_point for debt in sorted(paid, key=lambda debt: -debt.order)]
 
-    def _compensate(self, debt: _Debt) -> Task[Failure | None]:
+    def _compensate(self, debt: _Debt) -> Task[events.Compensated]:
         visit, template = debt.visit, debt.visit.step.compensate
         assert template
         try:
             command = self._command(debt)
         except Failed as failed:
-            return failed.failure
+            return events.Compensated(failed.failure)
         for _ in range(_MOST_TIMES_LOST):
             outcome = yield from visit.perform(
                 visit.command(
@@ -127,8 +127,9 @@ class Compensations:
             if not was_cut_off(outcome):
                 break
         if isinstance(outcome, Lost):
-            return failure("tool_error", "interrupted")
-        return command_failure(self._run, outcome)
+            return events.Compensated(failure("tool_error", "interrupted"))
+        left_to = outcome.left_to if isinstance(outcome, CommandFinished) else None
+        return events.Compensated(command_failure(self._run, outcome), left_to)
 
     def _command(self, debt: _Debt) -> Command:
         visit, step = debt.visit, debt.visit.step

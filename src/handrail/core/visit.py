@@ -1,6 +1,5 @@
 """One pass of a lane through a step: its attempts, and its dealings with effects."""
 
-import hashlib
 from collections.abc import Callable, Hashable
 from typing import Any
 
@@ -12,7 +11,7 @@ from handrail.core.lane import Lane
 from handrail.core.run import Run
 from handrail.core.scopes import candidate_scope, lane_scope
 from handrail.records import events
-from handrail.records.effects import Describe, Effect, Purpose, RunCommand
+from handrail.records.effects import Describe, Effect, Purpose, RunCommand, idempotency_key
 from handrail.records.envelope import Feedback
 from handrail.records.events import AnyEvent, Eval
 from handrail.records.failures import Failed, Failure, failure
@@ -46,8 +45,7 @@ class Visit:
 
     @property
     def idempotency_key(self) -> str:
-        name = f"{self.run.id}\0{self.address}\0{self.lineage}\0{self._epoch}"
-        return hashlib.sha256(name.encode()).hexdigest()[:32]
+        return idempotency_key(self.run.id, self.address, self.lineage, self._epoch)
 
     def emit(self, event: AnyEvent) -> None:
         self.run.emit(event, self.address, self.attempt)

@@ -16,6 +16,7 @@ from handrail.effects.changes import freeze
 from handrail.effects.context import Done, RunContext, Workdir, redacted_record, redacted_texts
 from handrail.effects.executor import Executor
 from handrail.effects.kept_answers import KeptAnswer
+from handrail.effects.surroundings import Surroundings, surroundings
 from handrail.records import limits
 from handrail.records.effects import Call
 from handrail.records.failures import Failed, Failure, failure
@@ -104,6 +105,7 @@ class _Calling:
         )
         if workdir.path or effect.agent.provider != "python":
             self._kept.reserve()
+        seen = surroundings(self._context, effect)
         began = time.monotonic()
         with activity:  # which ends with a write to the store, and so may have to wait
             try:
@@ -113,7 +115,7 @@ class _Calling:
             if result.failure and result.failure.class_ == "tool" and workdir.path:
                 result.failure = _disk_failure(workdir.path) or result.failure
             free = time.monotonic() - began < _FREE_SECONDS
-            answer = _redacted(self._context, effect, result, self._redactor)
+            answer = _redacted(self._context, effect, result, self._redactor, seen)
             if not result.failure and (workdir.path or not free):
                 self._keep_unfrozen(answer, workdir.path)
         return answer
@@ -188,7 +190,9 @@ def _is_blocked(done: Done) -> bool:
     return bool(cause and cause.class_ == "blocked")
 
 
-def _redacted(context: RunContext, effect: Call, result: AgentResult, redactor: Redactor) -> Done:
+def _redacted(
+    context: RunContext, effect: Call, result: AgentResult, redactor: Redactor, seen: Surroundings
+) -> Done:
     text, secret = (None, None) if result.text is None else context.answer(result.text, redactor)
     prompt = storable(result.prompt).encode()
     outcome = CallFinished(
@@ -202,6 +206,7 @@ def _redacted(context: RunContext, effect: Call, result: AgentResult, redactor: 
         version=redactor.redact_data(result.version),
         prompt_hash=hashlib.sha256(prompt).hexdigest() if prompt else None,
         exit_code=result.exit_code,
+        surroundings=seen.after_the_call(),
     )
     evidence = redacted_texts(
         redactor,

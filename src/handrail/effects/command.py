@@ -41,8 +41,14 @@ def run_command(
                 context, effect, stop, lambda: _run(context, executor, effect, workdir)
             )
         if effect.once:
-            return undo(context, effect, lambda: _run(context, executor, effect, workdir))
+            return undo(
+                context, effect, lambda key: _run(context, executor, effect, _keyed(workdir, key))
+            )
         return _run(context, executor, effect, workdir)
+
+
+def _keyed(workdir: Workdir, key: str) -> Workdir:
+    return replace(workdir, env=workdir.env | {"HANDRAIL_IDEMPOTENCY_KEY": key})
 
 
 def _run(context: RunContext, executor: Executor, effect: RunCommand, workdir: Workdir) -> Done:
@@ -91,6 +97,7 @@ def _run(context: RunContext, executor: Executor, effect: RunCommand, workdir: W
         failure=cause,
         secret=secret,
         change=change,
+        matched=finished.matched,
         disturbed=disturbance(finished) if effect.purpose == "gate" else None,
     )
     return Done(outcome, evidence)

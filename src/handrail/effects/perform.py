@@ -7,6 +7,7 @@ from handrail.effects.changes import covered, deprecated
 from handrail.effects.command import run_command
 from handrail.effects.context import Done, RunContext, redacted_record, redacted_texts
 from handrail.effects.executor import Executor
+from handrail.effects.reuse import reused_call
 from handrail.records import effects, inputs
 from handrail.records.effects import Effect
 from handrail.records.failures import Failed, HandrailError, Stopped, failure
@@ -37,19 +38,10 @@ def perform(context: RunContext, executor: Executor, effect: Effect, stop: threa
     return Done(inputs.Broke(effect.id, redacted_record(context.redactor, cause)), {})
 
 
-def _reused(context: RunContext, effect: Effect) -> Done | None:
-    from handrail.effects.reuse import reused_call, reused_once
-
-    if isinstance(effect, effects.RunCommand) and effect.once and effect.purpose == "step":
-        is_named = effect.once.key.startswith("named:")  # whose record all runs share already
-        return None if is_named else reused_once(context, effect)
-    return reused_call(context, effect) if isinstance(effect, effects.Call) else None
-
-
 def _handle(context: RunContext, executor: Executor, effect: Effect, stop: threading.Event) -> Done:
-    if context.start.reuse and (reused := _reused(context, effect)):
-        return reused
     match effect:
+        case effects.Call() if reused := reused_call(context, effect):
+            return reused
         case effects.Call() if effect.unfunded:
             raise Failed(effect.unfunded)
         case effects.Call():

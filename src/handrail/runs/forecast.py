@@ -1,8 +1,10 @@
-"""`rerun --dry-run`: what a rerun would reuse, found with the core alone and nothing run.
+"""`rerun --dry-run`: what a rerun would reuse, found with no agent and no command run.
 
-The new contract is fed the old run's outcomes for as long as it asks for the very same things.
+Calls are looked up by the code that a rerun uses. For all else, the new contract is fed the old
+run's outcomes for as long as it asks for the very same things.
 """
 
+import os
 from collections import defaultdict, deque
 from collections.abc import Mapping
 from typing import Any
@@ -14,14 +16,16 @@ from handrail.contract.building.build import workflow_of
 from handrail.contract.model import Workflow
 from handrail.contract.reading.run_inputs import checked_inputs
 from handrail.core.machine import Machine
+from handrail.effects.context import Done, RunContext
+from handrail.effects.reuse import reused_call, take_over
 from handrail.records import rules
 from handrail.records.effects import Call, Effect, RunCommand
-from handrail.records.facts import Usage
 from handrail.records.inputs import INPUT_TYPES, AnyOutcome, Broke, Lost, Outcome, Reuse, Tick
 from handrail.records.proof_effects import ProofEffect
+from handrail.records.settings import Settings
 from handrail.runs.start import with_test
 from handrail.store.base import Store
-from handrail.store.paid_calls import PaidCalls
+from handrail.store.paid_calls import PaidCall
 
 _OF_THIS_RUN_ONLY = {"id", "attempt", "idempotency_key", "timeout", "name"}
 
@@ -35,69 +39,76 @@ class Forecast(Struct):
     fails: bool = False  # the old outcomes alone lead to a failure
 
 
-def forecast(store: Store, reuse: Reuse, workflow: Workflow, inputs: Mapping[str, Any]) -> Forecast:
-    return _Rehearsal(store, reuse, workflow, inputs).play()
+def forecast(
+    settings: Settings, store: Store, reuse: Reuse, workflow: Workflow, inputs: Mapping[str, Any]
+) -> Forecast:
+    assert reuse.run
+    start = structs.replace(
+        store.start(reuse.run)[0],
+        contract=workflow.id,
+        inputs=checked_inputs(workflow, with_test(workflow, inputs)),
+        workflow_dir=workflow.folder,
+        rules=rules.CURRENT,
+        pass_env=workflow.pass_env,
+        reuse=reuse,
+    )
+    context = RunContext(settings, store, os.urandom(6).hex(), start, workflow)
+    try:
+        return _Rehearsal(context, reuse.run).play()
+    finally:
+        if workflow.workspace:
+            context.workspace.forget()
 
 
 class _Rehearsal:
-    def __init__(
-        self, store: Store, reuse: Reuse, workflow: Workflow, inputs: Mapping[str, Any]
-    ) -> None:
-        assert reuse.run
-        self._store, self._old = store, reuse.run
-        old = store.start(reuse.run)[0]
-        self._same_policy = workflow_of(old).policy == workflow.policy
-        self._same_checkouts = workflow_of(old).workspace == workflow.workspace
-        self._start = structs.replace(
-            old,
-            contract=workflow.id,
-            inputs=checked_inputs(workflow, with_test(workflow, inputs)),
-            workflow_dir=workflow.folder,
-            rules=rules.CURRENT,
-            reuse=reuse,
+    def __init__(self, context: RunContext, old: str) -> None:
+        self._context, self._store, self._old = context, context.store, old
+        workflow = context.workflow
+        self._same_checkouts = (
+            workflow_of(self._store.start(old)[0]).workspace == workflow.workspace
         )
-        self._calls, self._outcomes = PaidCalls(store, reuse, None), self._old_outcomes()
-        self._evidence_at: dict[str, tuple[str, str]] = {}  # a new effect's, by run and old effect
-        self._machine = Machine("rehearsal", self._start, workflow, self._fetch)
+        self._outcomes = self._old_outcomes()
+        self._evidence: dict[str, dict[str, str]] = {}  # by the new effect
+        self._takers: dict[tuple[str, str], str] = {}  # the step that has each stored call
+        self._machine = Machine(context.run, context.start, workflow, self._fetch)
         self._forecast = Forecast()
 
     def play(self) -> Forecast:
         machine, now = self._machine, 0.0
-        todo = deque(machine.feed(self._start, now).effects)
+        todo = deque(machine.feed(self._context.start, now).effects)
         while todo or (machine.next_timer is not None and not machine.pending and not machine.idle):
             if not todo:
                 now = machine.next_timer or now
                 todo += machine.feed(Tick(), now).effects
-            elif found := self._known(effect := todo.popleft()):
-                run, outcome = found
-                self._evidence_at[effect.id] = run, outcome.effect
-                todo += machine.feed(structs.replace(outcome, effect=effect.id), now).effects
+            elif done := self._known(effect := todo.popleft()):
+                self._evidence[effect.id] = done.evidence
+                todo += machine.feed(structs.replace(done.outcome, effect=effect.id), now).effects
         self._forecast.unknown_after += machine.asking
         self._forecast.fails = machine.announced.status == "failed"
         return self._forecast
 
-    def _known(self, effect: Effect) -> tuple[str, AnyOutcome] | None:
+    def _known(self, effect: Effect) -> Done | None:
         if isinstance(effect, Call):
             return self._known_call(effect)
         if effect.step is None:  # an alert
             return None
         outcomes = self._outcomes[_content(effect)]
         if outcomes and (self._same_checkouts or not isinstance(effect, RunCommand | ProofEffect)):
-            return self._old, outcomes.popleft() if len(outcomes) > 1 else outcomes[0]
+            outcome = outcomes.popleft() if len(outcomes) > 1 else outcomes[0]
+            return Done(outcome, self._store.evidence(self._old, outcome.effect))
         self._forecast.unknown_after.append(effect.step)
         return None
 
-    def _known_call(self, call: Call) -> tuple[str, AnyOutcome] | None:
-        assert call.step and call.key
-        for paid in self._calls.like(call):
-            if paid.key.tree == call.key.tree and (outcome := self._calls.outcome(paid)):
-                self._forecast.reused.append(call.step)
-                if outcome.change and not self._same_policy:
-                    self._forecast.unknown_after.append(call.step)
-                    return None
-                return paid.run, structs.replace(outcome, usage=Usage(), reused_from=paid.run)
-        self._forecast.paid.append(call.step)
-        return None
+    def _known_call(self, call: Call) -> Done | None:
+        assert call.step
+        if call.tree and self._context.settings.remote:
+            take_over(self._context, self._old, call.tree)
+        done = reused_call(self._context, call, self._claim)
+        (self._forecast.reused if done else self._forecast.paid).append(call.step)
+        return done
+
+    def _claim(self, paid: PaidCall, step: str) -> bool:
+        return self._takers.setdefault(paid.original, step) == step
 
     def _old_outcomes(self) -> dict[bytes, deque[AnyOutcome]]:
         """Effects are not stored, so the old log is replayed to learn what each outcome is of."""
@@ -117,8 +128,7 @@ class _Rehearsal:
         return outcomes
 
     def _fetch(self, effect: str, name: str) -> str:
-        run, old_effect = self._evidence_at[effect]
-        return self._store.evidence(run, old_effect).get(name, "")
+        return self._evidence[effect].get(name, "")
 
 
 def _content(effect: Effect) -> bytes:

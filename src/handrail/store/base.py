@@ -265,7 +265,7 @@ class Store(ABC):
         with self._transaction():
             self._query("DELETE FROM runs WHERE id = ?", run)
             self._query("DELETE FROM meta WHERE name IN (?, ?)", f"spans:{run}", f"applied:{run}")
-            for kind in ("activity", "tests"):
+            for kind in ("activity", "tests", "reused"):
                 self._query("DELETE FROM meta WHERE name LIKE ?", f"{kind}:{run}:%")
             self._query("DELETE FROM once WHERE run = ? AND key LIKE ?", run, "step:%")
             for table in ("events", "evidence", "inbox"):

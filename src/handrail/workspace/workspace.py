@@ -148,6 +148,14 @@ class Workspace:
         with self._open(old, new) as git:
             return diffs.added_lines(git, old, new)
 
+    def refs(self) -> list[bytes]:
+        """The user's branches and tags as they are now, each after its commit."""
+        return history.refs_now(self._source)
+
+    def copied(self) -> list[bytes]:
+        """The user's paths that `copy` stands for."""
+        return self._supplies.copied
+
     def files(self, tree: str) -> list[str]:
         with self._open(tree) as git:
             return [readable(path) for path in trees.names(git, tree)]

@@ -31,5 +31,5 @@ def main(args: Namespace) -> int:
         if args.dry_run:
             from handrail.cli.dry_run import print_forecast
 
-            return print_forecast(args, client.store, workflow, inputs)
+            return print_forecast(args, client, workflow, inputs)
         return carry_out(args, client, partial(client.rerun, old, workflow, inputs, args.again))

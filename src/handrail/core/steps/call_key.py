@@ -13,11 +13,21 @@ from handrail.records.effects import Call
 from handrail.records.envelope import Feedback
 
 _ENCODE = msgspec.json.Encoder(order="deterministic").encode
-# What differs between two runs of one command: times, addresses, and the checkout's own path.
+# What differs between two runs of one command. Any other number or path may be what the gate asks
+# for, so only the forms in which tools print these count.
 _NOISE = re.compile(
-    r"(?<![\w.])/\S+|\b0x[0-9a-f]+|\b[0-9a-f]{7,}\b"
-    r"|\d[\d.]{0,20} ?(?:[mµun]?s|seconds)\b|(?<!\d)\d{1,20}\.\d+|\d\d:\d\d(?::\d\d)?"
+    r"""
+    (?<![^\s"'])[^\s"']*/(?:slots/[\w-]+|runs/[0-9a-f]{12})           # Handrail's own folders
+    | /pytest-of-\w+/pytest-\d+ | /tmp[._]?\w{8,10}\b                 # temporary ones
+    | (?<=\bat[ ])0x[0-9a-f]{6,}                                       # an object's address
+    | \b(?:in|after|took)[ ](?:\d+m[ ]?)?\d+\.\d{2,}[ ]?(?:m?s|seconds)\b
+    | [ ]\(\d[\d.]*[ ]?m?s\) | \t\d+\.\d{3}s$ | [ ]\(\d:\d\d:\d\d\)  # the time of a test or suite
+    | ^[ #\u2139]*(?:Time:|Duration[ ]|Start[ ]at|duration_ms).*
+    | ^\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d[\d.,Z]*          # a log line's own time
+    """,
+    re.VERBOSE | re.MULTILINE,
 )
+_VITEST_TIME = re.compile(r"(?m)^( *[\u2713\u00d7\u276f] .*) \d+ms$")
 
 
 def request_digest(call: Call) -> str:
@@ -39,5 +49,7 @@ def _steady(feedback: Feedback) -> tuple[str, str | None, str]:
     return (
         feedback.message,
         feedback.hint,
-        (_NOISE.sub("", output) if is_from_gate else output) + mark + patch,
+        (_NOISE.sub("", _VITEST_TIME.sub(r"\1", output)) if is_from_gate else output)
+        + mark
+        + patch,
     )

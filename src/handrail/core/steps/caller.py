@@ -99,7 +99,9 @@ class Caller:
     def _start(self, call: Call, strategy: str | None, unfunded: Failure | None) -> Call:
         visit, run, agent = self._visit, self._run, self.agent
         request, tree = request_digest(call), call.start_from or call.tree
-        key = CallKey(request, tree, visit.history.answers[request, tree])
+        # A step with a compensation acts outside its checkout, so no copy stands for it.
+        repeat = visit.history.answers[request, tree]
+        key = None if visit.step.compensate else CallKey(request, tree, repeat)
         if not unfunded:
             run.budget.used["calls"] += 1
         started = events.CallStarted(

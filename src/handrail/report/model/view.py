@@ -51,6 +51,7 @@ class StepView:
     diff: Diff | None = None
     partial: bool = False
     compensated: bool = False
+    left_to: str | None = None  # it was not undone, since this run relies on it too
     started: float | None = None
     ended: float | None = None
     tokens: int | None = None
@@ -251,7 +252,7 @@ class RunView:
             case events.StepStarted():
                 step.status, step.error, step.compensated = "running", None, False
                 step.started, step.ended = step.started or entry.time, None
-                step.not_repeated = False
+                step.not_repeated, step.left_to = False, None
             case events.StepFinished():
                 step.status, step.output, step.error = event.status, event.output, event.error
                 step.diff, step.partial, step.ended = event.diff, event.partial, entry.time
@@ -287,6 +288,8 @@ class RunView:
                 self.dead_letters[step.id] = event
             case events.DeadLetterClosed():
                 del self.dead_letters[step.id]
+            case events.Compensated() if event.left_to:
+                step.left_to = event.left_to
             case events.Compensated() if not event.failure:
                 step.status, step.compensated = "pending", True
 

@@ -67,6 +67,8 @@ class Progress:
                 at = event.failure.retry_at
                 until = time.strftime(" until %Y-%m-%d %H:%M", time.localtime(at)) if at else ""
                 return f"paused{until}: {event.failure.message}"
+            case events.Compensated() if event.left_to:
+                return f"{step}: not undone, since run {event.left_to} relies on it"
             case events.Compensated():
                 why = f"compensation failed: {event.failure.message}" if event.failure else ""
                 return f"{step}: {why or 'compensated'}"

@@ -118,6 +118,8 @@ def _row(view: RunView, step: StepView, lanes: dict[str, str] | None) -> list[st
         states = sorted(Counter(lanes.values()).items())
         notes += [f"{number:,} {status}" for status, number in states] or ["no lanes"]
     notes += [word for word in ("partial", "compensated") if getattr(step, word)]
+    if step.left_to:
+        notes.append(f"not undone: run {step.left_to} relies on it")
     if step.reused_from:
         notes.append(f"reused from {step.reused_from}")
     if step.not_repeated:

@@ -39,6 +39,14 @@ def borrow(source: UserRepo, head: str, remote: str | None) -> LentHistory | Non
     return None
 
 
+def refs_now(source: UserRepo) -> list[bytes]:
+    with suppress(GitError):
+        if source.repository and not source.repository.prefix:
+            shape = "--format=%(objectname) %(refname)"
+            return source.git("for-each-ref", shape, *_KINDS).splitlines()
+    return []
+
+
 def push(source: UserRepo, head: str, remote: str) -> None:
     """For workers that do not have the repository."""
     if source.repository and not source.repository.prefix:
