@@ -25,7 +25,9 @@ def test_each_run_that_needs_a_person_has_its_cause_and_its_command(project, sit
 
     fine = run("steps: {a: {run: 'true'}}")
     cancelled = run("steps: {a: {ask: Go on}}")
+    assert handrail("runs", "--attention", "--exit-code").code == 3
     handrail("cancel", cancelled)
+    assert handrail("runs", "--attention", "--exit-code").code == 0
     gave_up = {"a": [{"answer": {"status": "failed", "summary": "There is no such table."}}]}
     failed = run("steps: {a: {goal: Count, tools: []}}", script=gave_up)
     asks = run("steps: {a: {ask: Who pays, output: {name: string, share: integer}, timeout: 1h}}")

@@ -28,6 +28,7 @@ def flags(add: Flags) -> None:
     add("--status", action="append", default=[], help="only those with it, as failed,paused")
     add.switch("--dead", "only those with dead letters")
     add("--limit", type=int, default=50, help="0 lists all (default: 50)")
+    add.switch("--exit-code", "exit with 3 if any run is listed")
     add.switch("--json", "print a JSON list")
     add.many_machines()
 
@@ -51,7 +52,7 @@ def main(args: Namespace) -> int:
     else:
         columns = ["RUN", "STATUS", "CONTRACT", "STARTED", "DEAD", "REPO"]
         print(painted(table([columns, *map(_row, listed)]), sys.stdout))
-    return 0
+    return 3 if args.exit_code and listed else 0
 
 
 def _statuses(given: list[str]) -> list[str]:
