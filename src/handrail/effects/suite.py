@@ -17,16 +17,16 @@ from handrail.effects.context import RunContext, Workdir, redacted_record, redac
 from handrail.effects.executor import Executor
 from handrail.proof.change.reading import declared
 from handrail.proof.lab import PROBES, Experiment, Seen
-from handrail.proof.runners import RUNNERS, combined, junit, plain, startup
-from handrail.proof.runners.base import Printed, Watch
-from handrail.records import limits
+from handrail.proof.runners import startup
+from handrail.proof.runners.printed import plain
+from handrail.proof.runners.watcher import watching
 from handrail.records.effects import RunCommand
 from handrail.records.failures import Failed, failure
 from handrail.records.inputs import CommandFinished
 from handrail.records.proof import TestRun
 from handrail.records.proof_effects import ProofEffect
 from handrail.system.environment import child_environment
-from handrail.system.process import Finished, Launcher
+from handrail.system.process import Finished
 from handrail.system.redaction import Redactor
 from handrail.system.sandbox import Sandbox
 from handrail.system.text import readable, storable
@@ -51,9 +51,9 @@ class SuiteBench:
             raise Failed(failure("tool_error", "step_timeout", step=effect.step))
         timeout = min(effect.timeout.each, experiment.patience, self._deadline - began)
         command = self._command(tree, timeout, alone=experiment.alone)
-        watching = _Watching(self._executor, effect.demands.report, experiment)
+        watched = _Watching(self._executor, effect.demands.report, experiment)
         try:
-            outcome, evidence = run_command(self._context, watching, command, self._stop)
+            outcome, evidence = run_command(self._context, watched, command, self._stop)
         except Failed as failed:
             if (problem := failed.failure).code not in ("setup_failed", "missing_program"):
                 raise
@@ -63,8 +63,8 @@ class SuiteBench:
         else:
             assert isinstance(outcome, CommandFinished)
             output = plain(f"{evidence.get('stdout', '')}\n{evidence.get('stderr', '')}")
-            run = self._by_the_gates_terms(self._read(tree, watching, outcome, output), output)
-        probes = redacted_record(self._redactor, watching.probes)
+            run = self._by_the_gates_terms(self._read(tree, watched, outcome, output), output)
+        probes = redacted_record(self._redactor, watched.probes)
         return Seen(_redacted(self._redactor, run), evidence, time.monotonic() - began, probes)
 
     def _command(self, tree: str, timeout: float, *, alone: bool = False) -> RunCommand:
@@ -86,10 +86,10 @@ class SuiteBench:
         )
 
     def _read(
-        self, tree: str, watching: "_Watching", outcome: CommandFinished, output: str
+        self, tree: str, watched: "_Watching", outcome: CommandFinished, output: str
     ) -> TestRun:
         """The runners' results, with what the command's own end adds to them."""
-        run, cause = watching.seen, outcome.failure
+        run, cause = watched.seen, outcome.failure
         exit_code = run.exit_code if outcome.exit_code == 0 else outcome.exit_code  # `pytest | tee`
         facts: dict[str, Any] = {"exit_code": exit_code, "disturbed": bool(outcome.disturbed)}
         facts["low_coverage"] = bool(exit_code and _LOW_COVERAGE.search(output))
@@ -100,7 +100,7 @@ class SuiteBench:
         elif cause:
             facts["cut_short"] = _WHY_CUT_SHORT.get(cause.code, cause.message)
         elif (exit_code or run.unloaded) and not (run.passed or run.failed):
-            ignored = startup.checkout_lacks(output, watching.left_out)
+            ignored = startup.checkout_lacks(output, watched.left_out)
             dependencies = partial(declared, self._context.workspace, tree)
             facts["machine_lacks"] = ignored or startup.machine_lacks(output, dependencies)
             facts["project_lacks"] = startup.project_lacks(output)
@@ -149,26 +149,20 @@ class _Watching(Executor):
         assert workdir.path, "a tests gate has a workspace"
         self.left_out = workdir.facts.left_out if workdir.facts else ()
         # Below .git it is no part of the tree, and a sandboxed command may still write there.
-        folder = Path(workdir.path, ".git/handrail-tests")
-        (probes := folder / "probes").mkdir(parents=True)
+        (probes := Path(workdir.path, ".git/handrail-probes")).mkdir()
         for name, content in self._experiment.edits.items():
             _write_over(workdir.path, name, content.replace(PROBES, bytes(probes)))
         command = effect.command
         env = child_environment(workdir.env | command.env, command.pass_env)
-        watch = Watch(workdir.path, folder, env, self._experiment.only)
-        runners = [] if self._report else list(RUNNERS.values())
-        ours = {name: value for runner in runners for name, value in runner.prepare(watch).items()}
-        reports = junit.Reports(workdir.path, self._report)
-
-        watched = structs.replace(effect, command=structs.replace(command, env=command.env | ours))
-        launcher = _KeepingAll(**vars(workdir.launcher))
-        finished = self._inner.run(watched, replace(workdir, launcher=launcher), stdin, sandbox)
-
-        printed = Printed(plain(finished.stdout), plain(finished.stderr))
-        found = [*(runner.read(watch, printed) for runner in runners), reports.read()]
-        self.seen = combined(found, str(workdir.path))
+        only = self._experiment.only
+        with watching(workdir.path, env, command.line, only=only, report=self._report) as watcher:
+            watched = structs.replace(command, env=command.env | watcher.variables)
+            heard = replace(workdir, launcher=replace(workdir.launcher, tee=watcher.hear))
+            effect = structs.replace(effect, command=watched)
+            finished = self._inner.run(effect, heard, stdin, sandbox)
+            self.seen = watcher.result(finished.stdout, finished.stderr)
         self.probes = {path.name: readable(path.read_bytes()) for path in probes.glob("*")}
-        return replace(finished, stdout=limits.trim(finished.stdout, limits.EVIDENCE_BYTES))
+        return finished
 
 
 def _write_over(checkout: Path, name: str, content: bytes) -> None:
@@ -177,11 +171,3 @@ def _write_over(checkout: Path, name: str, content: bytes) -> None:
     if path.resolve() == checkout.resolve() / name:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
-
-
-class _KeepingAll(Launcher):
-    """Go and Cargo give their results on stdout, so its middle may not be dropped unread."""
-
-    def run(self, *args: Any, **options: Any) -> Finished:
-        options["keep"] = limits.OUTPUT_BYTES
-        return super().run(*args, **options)

@@ -69,6 +69,7 @@ class TestRun(Struct, frozen=True, omit_defaults=True):
     failed: dict[str, str] = {}  # with what each one printed
     unloaded: dict[str, str] = {}  # units that could not be imported or compiled, likewise
     cut_short: str | None = None  # why these results are not all that there should be
+    incomplete: str | None = None  # why a failing test may hide other failures
     unmet: str | None = None  # how it missed the gate's own `exit` or `matches`
     can_narrow: bool = False  # whether its runners can be told to run only some tests
     low_coverage: bool = False  # it said that coverage is below a threshold

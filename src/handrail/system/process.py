@@ -78,6 +78,7 @@ class Launcher:
     folder: Path  # the run's private scratch folder
     stop: threading.Event  # when set, the process tree is ended and Stopped is raised
     hold: tuple[int, ...] = ()  # lock fds that stay open until the last descendant is dead
+    tee: Callable[[bytes], None] | None = None  # gets all the stdout of `run`, as it comes
 
     def run(
         self,
@@ -106,7 +107,7 @@ class Launcher:
                 source.write(stdin)
                 source.seek(0)
             tree = self._launch(stack, argv, cwd, env, source, sandbox)
-            out, err = _Spool(self.folder, stack, on_line), _Spool(self.folder, stack)
+            out, err = _Spool(self.folder, stack, on_line, self.tee), _Spool(self.folder, stack)
             assert tree.process.stdout and tree.process.stderr
             spools = {tree.process.stdout.fileno(): out, tree.process.stderr.fileno(): err}
             exit_code, ended_by = _watch(
@@ -218,12 +219,16 @@ class _Spool:
     """One output stream. Past a small size it lives in a file that has no name."""
 
     def __init__(
-        self, folder: Path, stack: ExitStack, on_line: Callable[[bytes], bool] | None = None
+        self,
+        folder: Path,
+        stack: ExitStack,
+        on_line: Callable[[bytes], bool] | None = None,
+        tee: Callable[[bytes], None] | None = None,
     ) -> None:
         file = tempfile.SpooledTemporaryFile(_CHUNK, dir=str(folder))  # noqa: SIM115
         self._file = stack.enter_context(file)
         self._lock = threading.Lock()
-        self._on_line = on_line
+        self._on_line, self._tee = on_line, tee
         self._line = bytearray()
         self.size = 0
         self.verdict: EndedBy | None = None  # why the program must be ended
@@ -246,6 +251,8 @@ class _Spool:
             with self._lock:
                 self._file.seek(self.size)
                 self.size += self._file.write(chunk)
+            if self._tee:
+                self._tee(chunk)
         if self._on_line and not self.verdict:
             *ends, rest = chunk.split(b"\n")
             for end in ends:

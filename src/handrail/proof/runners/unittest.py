@@ -1,7 +1,8 @@
 """unittest, and what builds on its text runner, through a `sitecustomize`."""
 
 from handrail.proof.runners import hooked
-from handrail.proof.runners.base import Printed, RunnerReport, Watch
+from handrail.proof.runners.base import RunnerReport, Watch
+from handrail.proof.runners.printed import Printed
 
 
 def prepare(watch: Watch) -> dict[str, str]:

@@ -25,6 +25,7 @@ class _OnImport:
             def load_and_watch(module: "Any") -> None:
                 load(module)
                 _watch(module.TextTestRunner)
+                _discover_less(sys.modules["unittest.loader"].TestLoader)
 
             spec.loader.exec_module = load_and_watch
         return spec
@@ -39,25 +40,52 @@ def _watch(runner_class: "Any") -> None:
         import json
         import time
 
-        with open(os.path.join(_FOLDER, "only.json")) as file:
-            _narrow(suite, set(json.load(file)))
+        _narrow(suite, _only())
         started: list[Any] = []
-        _note_starts(runner, started)
         runner.failfast = False  # or a known failure would hide all that come after it
-        with open(os.path.join(_FOLDER, "unittest." + str(time.time_ns()) + ".jsonl"), "w") as file:
-            folder = os.environ.pop("HANDRAIL_TESTS")
+        if getattr(suite, "failfast", False):  # Django's, under --parallel
+            suite.failfast = False
+        session = os.path.join(_FOLDER, "unittest." + str(time.time_ns()) + ".json")
+        with open(session, "w") as file, open(os.path.join(_FOLDER, "progress"), "ab", 0) as ticks:
+            _note_starts(runner, started, ticks)
+            path = os.environ.get("PATH", "")
+            variables = {"HANDRAIL_TESTS": os.environ.pop("HANDRAIL_TESTS"), "PATH": path}
+            os.environ["PATH"] = ":".join(p for p in path.split(":") if not p.startswith(_FOLDER))
             try:
                 result = run(runner, suite)
             finally:
-                os.environ["HANDRAIL_TESTS"] = folder
-            lines = _cases(started, result) + ([] if result.shouldStop else [0])
-            file.writelines(json.dumps(line) + "\n" for line in lines)
+                os.environ.update(variables)
+            stopped = "unittest stopped before it had run every test" if result.shouldStop else None
+            json.dump({"cases": _cases(started, result), "cut_short": stopped}, file)
         return result
 
     runner_class.run = watched
 
 
-def _note_starts(runner: "Any", started: "list[Any]") -> None:
+def _discover_less(loader_class: "Any") -> None:
+    match_path = loader_class._match_path
+
+    def matters(loader: "Any", name: str, path: str, pattern: str) -> "Any":
+        modules = {each.partition("::")[0] for each in _only()}
+        files = {module.rpartition(".")[2] + ".py" for module in modules}
+        # A test class that is defined elsewhere may come in through any file.
+        if files and all(match_path(loader, file, path, pattern) for file in files):
+            return name in files
+        return match_path(loader, name, path, pattern)
+
+    loader_class._match_path = matters
+
+
+def _only() -> "set[str]":
+    import json
+
+    if "HANDRAIL_TESTS" not in os.environ:
+        return set()
+    with open(os.path.join(_FOLDER, "only.json")) as file:
+        return set(json.load(file))
+
+
+def _note_starts(runner: "Any", started: "list[Any]", ticks: "Any") -> None:
     make_result = runner._makeResult
 
     def noting_result() -> "Any":
@@ -66,6 +94,7 @@ def _note_starts(runner: "Any", started: "list[Any]") -> None:
 
         def start(test: "Any") -> None:
             started.append(_name(test))
+            ticks.write(b".")
             start_test(test)
 
         result.startTest = start
@@ -75,8 +104,11 @@ def _note_starts(runner: "Any", started: "list[Any]") -> None:
 
 
 def _narrow(suite: "Any", only: "set[str]") -> None:
+    def matters(test: "Any") -> "Any":
+        return hasattr(test, "_tests") or only & {_name(test), _name(test).partition("::")[0]}
+
     if only and hasattr(suite, "_tests"):
-        suite._tests = [t for t in suite._tests if hasattr(t, "_tests") or _name(t) in only]
+        suite._tests = list(filter(matters, suite._tests))
         for inner in suite._tests:
             _narrow(inner, only)
 
@@ -92,14 +124,18 @@ def _name(test: "Any") -> str:
 
 def _cases(started: "list[str]", result: "Any") -> "list[Any]":
     cases = dict.fromkeys(started, ("passed", ""))
-    for test, _ in result.skipped + result.expectedFailures:
+    for test, *_ in result.skipped + result.expectedFailures:
         cases[_name(test)] = ("skipped", "")
     for test in result.unexpectedSuccesses:
         cases[_name(test)] = ("failed", "It was expected to fail.")
-    for test, output in result.failures + result.errors:
+    for test, output, *_ in result.failures + result.errors:  # Django may add its SQL
         never_ran = type(test).__name__ in ("_FailedTest", "_ErrorHolder")
         cases[_name(test)] = ("unloaded" if never_ran else "failed", output)
-    return [{"name": name, "status": each[0], "output": each[1]} for name, each in cases.items()]
+    variant = os.environ.get("TOX_ENV_NAME", "")
+    return [
+        {"name": name, "status": status, "output": output, "variant": variant}
+        for name, (status, output) in cases.items()
+    ]
 
 
 def _run_hidden_sitecustomize() -> None:

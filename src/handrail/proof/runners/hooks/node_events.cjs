@@ -4,7 +4,7 @@
 // NODE_OPTIONS crashes a command that names its own.
 const { Readable } = require("stream");
 const { inspect } = require("util");
-const { begin, finish, nameOf, only } = require("./session.cjs");
+const { begin, finish, matters, nameOf, tick } = require("./session.cjs");
 
 const file = process.argv[1] || ".";
 const startedByRunner = Boolean(process.env.NODE_TEST_CONTEXT);
@@ -14,7 +14,7 @@ let session, source, crash;
 let ended = false;
 
 if (startedByRunner) {
-  if (only.length && !only.some((name) => name.split("::")[0] === nameOf(file))) process.exit(0);
+  if (!matters(file)) process.exit(0);
   start();
 }
 
@@ -35,7 +35,7 @@ function start() {
     const name = nameOf(file);
     if (!source && code) cases.push({ name, status: "unloaded", output: crash ?? "" });
     else if (!source && ended) cases.push({ name, status: "passed" }); // a plain script
-    if (ended || cases.at(-1)?.status === "unloaded") finish(session, cases);
+    if (ended || cases.at(-1)?.status === "unloaded") finish(session, { cases });
   });
 }
 
@@ -44,6 +44,7 @@ function note(type, data) {
   if (type === "test:start") titles.splice(data.nesting, Infinity, data.name);
   if (type === "test:plan" && data.nesting === 0) ended = true;
   if (type !== "test:pass" && type !== "test:fail") return;
+  tick();
   const name = nameOf(file, [...titles.slice(0, data.nesting), data.name]);
   const error = data.details?.error;
   const output = error ? inspect(error.cause ?? error) : "";

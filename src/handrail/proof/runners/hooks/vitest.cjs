@@ -1,31 +1,51 @@
 // A Vitest reporter that writes each test's result.
-const { finish, nameOf } = require("./session.cjs");
-
-const STATUS = { pass: "passed", fail: "failed" };
+const { files, finish, nameOf, tick } = require("./session.cjs");
 
 module.exports = class {
+  static narrowing() {
+    return files;
+  }
+
+  onInit(vitest) {
+    this.ignoresErrors = vitest.config.dangerouslyIgnoreUnhandledErrors;
+  }
+
+  onTestCaseResult() {
+    tick();
+  }
+
   // Vitest 3 and later call this one.
-  onTestRunEnd(modules) {
-    this.onFinished(modules.map((module) => module.task));
+  onTestRunEnd(modules, errors) {
+    const tasks = modules.map((module) => module.task);
+    this.onFinished(tasks, errors);
   }
 
   // Vitest 3 and earlier call this one.
-  onFinished(files = []) {
+  onFinished(tasks = [], errors = []) {
     if (this.written) return;
     this.written = true;
-    const cases = files.flatMap((file) => casesOf(file, file.filepath, []));
-    finish(process.env.HANDRAIL_SESSION, cases);
+    const report = { cases: tasks.flatMap((file) => casesOf(file, file, [])) };
+    if (errors.length && !this.ignoresErrors) {
+      report.exit_code = 1;
+      report.incomplete = "Vitest also reports an unhandled error";
+    }
+    finish(process.env.HANDRAIL_SESSION, report);
   }
 };
 
 function casesOf(task, file, titles) {
-  const name = nameOf(file, titles);
   const errors = task.result?.errors ?? [];
-  const output = errors.map((error) => `${error.stack ?? error.message}\n${error.diff ?? ""}`);
-  if (!task.tasks) {
-    return [{ name, status: STATUS[task.result?.state] ?? "skipped", output: output.join("\n") }];
-  }
+  const own = {
+    name: nameOf(file.filepath, titles),
+    output: errors.map((error) => `${error.stack ?? error.message}\n${error.diff ?? ""}`).join("\n"),
+    variant: file.projectName ?? "",
+  };
+  if (!task.tasks) return [{ ...own, status: statusOf(task) }];
   const cases = task.tasks.flatMap((inner) => casesOf(inner, file, [...titles, inner.name]));
-  if (errors.length) cases.push({ name, status: "unloaded", output: output.join("\n") });
-  return cases;
+  return errors.length ? [...cases, { ...own, status: "unloaded" }] : cases;
+}
+
+function statusOf(task) {
+  if (task.result?.state === "fail") return "failed";
+  return task.result?.state === "pass" && !task.fails ? "passed" : "skipped";
 }
