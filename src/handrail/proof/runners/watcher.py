@@ -11,17 +11,22 @@ from typing import IO
 from handrail.proof.runners import (
     cargo,
     go,
+    gradle,
     hooked,
     javascript,
     junit,
+    maven,
     names,
     nextest,
+    nx,
     prove,
     pytest,
     rspec,
     tap,
     tox,
+    turbo,
     unittest,
+    uv,
 )
 from handrail.proof.runners.base import Runner, RunnerReport, Watch
 from handrail.proof.runners.printed import Printed, plain
@@ -29,8 +34,8 @@ from handrail.records import limits
 from handrail.records.proof import TestRun
 
 _RUNNERS: tuple[Runner, ...] = (
-    *(pytest, unittest, javascript, go, cargo, nextest, rspec, prove),
-    tox,  # which only starts the others
+    *(pytest, unittest, javascript, go, cargo, nextest, rspec, prove, maven, gradle),
+    *(tox, uv, turbo, nx),  # which only start the others
 )
 _MOST_OUTPUTS = 20
 _OUTPUT_CHARS = 2_000
