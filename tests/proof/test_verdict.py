@@ -55,7 +55,11 @@ def ends(*runs, **options):
         pytest.param("a", "a b", "a", "a !b", "proved", id="a new test needs the change"),
         pytest.param("a", "a u::b", "a", "a ?u", "proved", id="a new test cannot load without it"),
         pytest.param("a ?u", "a u::b", "a u::b", None, "proved", id="a file loads again"),
-        pytest.param("a !b", "c d", "a b", None, "proved", id="all are renamed too"),
+        pytest.param("u::a !u::b", "v::a v::b", "u::a u::b", None, "proved", id="all move too"),
+        pytest.param("a b", "a c", "a b", "a !c", "changed_tests", id="one goes and one comes"),
+        pytest.param("a[1] a[2]", "a[3] c", "a[1] a[2]", "!c", "changed_tests", id="or a row"),
+        pytest.param("a", "a b ~c", "a", "a !b", "changed_tests", id="a new test is skipped"),
+        pytest.param("~u::a", "~v::a b", "~u::a", "!b", "proved", id="a skipped test moves"),
         pytest.param("x0 x1", "x0 x1 x2", "x0 x1", "!x0 x1 x2", "proved", id="ids shift"),
         pytest.param("a !b", "!a b", None, None, "refused", id="another test breaks"),
         pytest.param("a !b", "a b !c", "a b", None, "refused", id="a new test fails"),
@@ -143,6 +147,10 @@ def test_a_way_to_exit_0_is_doubted_only_where_the_exit_code_is_the_proof():
 def test_a_flaky_test_proves_nothing_and_blames_nobody():
     assert ends("!a", "a", "a|!a") == "flaky"
     assert ends("a !b", "!a b|a b", "a b") == "proved"
+
+
+def test_an_unsteady_proof_is_no_doubt_where_none_is_needed():
+    assert ends("!a", "a", "a|!a", demands=Demands(prove=True, allow=("unproved",))) == "passed"
 
 
 def test_lower_coverage_of_the_old_source_is_no_proof():

@@ -25,6 +25,9 @@ KINDS = {  # in the order that a proof lists them
     ),
     "dependencies": Kind("Only a `workspace.setup` command can install it.", "person"),
     "still_failing": Kind("Make it pass if it belongs to the task. Do not skip or delete it."),
+    "incomplete": Kind(
+        "A person must mend or leave out what fails, or give each check a gate.", "person"
+    ),
     "flaky": Kind("Find why it fails now and then, or add a test that shows the bug every time."),
     "unproved": Kind("Add a test that fails without your change, where the test command runs it."),
 }

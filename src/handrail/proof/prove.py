@@ -6,10 +6,12 @@ from typing import NamedTuple
 from handrail.proof import doubts, feedback, verdict
 from handrail.proof.change.reading import read_change
 from handrail.proof.lab import CannotStart, Lab, Seen
+from handrail.proof.runners import startup
 from handrail.proof.stages import (
     changed_tests,
     changed_text,
     hollow,
+    incomplete,
     loose_ends,
     lost_assertions,
     new_failures,
@@ -32,7 +34,12 @@ Stage = Callable[[Trial], None]
 
 # Whatever the work is, it may break nothing. Its own evidence comes between these.
 _FIRST: tuple[Stage, ...] = (new_failures.check, originals.check)
-_LAST: tuple[Stage, ...] = (old_failures.check, changed_tests.check, changed_text.check)
+_LAST: tuple[Stage, ...] = (
+    old_failures.check,
+    incomplete.check,
+    changed_tests.check,
+    changed_text.check,
+)
 
 STAGES: dict[str, tuple[Stage, ...]] = {  # by the kind of work
     "fix": (*_FIRST, red_green.check, *_LAST),
@@ -94,6 +101,9 @@ def _begin(lab: Lab, asked: Prove) -> Trial:
     before, after = checkpoint.run, candidate.run
     lacks_script = asked.demands.prove and before.project_lacks and after.project_lacks
     cause = (before.machine_lacks and after.machine_lacks) or lacks_script
+    # An agent may yet write a module that is missing. With no agent, there is nothing to judge.
+    if not (cause or asked.has_agent or any(run.passed or run.failed for run in (before, after))):
+        cause = startup.both_lack(checkpoint.output, candidate.output)
     # A candidate that breaks its own set-up has a failure that blocks nothing.
     if cause and cause.class_ == "blocked":
         raise CannotStart(cause)
@@ -105,6 +115,7 @@ def _begin(lab: Lab, asked: Prove) -> Trial:
         asked.demands,
         base=asked.base,
         tree=asked.tree,
+        command=both.command,
         task=asked.task,
         runs=Runs(read_change(lab.trees, both, installs=lab.installs), before, after),
         checkpoint=checkpoint,

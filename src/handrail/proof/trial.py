@@ -24,6 +24,7 @@ class Trial:
     demands: Demands
     base: str
     tree: str
+    command: str  # as a person would type it
     task: str  # what the change was meant to do, or "" if nobody said
     runs: Runs
     checkpoint: Seen

@@ -6,7 +6,7 @@ a column a test may be renamed or its parameters may shift, so there we mostly c
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from handrail.records.proof import ChangeReading, Demands, TestRun
@@ -29,7 +29,7 @@ class Runs:
     originals: TestRun | None = None
     new_tests: TestRun | None = None
     flaky: frozenset[str] = frozenset()  # seen both to pass and to fail on the same tree
-    fails_anyway: frozenset[str] = frozenset()  # passed on the checkpoint, but no longer does
+    fails_anyway: frozenset[str] = frozenset()  # not seen to fail on the checkpoint, yet it does
 
 
 def failures(run: TestRun) -> set[str]:
@@ -154,21 +154,24 @@ def _without_parameters(test: str) -> str:
     return re.sub(r"(?<=\w)\[.*\]$", "", test)
 
 
+def own_name(test: str) -> str:
+    """Without its file, its class and its parameters, which can hold a time or a random id."""
+    last = re.split(r"::| > ", _without_parameters(test))[-1]
+    return re.sub(r"^\w+\.(?=\w+$)", "", last)
+
+
+def namesakes(gone: Iterable[str], come: Iterable[str]) -> dict[str, str]:
+    """Tests that moved, or whose parameters did: each new name, with the old."""
+    old = defaultdict(list)
+    for test in sorted(gone):
+        old[own_name(test)].append(test)
+    return {test: old[own_name(test)].pop(0) for test in sorted(come) if old[own_name(test)]}
+
+
 def moved_failures(runs: Runs) -> dict[str, str]:
-    """Tests that fail as they did, but under another name: each new name, with the old.
-
-    The file or class may differ, and so may the parameters, which can hold a time or a random id.
-    """
-
-    def own_name(test: str) -> str:
-        return re.split(r"::| > ", _without_parameters(test))[-1]
-
+    """Tests that fail as they did, but under another name."""
     before, after = runs.checkpoint, runs.candidate
-    gone = defaultdict(list)
-    for test in sorted(before.failed.keys() - after.names):
-        gone[own_name(test)].append(test)
-    come = sorted(after.failed.keys() - before.names)
-    return {test: gone[own_name(test)].pop(0) for test in come if gone[own_name(test)]}
+    return namesakes(before.failed.keys() - after.names, after.failed.keys() - before.names)
 
 
 def failing_words(tests: set[str], run: TestRun) -> str:

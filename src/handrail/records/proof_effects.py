@@ -44,6 +44,7 @@ class Prove(ProofEffect, frozen=True, kw_only=True):
 
     tree: str
     task: str = ""  # what the change was meant to do, where that is known
+    has_agent: bool = False  # whether an agent gets the feedback, and may try again
     readable: tuple[str, ...] | None = None  # the role's `read` globs
 
 

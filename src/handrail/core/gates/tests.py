@@ -87,7 +87,13 @@ def _prove(visit: Visit, gate: TestsGate, candidate: Candidate) -> Prove:
         task = work.goal.text(scope) if work.goal else task
         if _reads_only_some_files(visit.step):
             readable = work.role.globs["read"].render(scope)
-    return Prove(**_asked(visit, gate), tree=candidate.tree, task=task, readable=readable)
+    return Prove(
+        **_asked(visit, gate),
+        tree=candidate.tree,
+        task=task,
+        has_agent=isinstance(work, AgentWork),
+        readable=readable,
+    )
 
 
 def _asked(visit: Visit, gate: TestsGate) -> dict[str, Any]:

@@ -21,6 +21,11 @@ _NO_RUNNER = re.compile(
 _NO_PACKAGE = re.compile(
     r"(?:No module named|Cannot find (?:module|package)) '(@?\w[\w-]*(?:/[\w-]+)?)"
 )
+_NO_WHOLE_PACKAGE = re.compile(rf"{_NO_PACKAGE.pattern}'")
+_INSTALLED_CODE_LACKS = re.compile(
+    r"-packages/.* in <module>\n +(?:import|from) .*\n(?:[ ^~]+\n)?.*No module named '(\w+)'"
+)
+_INSTALL_IT = "install it where Handrail runs, or give the checkouts it with --copy or --setup"
 _NO_MODULE = re.compile(r"No module named '([\w.]+)'|Cannot find module '([./][^']*)'")
 _NO_SCRIPT = re.compile(
     r"""(?mx) Missing\ script:.* | No\ rule\ to\ make\ target\ [`'][\w-]+'\.  | no\ makefile\ found
@@ -53,14 +58,23 @@ def machine_lacks(output: str, declared: Callable[[], set[str]]) -> Failure | No
 
     A module that no manifest names may be the very one that the task is to write.
     """
-    hint = "install it where Handrail runs, or give the checkouts it with --copy or --setup"
     if found := _NO_RUNNER.search(output):
-        return _cannot_start(found[0].partition("\n")[0], hint, output)
+        return _cannot_start(found[0].partition("\n")[0], _INSTALL_IT, output)
+    if found := _INSTALLED_CODE_LACKS.search(output):
+        return _cannot_start(f"{found[1]} is not installed", _INSTALL_IT, output)
     missing = list(_NO_PACKAGE.finditer(output))
     names = declared() if missing else set()
     for found in missing:
         if manifests.provide(names, found[1]):
-            return _cannot_start(f"{found[1]} is not installed", hint, output)
+            return _cannot_start(f"{found[1]} is not installed", _INSTALL_IT, output)
+    return None
+
+
+def both_lack(before: str, after: str) -> Failure | None:
+    """Of two runs in which no test ran: a whole package that neither could import."""
+    packages = [set(_NO_WHOLE_PACKAGE.findall(output)) for output in (before, after)]
+    if lacking := packages[0] & packages[1]:
+        return _cannot_start(f"{min(lacking)} is not installed", _INSTALL_IT, after)
     return None
 
 

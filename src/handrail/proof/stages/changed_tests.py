@@ -1,8 +1,9 @@
 """Doubt a change that passes only because its tests were edited, or that takes tests away."""
 
 from handrail.proof import verdict
+from handrail.proof.languages.cases import Case, cases
 from handrail.proof.trial import Trial
-from handrail.proof.verdict import listed
+from handrail.proof.verdict import listed, own_name
 from handrail.records.proof import Doubt
 
 
@@ -16,16 +17,49 @@ def check(trial: Trial) -> None:
     elif gone := unknown(before.failed.keys() - originals.names) - after.names:
         details.append(f"what failed before no longer runs under that name: {listed(gone)}")
 
-    # Failures are accounted for elsewhere, so they count here as tests that still run.
-    passed = set(max(before, originals, key=lambda run: len(run.passed)).passed)
-    if skipped := unknown(set(before.passed) & set(after.skipped)) - runs.flaky:
+    if skipped := unknown({*before.passed, *originals.passed} & set(after.skipped)) - runs.flaky:
         details.append(f"what passed before is now skipped: {listed(skipped)}")
-    elif len(after.passed) + len(passed & after.failed.keys()) < len(passed) and not details:
-        lost = listed(passed - set(after.passed) - after.failed.keys())
-        details.append(f"{len(after.passed)} tests pass, where {len(passed)} did. Gone: {lost}")
+    elif not details and (deleted := unknown(_deleted(trial))):
+        details.append(f"what passed before is gone: {listed(deleted)}")
     # The source can take tests away too, and a test that is added or mended makes up for none.
     vanished = unknown(set(before.passed) - originals.names)
     if len(vanished) > len(set(originals.passed) - before.names) and not details:
         details.append(f"what passed before no longer runs on the new source: {listed(vanished)}")
+    if idle := unknown(_new_and_skipped(trial)):
+        details.append(f"this is new, and is skipped or expected to fail: {listed(idle)}")
     file = files[0] if len(files) == 1 else None
     trial.doubts += [Doubt("changed_tests", detail, file) for detail in details]
+
+
+def _deleted(trial: Trial) -> set[str]:
+    """Tests that pass unedited, and that the candidate has under no name."""
+    after = trial.runs.candidate
+    originals = trial.runs.originals or after
+    gone, come = set(originals.passed) - after.names, set(after.passed) - originals.names
+    moved = verdict.namesakes(gone, come)
+    gone, come = gone - set(moved.values()), come - moved.keys()
+    if not (gone and come):
+        return gone
+    new = (case for code in trial.code.new_test_files for case in cases(code))
+    heirs = [(case, rows) for case in new if (rows := sum(map(case.is_named_in, come)))]
+    for case in (case for code in trial.code.old_test_files for case in cases(code)):
+        names = set(filter(case.is_named_in, gone))
+        if names and any(rows >= len(names) and _lives_on(case, heir) for heir, rows in heirs):
+            gone -= names
+    return gone
+
+
+def _lives_on(case: Case, heir: Case) -> bool:
+    """Whether the heir makes all of its assertions or, where it has none, only its name differs."""
+    if own := case.assertions():
+        return own <= heir.assertions()
+    return case.node.text().replace(case.name, heir.name, 1) == heir.node.text()
+
+
+def _new_and_skipped(trial: Trial) -> set[str]:
+    """A test that was skipped already may move, or gain a row."""
+    runs = trial.runs
+    earlier = (runs.checkpoint, runs.originals or runs.candidate)
+    skipped_before = {own_name(test) for run in earlier for test in run.skipped}
+    new = set(runs.candidate.skipped).difference(*(run.names for run in earlier))
+    return {test for test in new if own_name(test) not in skipped_before}

@@ -2,7 +2,7 @@
 
 from handrail.proof import verdict
 from handrail.proof.trial import Refused, Trial
-from handrail.proof.verdict import Runs, listed, passes
+from handrail.proof.verdict import COMMAND, Runs, listed, passes
 from handrail.records.proof import Doubt
 
 
@@ -13,7 +13,8 @@ def check(trial: Trial) -> None:
         raise Refused(f"what failed before is now skipped or gone: {listed(dodged)}")
     if not (failing := trial.still_failing):
         return
-    ran_before = not failing & verdict.uncovered_failures(trial.runs)
+    hidden = verdict.uncovered_failures(trial.runs) | (trial.runs.fails_anyway & {COMMAND})
+    ran_before = not failing & hidden
     before = "as before the change" if ran_before else "and did not get to run before the change"
     words = f"{verdict.failing_words(failing, trial.runs.candidate)}, {before}"
     # They may only want something of the user's that the checkout lacks.

@@ -16,7 +16,7 @@ def check(trial: Trial) -> None:
     if not trial.fixed and (trial.demands.prove or trial.still_failing):
         _try_new_tests(trial)
     trial.proved = bool(trial.fixed)
-    if trial.demands.prove and not trial.proved:
+    if trial.demands.prove and not trial.proved and "unproved" not in trial.demands.allow:
         trial.doubts.append(_no_proof(verdict.shown(trial.runs)))
 
 
