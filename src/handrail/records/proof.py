@@ -18,7 +18,8 @@ class Demands(Struct, frozen=True):
     known_failures: tuple[str, ...] = ()
     allow: tuple[str, ...] = ()  # kinds of doubt
     report: tuple[str, ...] = ()  # globs of JUnit XML files, which then are the only results
-    kind: str = "fix"  # of work
+    kind: str = "fix"  # of work, or `auto`
+    claimed: str = ""  # the kind that a person claimed, where an agent or `auto` settles `kind`
 
     def unknown(self, names: Iterable[str]) -> set[str]:
         """Those that no known failure matches. A name may hold brackets, so it matches itself."""

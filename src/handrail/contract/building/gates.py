@@ -13,6 +13,7 @@ from handrail.contract.model import Gate, Step
 from handrail.contract.problems import Where, suggest
 from handrail.proof import doubts
 from handrail.records.proof import Demands
+from handrail.records.work_kinds import AUTO, WORK_KINDS
 
 _COMMAND = ("env", "pass_env", "sandbox", "timeout", "always", "exclusive", "staged")
 _DEMANDS = {
@@ -126,12 +127,18 @@ class Gates:
             if "{{" not in doubt and doubt not in doubts.KINDS:
                 hint = suggest(doubt, doubts.KINDS)
                 self._source.error((*where, "allow", index), f'unknown doubt "{doubt}"', hint)
+        for key, written in (("kind", doc.kind), ("claimed", doc.claimed)):
+            if written not in (None, AUTO, *WORK_KINDS) and "{{" not in str(written):
+                hint = suggest(str(written), WORK_KINDS) or f"it takes {', '.join(WORK_KINDS)}"
+                self._source.error((*where, key), f'unknown kind of work "{written}"', hint)
         demands = self._demands(doc, where)
         return model.TestsGate(**shared, demands=demands, asks=doc.on_doubt != "fail")
 
     def _demands(self, doc: GateDoc, where: Where) -> dict[str, Any]:
         """Lists and texts may hold templates."""
         demands = {key: written for key in _DEMANDS if (written := getattr(doc, key))}
+        if doc.kind and doc.prove is None:
+            demands["prove"] = True
         for key, written in demands.items():
             if isinstance(_DEMANDS[key], tuple):
                 demands[key] = self._values.texts(written, (*where, key))

@@ -7,6 +7,7 @@ from handrail.contract.datatypes.schemas import PARTS, JsonSchema, Schema
 from handrail.contract.problems import Source, Where, closest, suggest
 from handrail.proof import doubts
 from handrail.records import limits
+from handrail.records.work_kinds import WORK_KINDS
 
 _TEXTS: JsonSchema = {"type": "array", "items": {"type": "string"}}
 _NULL: JsonSchema = {"type": "null"}
@@ -27,6 +28,7 @@ BUILT_IN: dict[str, JsonSchema] = {
     "datetime": {"type": "string", "format": "date-time"},
     "handoff": HANDOFF,
     "proof.doubt": {"type": "string", "enum": list(doubts.KINDS)},
+    "proof.kind": {"type": "string", "enum": list(WORK_KINDS)},
 }
 _CALLED = {"int": "integer", "float": "number", "text": "string", "array": "list(string)"}
 _JSON_TYPES = ("string", "integer", "number", "boolean", "object", "array", "null")
