@@ -1,8 +1,8 @@
-"""What released cores decided must be decided the same today. See make_corpus.py."""
+"""Today's core goes on from every log that a released one wrote. See make_corpus.py."""
 
 import lzma
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import closing
 from pathlib import Path
 
@@ -12,11 +12,15 @@ from support import unruly
 
 from handrail.contract.building.build import workflow_of
 from handrail.core.machine import Machine
+from handrail.effects.context import Done
+from handrail.engines.adoption.matching import new_log
+from handrail.engines.adoption.old_log import OldLog
 from handrail.engines.comparison import feed_and_compare
-from handrail.records import events, inputs
+from handrail.records import effects, events, inputs
 from handrail.records.events import ENDED, Entry
+from handrail.records.facts import Diff
 
-CORPORA = sorted((Path(__file__).parents[1] / "fixtures/corpus").glob("rules-*.jsonl.xz"))
+CORPORA = sorted((Path(__file__).parents[1] / "fixtures/corpus").glob("*.jsonl.xz"))
 
 
 def logs(corpus):
@@ -24,11 +28,31 @@ def logs(corpus):
         return [msgspec.json.decode(line, type=list[Entry]) for line in lines]
 
 
-def finish(log, seed):
+def carry_out(effect):
+    """Adoption may run a gate or ask git, and nothing else."""
+    if isinstance(effect, effects.Describe):
+        return Done(inputs.Described(effect.id, Diff()), {})
+    assert getattr(effect, "purpose", None) == "gate", effect
+    return Done(inputs.CommandFinished(effect.id, 0), {})
+
+
+def adopted(log):
+    """Its new log, and how to read that one's evidence."""
+    new = new_log("run", OldLog(log), log[0].event, unruly.evidence, carry_out)
+    assert not new.unplaced
+
+    def evidence(effect, name):
+        is_new = effect in new.new_evidence
+        return "" if is_new else unruly.evidence(new.kept_evidence.get(effect, effect), name)
+
+    return new.entries, evidence
+
+
+def finish(log, evidence, seed):
     """Take the run over as an engine does, and drive it to an end. Gives the new entries."""
     start = log[0].event
     simulation = unruly.Simulation(random.Random(seed), workflow_of(start))
-    simulation.machine = Machine("run", start, workflow_of(start), unruly.evidence)
+    simulation.machine = Machine("run", start, workflow_of(start), evidence)
     assert feed_and_compare(simulation.machine, log) is None
     if simulation.machine.announced.status in ENDED:
         return None
@@ -36,6 +60,27 @@ def finish(log, seed):
     simulation.feed(inputs.Resumed(tuple(simulation.machine.pending)))
     assert simulation.go_on(retries=0) in ENDED
     return simulation.log[len(log) :]
+
+
+def paid_for(log):
+    """Each answer, reply, command step and compensation, by step."""
+    paid = Counter()
+    for entry in log:
+        match event := entry.event:
+            case inputs.CallFinished() if event.text is not None:
+                paid[entry.step, event.text, event.change] += 1
+            case inputs.Answered():
+                paid[entry.step, str(event.value)] += 1
+            case events.CommandStarted(purpose="step" | "compensate"):
+                paid[entry.step, event.purpose] += 1
+    return paid
+
+
+def standing(log):
+    """Where the run has got to, and with which files."""
+    last = {type(entry.event): entry.event for entry in log}
+    status = last[events.RunChanged].status if events.RunChanged in last else "running"
+    return status, last[events.Committed].tree
 
 
 def assert_no_call_is_repeated(old, new):
@@ -56,12 +101,16 @@ def assert_no_call_is_repeated(old, new):
 
 @pytest.mark.parametrize("corpus", CORPORA, ids=lambda path: path.name)
 @pytest.mark.slow
-def test_every_log_replays_and_every_unfinished_run_is_finished(corpus):
+def test_every_log_is_adopted_whole_and_every_unfinished_run_is_finished(corpus):
     all_logs, finished = logs(corpus), 0
-    for number, log in enumerate(all_logs):
+    for number, old in enumerate(all_logs):
         try:
-            if new := finish(log, number):
-                assert_no_call_is_repeated(log, new)
+            log, evidence = adopted(old)
+            assert paid_for(log) == paid_for(old)
+            if standing(old)[0] in ENDED:
+                assert standing(log) == standing(old)
+            if more := finish(log, evidence, number):
+                assert_no_call_is_repeated(log, more)
                 finished += 1
         except AssertionError as error:
             error.add_note(f"log {number}")

@@ -1,9 +1,8 @@
 """Generated contracts with `tests` gates, and made-up results for them."""
 
-from support import generated
-
 from handrail.records import inputs, proof_effects
-from handrail.records.proof import ChangeReading, Doubt, TestRun
+from handrail.records.failures import failure
+from handrail.records.proof import Doubt, Proof
 
 
 def add_tests_gates(rng, steps):
@@ -18,17 +17,13 @@ def add_tests_gates(rng, steps):
 
 def outcome(rng, effect):
     """None for an effect that is not the gate's."""
-    if isinstance(effect, proof_effects.ReadChange):
-        doubts = (Doubt("suppression", "a check is silenced", "a.py", 1),) * (rng.random() < 0.2)
-        new_tests = effect.base if rng.random() < 0.3 else f"{effect.tree}+tests"
-        return inputs.ChangeRead(effect.id, ChangeReading(effect.tree, new_tests, doubts=doubts))
-    if not isinstance(effect, proof_effects.RunTests):
+    if not isinstance(effect, proof_effects.ProofEffect):
         return None
-    edits = generated.edits(effect.command.tree)
-    failed = {}
-    if "tests" in edits:
-        failed = dict.fromkeys((f"t::{edit}" for edit in sorted(edits - {"tests"})), "no")
-    elif effect.command.tree != effect.command.base and sum(effect.command.tree.encode()) % 5 == 0:
-        failed = {"t::old": "no"}
-    passed = tuple(sorted({"t::old", *(f"t::{edit}" for edit in edits - {"tests"})} - set(failed)))
-    return inputs.TestsRan(effect.id, TestRun(int(bool(failed)), passed, failed=failed))
+    if rng.random() < 0.03:
+        return inputs.TestsCannotStart(effect.id, failure("environment_error", "missing_program"))
+    if isinstance(effect, proof_effects.Baseline):
+        return inputs.BaselineFinished(effect.id, rng.choice(["", "A test fails already."]))
+    verdict = rng.choice(["proved", "proved", "passed", "doubtful", "refused"])
+    doubts = (Doubt("unproved", "no test shows it"),) * (verdict == "doubtful")
+    mendable = tuple(doubt.kind for doubt in doubts if rng.random() < 0.7)
+    return inputs.ProofFinished(effect.id, Proof(verdict, doubts=doubts), mendable=mendable)

@@ -14,7 +14,7 @@ from handrail.contract.loading import ContractSource
 from handrail.contract.model import Workflow
 from handrail.contract.settings import load_with_settings, repo_settings
 from handrail.engines.fingerprint import core_fingerprint
-from handrail.engines.journal import Journal
+from handrail.engines.journal import Journal, LogDiffers, stored_context
 from handrail.engines.options import Options
 from handrail.records.events import ENDED
 from handrail.records.failures import HandrailError
@@ -133,14 +133,15 @@ class Client:
             raise HandrailError("--step says which step a --patch is for")
         row, budget = self.store.find(run), self._budget()
         journal = self._checked(row)
+        context = journal.context if journal else stored_context(self.settings, self.store, row.id)
         change = None
         if patch:
             from handrail.runs.persons_patch import persons_patch
 
             view = RunView.of(self.store, row.id)
-            change = partial(persons_patch, journal.context, view, patch, step)
+            change = partial(persons_patch, context, view, patch, step)
         requests.retry(self.store, row, budget, change)
-        if has_changed(journal.context.start):
+        if has_changed(context.start):
             self._tell(
                 "warning: the contract or its settings have changed, and `retry` keeps the "
                 f"run's own; to take the edit: handrail rerun {row.id}"
@@ -164,9 +165,15 @@ class Client:
         )
         return drive(self.settings, self.store, run, how, progress=options.get("progress", False))
 
-    def _checked(self, row: RunRow) -> Journal:
-        """Raises, before any request is stored, if the core no longer decides as the log did."""
-        return Journal(self.settings, self.store, row.id)
+    def _checked(self, row: RunRow) -> Journal | None:
+        """Raises, before any request is stored, if it cannot go on. None if it is to be adopted."""
+        try:
+            return Journal(self.settings, self.store, row.id)
+        except LogDiffers as differs:
+            from handrail.engines.adoption.switch import refuse_unadoptable
+
+            refuse_unadoptable(self.store, row.id, differs)
+            return None
 
     def _only_waits(self, row: RunRow) -> bool:
         """A run that waits for a reply has nothing to resume, and its own core needs no check."""

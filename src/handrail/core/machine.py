@@ -68,8 +68,15 @@ class Machine:
         return self._run.kernel.next_timer
 
     @property
-    def dead_letters(self) -> int:
-        return len(self._run.dead_letters)
+    def next_backoff(self) -> float | None:
+        """The next timer, unless a question expires with it."""
+        timer = self.next_timer
+        return None if any(q.expires == timer for q in self._run.questions.values()) else timer
+
+    @property
+    def index(self) -> tuple[str, int, int]:
+        """What the list of runs holds: the status, whether it is settled, and its dead letters."""
+        return self.announced.status, int(self.settled), len(self._run.dead_letters)
 
     @property
     def asking(self) -> list[str]:

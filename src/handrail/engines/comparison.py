@@ -4,9 +4,11 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from msgspec.json import encode
+
 from handrail.core.machine import Machine
-from handrail.records.events import Entry
-from handrail.records.inputs import Input
+from handrail.records.events import Entry, StepFinished
+from handrail.records.inputs import Input, Retired
 
 
 class Difference(NamedTuple):
@@ -21,7 +23,7 @@ def feed_and_compare(machine: Machine, log: Iterable[Entry]) -> Difference | Non
     seq = 0
     for logged in log:
         seq = logged.seq
-        if isinstance(logged.event, Input) and not expected:
+        if isinstance(logged.event, Input) and not (expected or isinstance(logged.event, Retired)):
             expected += machine.feed(logged.event, logged.time).entries
         replayed = expected.popleft() if expected else None
         if replayed is None or (
@@ -45,4 +47,6 @@ def decision(entry: Entry) -> tuple[Any, ...]:
         getattr(event, "status", None),
         cause and cause.code,
         getattr(event, "tree", None),
+        getattr(event, "purpose", None) or getattr(event, "kind", None),
+        encode(event.output) if isinstance(event, StepFinished) else None,
     )

@@ -8,11 +8,21 @@ from handrail.effects.context import Done, RunContext, redacted_texts
 from handrail.engines.comparison import feed_and_compare
 from handrail.records.effects import Call, Effect
 from handrail.records.events import Entry, RunChanged
-from handrail.records.inputs import AnyInput
+from handrail.records.inputs import AnyInput, Lost, Retired
 from handrail.records.settings import Settings
 from handrail.store.base import Evidence, Store, StoreError
 
 _SHORTEST_SLEEP, _LONGEST_DOUBT = 1.0, 900.0  # for a reset time that is already past
+
+
+class LogDiffers(StoreError):
+    """Today's core would not have written this log. If an older one did, the run is adopted."""
+
+    def __init__(self, run: str, seq: int) -> None:
+        super().__init__(
+            f"run {run} cannot go on: at entry {seq} this Handrail would decide otherwise than "
+            f"its log did. Nothing was changed. See: handrail replay {run}"
+        )
 
 
 class Journal:
@@ -26,9 +36,8 @@ class Journal:
         self._effects: list[Effect] = []
         self._abandoned: list[str] = []
         start, started = store.start(run)
-        workflow = workflow_of(start)
-        self.context = RunContext(settings, store, run, start, workflow)
-        self.machine = Machine(run, start, workflow, self._fetch)
+        self.context = RunContext(settings, store, run, start, workflow_of(start))
+        self.machine = Machine(run, start, self.context.workflow, self._fetch)
         self.is_new = store.last_seq(run) == 1  # a run is created with its start alone
         if self.is_new:
             self._seq = 1
@@ -39,18 +48,13 @@ class Journal:
             self.catch_up()
 
     def catch_up(self) -> None:
-        """Take in what others have logged. Raises StoreError if the core now decides otherwise."""
+        """Take in what others have logged. Raises LogDiffers."""
         last = self._store.last_seq(self._run)
         if last <= self._seq:
             return
         log = self._store.entries(self._run, self._seq, until=last)
         if difference := feed_and_compare(self.machine, log):
-            raise StoreError(
-                f"run {self._run} cannot go on: at entry {difference.seq} this Handrail would "
-                "decide otherwise than its log did. Nothing was changed. Use the version that "
-                f"started it ({self.context.start.handrail or '0.1.0'}), or see: "
-                f"handrail replay {self._run}"
-            )
+            raise LogDiffers(self._run, difference.seq)
         self._seq = last
 
     def take_abandoned(self) -> list[str]:
@@ -72,14 +76,13 @@ class Journal:
         """They leave it with the next flush."""
         letters = [each for each in self._store.inbox(self._run) if each[0] not in self._taken]
         self._taken += [id for id, _ in letters]
-        return [message for _, message in letters]
+        return [Lost(each.effect) if isinstance(each, Retired) else each for _, each in letters]
 
     def flush(self) -> tuple[list[Entry], list[Effect]]:
         """Make what was fed durable. Only then may its effects start."""
         machine, entries, effects = self.machine, self._entries, self._effects
         if entries or self._taken:
-            index = (machine.announced.status, int(machine.settled), machine.dead_letters)
-            self._store.append(self._run, entries, self._evidence, index, self._taken)
+            self._store.append(self._run, entries, self._evidence, machine.index, self._taken)
         self._entries, self._evidence, self._taken, self._effects = [], {}, [], []
         return entries, effects
 
@@ -101,7 +104,13 @@ class Journal:
 
     def _fetch(self, effect: str, name: str) -> str:
         held_back = self._evidence.get(effect, {}).get(name)
-        return held_back or self._store.evidence(self._run, effect).get(name, "")
+        return held_back or self._store.evidence_named(self._run, effect, name)
+
+
+def stored_context(settings: Settings, store: Store, run: str) -> RunContext:
+    """For carrying out effects with no machine."""
+    start, _ = store.start(run)
+    return RunContext(settings, store, run, start, workflow_of(start))
 
 
 def reset_time(store: Store, run: str) -> float | None:

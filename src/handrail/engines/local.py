@@ -5,13 +5,14 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from msgspec import structs
 
 from handrail.effects.context import Done
 from handrail.effects.kept_answers import forget_logged, rescue_files
 from handrail.effects.perform import perform
-from handrail.engines.journal import Journal
+from handrail.engines.journal import Journal, LogDiffers, stored_context
 from handrail.engines.options import Options
 from handrail.records import inputs
 from handrail.records.effects import Effect
@@ -37,14 +38,25 @@ def drive(settings: Settings, store: Store, run: str, options: Options) -> None:
                 settings.scratch(run).mkdir(mode=0o700, parents=True, exist_ok=True)
                 end_orphans(settings.scratch(run))
                 rescue_files(settings.folder(run))
-                journal = options.journal or Journal(settings, store, run)
-                journal.catch_up()
-                _Loop(journal, options).run()
+                _Loop(_journal(settings, store, run, options), options).run()
                 if store.find(run).status in ENDED:
                     forget_logged(settings.folder(run))
                 return
         options.watch()
         time.sleep(_POLL_SECONDS)
+
+
+def _journal(settings: Settings, store: Store, run: str, options: Options) -> Journal:
+    try:
+        journal = options.journal or Journal(settings, store, run)
+        journal.catch_up()
+    except LogDiffers as differs:
+        from handrail.engines.adoption.switch import adopt
+
+        context, stop = stored_context(settings, store, run), options.interrupt
+        adopt(store, run, differs, partial(perform, context, options.executor, stop=stop))
+        journal = Journal(settings, store, run)
+    return journal
 
 
 class _Loop:

@@ -158,13 +158,15 @@ class TestsCannotStart(Outcome, frozen=True, tag="tests_cannot_start"):
     cause: Failure
 
 
-class TestsRan(Outcome, frozen=True, tag="tests_ran"):
-    """Only in logs of earlier releases, as is `ChangeRead`. They are shown, and never fed."""
+class Retired(Outcome, frozen=True):
+    """Of an effect that only earlier releases asked for. It is shown, and never fed."""
 
+
+class TestsRan(Retired, frozen=True, tag="tests_ran"):
     run: dict[str, Any]
 
 
-class ChangeRead(Outcome, frozen=True, tag="change_read"):
+class ChangeRead(Retired, frozen=True, tag="change_read"):
     reading: dict[str, Any]
 
 

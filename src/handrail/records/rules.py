@@ -1,3 +1,6 @@
-"""The version of the rules that a run's start is stamped with."""
+"""The stamp on a run's start, by which a release refuses to go on with a later one's run.
 
-CURRENT = 2
+It need not rise when a decision changes: a run whose log differs is adopted, whatever its stamp.
+"""
+
+CURRENT = 3

@@ -1,13 +1,14 @@
 """The tables and their queries, in the SQL that SQLite and PostgreSQL share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 
+from handrail.records.effects import Effect
 from handrail.records.events import Entry
 from handrail.records.failures import HandrailError
 from handrail.records.inputs import AnyInput, RunStarted
@@ -81,6 +82,23 @@ class OnceRow(NamedTuple):
     owner: str  # the idempotency key of the step that claimed it
     state: Literal["started", "unknown", "failed", "done"]
     body: bytes = b""
+
+
+class AdoptedLog(NamedTuple):
+    """A run's log as today's core writes it. Its effects and questions may have other ids."""
+
+    entries: Sequence[Entry]
+    replaces: tuple[int, int]  # how often the run had been adopted, and its log's last seq
+    standing: tuple[str, int, int]  # status, settled and dead
+    ids: dict[str, str]  # the new id, by the old
+    kept_evidence: dict[str, str]  # the old effect, by the new one that takes its evidence
+    new_evidence: Evidence
+    pending: Sequence[Effect]
+
+
+def earlier_log(run: str, number: int) -> str:
+    """The name under which `entries` and `evidence` give what a run's nth adoption replaced."""
+    return f"{run}~{number}"
 
 
 class Store(ABC):
@@ -166,6 +184,47 @@ class Store(ABC):
             for id in taken:
                 self._query("DELETE FROM inbox WHERE id = ?", id)
 
+    def adoptions(self, run: str) -> list[int]:
+        """How many entries each one wrote."""
+        return msgspec.json.decode(self.meta(f"adopted:{run}") or "[]", type=list[int])
+
+    def replace_log(
+        self, run: str, log: AdoptedLog, readdress: Callable[[AnyInput], AnyInput | None]
+    ) -> None:
+        """All or nothing. The old log and its evidence are kept: see `earlier_log`."""
+        with self._transaction():
+            sql = "UPDATE runs SET status = ?, settled = ?, dead = ?, updated = ? WHERE id = ?"
+            self._query(sql, *log.standing, log.entries[-1].time, run)  # and locks the row
+            adoptions = self.adoptions(run)
+            if (len(adoptions), self.last_seq(run)) != log.replaces:
+                raise Overtaken(f"another process has written to run {run}")
+            self._replace_jobs(run, log)
+            old = earlier_log(run, len(adoptions) + 1)
+            for table in ("events", "evidence"):
+                self._query(f"UPDATE {table} SET run = ? WHERE run = ?", old, run)
+            self._add_entries(run, log.entries)
+            self._carry_evidence(run, old, log)
+            for id, letter in self.inbox(run):
+                if readdressed := readdress(letter):
+                    self._query("UPDATE inbox SET body = ? WHERE id = ?", encode(readdressed), id)
+                else:
+                    self._query("DELETE FROM inbox WHERE id = ?", id)
+            self.set_meta(f"adopted:{run}", encode([*adoptions, len(log.entries)]).decode())
+            sent = "UPDATE meta SET value = ? WHERE name = ?"  # its past is not traced again
+            self._query(sent, str(len(log.entries)), f"spans:{run}")
+
+    def _carry_evidence(self, run: str, old: str, log: AdoptedLog) -> None:
+        copy = (
+            "INSERT INTO evidence SELECT ?, {}, name, body FROM evidence WHERE run = ? AND effect"
+        )
+        pairs = [(run, new, old, effect) for new, effect in log.kept_evidence.items()]
+        self._insert(f"{copy.format('?')} = ?", pairs)
+        self._query(f"{copy.format('effect')} LIKE ?", run, old, "%#patch-%")  # a person's
+        self._add_evidence(run, log.new_evidence)
+
+    def _replace_jobs(self, run: str, log: AdoptedLog) -> None:  # noqa: B027
+        """Only a store that workers share has any."""
+
     def _add_entries(self, run: str, entries: Sequence[Entry]) -> None:
         rows = ((run, each.seq, each.type, each.step, encode(each)) for each in entries)
         self._insert("INSERT INTO events VALUES (?, ?, ?, ?, ?)", rows)
@@ -228,6 +287,9 @@ class Store(ABC):
         sql = "SELECT name, body FROM evidence WHERE run = ? AND effect = ?"
         return {name: readable(body) for name, body in self._query(sql, run, effect)}
 
+    def evidence_named(self, run: str, effect: str, name: str) -> str:
+        return self.evidence(run, effect).get(name, "")
+
     def runs(
         self, *, limit: int | None = None, dead: bool = False, **equal: str | None
     ) -> list[RunRow]:
@@ -264,7 +326,11 @@ class Store(ABC):
         """What a `once` key recorded outlives its run."""
         with self._transaction():
             self._query("DELETE FROM runs WHERE id = ?", run)
-            self._query("DELETE FROM meta WHERE name IN (?, ?)", f"spans:{run}", f"applied:{run}")
+            for number in range(len(self.adoptions(run))):
+                for table in ("events", "evidence"):
+                    self._query(f"DELETE FROM {table} WHERE run = ?", earlier_log(run, number + 1))
+            for kind in ("spans", "applied", "adopted"):
+                self.delete_meta(f"{kind}:{run}")
             for kind in ("activity", "tests", "reused"):
                 self._query("DELETE FROM meta WHERE name LIKE ?", f"{kind}:{run}:%")
             self._query("DELETE FROM once WHERE run = ? AND key LIKE ?", run, "step:%")

@@ -15,8 +15,9 @@ import msgspec
 
 from handrail.records import effects, proof_effects
 from handrail.records.effects import Effect
-from handrail.records.inputs import AnyOutcome, CallFinished, Lost
+from handrail.records.inputs import AnyOutcome, CallFinished, Lost, Outcome
 from handrail.records.jobs import Job, urgency_of
+from handrail.store.base import AdoptedLog
 from handrail.store.postgres import PostgresStore
 from handrail.system.text import storable
 
@@ -41,6 +42,20 @@ class JobStore(PostgresStore):
             rows.append((run, each.id, type(each).__name__, body, urgency, *place))
         if rows:
             self._insert(sql, rows)
+
+    def _replace_jobs(self, run: str, log: AdoptedLog) -> None:
+        """Work that has begun goes on under its new id. The rest is asked for anew."""
+        begun = "SELECT id, effect, seen IS NOT NULL FROM jobs WHERE run = ? FOR UPDATE"
+        jobs, wanted = self._query(begun, run), {effect.id: effect for effect in log.pending}
+        for job, effect, has_begun in jobs:
+            if has_begun and wanted.pop(log.ids.get(effect, ""), None):
+                self._query("UPDATE jobs SET effect = ? WHERE id = ?", log.ids[effect], job)
+            else:
+                self._query("DELETE FROM jobs WHERE id = ?", job)
+        for _, letter in self.inbox(run):
+            if isinstance(letter, Outcome):
+                wanted.pop(log.ids.get(letter.effect, ""), None)
+        self.add_jobs(run, list(wanted.values()))
 
     def stop_jobs(self, run: str, ids: Collection[str]) -> None:
         self._query("UPDATE jobs SET stop = true WHERE run = ? AND effect = ANY(?)", run, [*ids])
@@ -72,9 +87,9 @@ class JobStore(PostgresStore):
         """False if it was given up for lost, and then nothing of it is kept."""
         outcome, evidence = done
         with self._transaction():
-            rows = self._query("DELETE FROM jobs WHERE id = ? RETURNING run", job)
-            for (run,) in rows:
-                self.send(run, outcome, {outcome.effect: evidence})
+            rows = self._query("DELETE FROM jobs WHERE id = ? RETURNING run, effect", job)
+            for run, id in rows:  # an adoption may have changed the id meanwhile
+                self.send(run, msgspec.structs.replace(outcome, effect=id), {id: evidence})
                 if _leaves_files(effect) and not isinstance(outcome, Lost):
                     self._place(run, effect, worker, has_answer=_is_kept_by_worker(outcome))
         return bool(rows)

@@ -12,8 +12,10 @@ from opentelemetry.sdk.trace.export import SpanExportResult
 from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 from opentelemetry.trace import SpanContext, Status, StatusCode, TraceFlags
 
+from handrail.records.inputs import RunStarted
 from handrail.report.model.view import RunView
 from handrail.store.base import StoreError
+from handrail.store.cursor import Cursor
 from handrail.system.text import say
 from handrail.telemetry.spans import Span, Spans
 
@@ -34,8 +36,7 @@ class Sender:
         self._exporter = OTLPSpanExporter(timeout=self._patience)
         ours = Resource.create({"service.name": "handrail"})
         self._resource = ours.merge(OTELResourceDetector().detect())
-        self._spans = Spans(view.id, view.start.contract)
-        self._seq = 0  # of the last entry that was read
+        self._cursor = Cursor(view.store, view.id)
         self._batch: list[tuple[int, Span]] = []  # each with the seq that ended it
         self._mark = f"spans:{view.id}"  # in the store: the seq up to which spans are sent
         self._unconfirmed: tuple[str, str] | None = None  # its old and new value, during a post
@@ -49,7 +50,7 @@ class Sender:
         """Waits only while spans are getting through."""
         self._closing.set()
         seen = None
-        while self._thread.is_alive() and seen != (seen := self._seq):
+        while self._thread.is_alive() and seen != (seen := self._cursor.seq):
             self._thread.join(self._patience and self._patience + 1)
         if not self._delivered:
             with suppress(StoreError):
@@ -69,8 +70,9 @@ class Sender:
     def _send_all(self) -> bool:
         if not self._send_batch():
             return False
-        for entry in self._store.entries(self._run, self._seq):
-            self._seq = entry.seq
+        for entry in self._cursor.new_entries():
+            if isinstance(entry.event, RunStarted):  # again, if the run was adopted
+                self._spans = Spans(self._run, entry.event.contract)
             self._batch += [(entry.seq, span) for span in self._spans.ended_by(entry)]
             if len(self._batch) >= _BATCH and not self._send_batch():
                 return False
@@ -78,7 +80,7 @@ class Sender:
 
     def _send_batch(self) -> bool:
         """A mark in the store is moved first, so no other process sends the same spans."""
-        last = str(self._seq)
+        last = str(self._cursor.seq)
         while self._batch:
             sent = self._store.meta(self._mark) or "0"
             self._batch = [(seq, span) for seq, span in self._batch if seq > int(sent)]

@@ -1,5 +1,7 @@
 """Feeding a run's logged inputs to the core, to confirm the transitions that the log holds."""
 
+from functools import partial
+
 from handrail.contract.building.build import workflow_of
 from handrail.core.machine import Machine
 from handrail.engines.comparison import Difference, feed_and_compare
@@ -12,9 +14,7 @@ def replay(store: Store, run: str) -> Difference | None:
     start, _ = store.start(run)
     if last == 1 and row.updated == row.created:
         return None  # it has yet to be driven
-    machine = Machine(
-        run, start, workflow_of(start), lambda e, n: store.evidence(run, e).get(n, "")
-    )
+    machine = Machine(run, start, workflow_of(start), partial(store.evidence_named, run))
     if difference := feed_and_compare(machine, store.entries(run, until=last)):
         return difference
     # The run's row is written with its last entry, so it knows of a tail that the log has lost.

@@ -8,6 +8,8 @@ import msgspec
 from handrail.cli.common import opened
 from handrail.cli.flags import Flags
 from handrail.report.model.view import RunView
+from handrail.store.base import earlier_log
+from handrail.store.cursor import Cursor
 from handrail.system.text import safe_json, say
 
 _POLL_SECONDS = 0.2
@@ -18,19 +20,22 @@ _START_SECONDS = 10
 def flags(add: Flags) -> None:
     add.run()
     add.switch("--follow", "go on printing until the run ends or waits")
+    add.switch("--original", "of a run that was adopted: the log that its first version wrote")
     add.many_machines()
 
 
 def main(args: Namespace) -> int:
     with opened(args) as (_, store):
-        view, seq = RunView(store, store.find(args.run).id), 0
+        view = RunView(store, store.find(args.run).id)
+        is_earlier = args.original and store.adoptions(view.id)
+        cursor = Cursor(store, earlier_log(view.id, 1) if is_earlier else view.id)
         while True:
             row = store.find(view.id)
             # A run is stored a moment before its process takes hold of it.
-            starting = seq <= 1 and time.time() - row.created < _START_SECONDS
+            starting = cursor.seq <= 1 and time.time() - row.created < _START_SECONDS
             abandoned = not starting and store.status(row) == "interrupted"
-            for entry in store.entries(view.id, seq):
-                seq, line = entry.seq, msgspec.to_builtins(entry)
+            for entry in cursor.new_entries():
+                line = msgspec.to_builtins(entry)
                 line = {
                     "run": view.id,
                     "contract": view.start.contract,

@@ -6,6 +6,7 @@ import msgspec
 
 from handrail.cli.common import opened
 from handrail.cli.flags import Flags
+from handrail.engines.fingerprint import core_fingerprint
 from handrail.report.model.view import RunView
 from handrail.system.text import one_line, printable
 from handrail.testing import scenario
@@ -28,13 +29,15 @@ def main(args: Namespace) -> int:
         if not (difference := replay_log(store, run)):
             print(f"Run {run} replays: all {store.last_seq(run):,} entries are the same.")
             return 0
-        redact = RunView(store, run).redactor.redact
+        view = RunView(store, run)
     if not (difference.logged or difference.replayed):
         print(f"The log of run {run} has lost its end: entry {difference.seq} is missing.")
         return 1
     print(f"Run {run} differs at entry {difference.seq}.")
     for label, entry in (("logged:  ", difference.logged), ("replayed:", difference.replayed)):
-        print(f"  {label} {printable(redact(msgspec.json.encode(entry).decode()))}")
+        print(f"  {label} {printable(view.redactor.redact(msgspec.json.encode(entry).decode()))}")
+    if view.start.core != core_fingerprint():
+        print("It began under older rules. To go on with it is to adopt it under today's.")
     return 1
 
 

@@ -10,11 +10,11 @@ from threading import Event, Lock
 
 from msgspec import structs
 
-from handrail.contract.building.build import workflow_of
 from handrail.effects.context import Done, RunContext
 from handrail.effects.executor import Executor
 from handrail.effects.kept_answers import rescue_files
 from handrail.effects.perform import perform
+from handrail.engines.journal import stored_context
 from handrail.records.effects import Effect
 from handrail.records.events import ENDED
 from handrail.records.failures import Failure, HandrailError, failure
@@ -67,9 +67,8 @@ class Home:
             collect_garbage(home)
 
     def _open(self, run: str) -> RunContext:
-        start, _ = self._store.start(run)
         rescue_files(self._settings.folder(run))
-        return RunContext(self._settings, self._store, run, start, workflow_of(start))
+        return stored_context(self._settings, self._store, run)
 
     def _lack(self, context: RunContext) -> Failure | None:
         """A gate that cannot find its files might pass, so it is not tried."""

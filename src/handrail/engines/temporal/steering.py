@@ -5,8 +5,12 @@ writes of one, and the other starts again from there.
 """
 
 import time
+from functools import partial
+from threading import Event
 
-from handrail.engines.journal import Journal
+from handrail.engines.adoption.switch import adopt
+from handrail.engines.journal import Journal, LogDiffers
+from handrail.engines.temporal.home import Home
 from handrail.engines.temporal.workflows import BATCH, NO_TIMER
 from handrail.records import inputs
 from handrail.records.events import ENDED
@@ -18,9 +22,15 @@ _SWEEP_SECONDS = 2.0
 
 
 class Steering:
-    def __init__(self, settings: Settings, store: JobStore, run: str, wait: bool) -> None:
+    def __init__(
+        self, settings: Settings, store: JobStore, run: str, *, wait: bool, home: Home
+    ) -> None:
         self._store, self._run, self._wait = store, run, wait
-        self._journal = Journal(settings, store, run)
+        try:
+            self._journal = Journal(settings, store, run)
+        except LogDiffers as differs:
+            adopt(store, run, differs, partial(home.perform, run, stop=Event()))
+            self._journal = Journal(settings, store, run)
         self._machine = self._journal.machine
         self._next_sweep = 0.0
         self._last_job = 0  # so what the last to steer left unclaimed is delivered again

@@ -140,7 +140,9 @@ class _Worker:
     @activity.defn
     async def steer(self, ref: RunRef, wait: bool) -> float | None:
         async with self._attending(ref):
-            steering = await asyncio.to_thread(Steering, self._settings, self._logs, ref.run, wait)
+            steering = await asyncio.to_thread(
+                Steering, self._settings, self._logs, ref.run, wait=wait, home=self._home
+            )
             merges: set[asyncio.Task[None]] = set()
             pause = _BUSY_POLL
             try:

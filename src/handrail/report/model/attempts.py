@@ -62,6 +62,8 @@ def attempts(
     """By step address, in order. They are added to `earlier`, if it is given."""
     steps = {} if earlier is None else earlier
     for entry in entries:
+        if isinstance(entry.event, inputs.RunStarted):  # again, if the run was adopted
+            steps.clear()
         if (conflict := _conflict_in(entry)) and (tried := steps.get(entry.step or "")):
             tried[-1].conflict = conflict
         if entry.step is None or entry.attempt is None:

@@ -15,6 +15,7 @@ from handrail.records.facts import Diff
 from handrail.records.failures import Failure, HandrailError
 from handrail.records.proof import Proof
 from handrail.store.base import Store
+from handrail.store.cursor import Cursor
 from handrail.system.redaction import Redactor
 from handrail.system.text import one_line
 
@@ -107,7 +108,11 @@ class Totals:
 class RunView:
     def __init__(self, store: Store, run: str) -> None:
         self.store, self.id = store, run
-        self.start, self.started = store.start(run)
+        self.cursor = Cursor(store, run, 1)
+        self._begin(*store.start(run))
+
+    def _begin(self, start: inputs.RunStarted, time: float) -> None:
+        self.start, self.started = start, time
         self.seq, self.updated = 1, self.started
         self.announced = events.RunChanged("running")
         self.status = "running"  # as `announced`, or interrupted
@@ -143,7 +148,7 @@ class RunView:
     def follow(self) -> Iterator[Entry]:
         """Take in the entries that are new, and give each."""
         status = self.store.status(self.store.find(self.id))
-        for entry in self.store.entries(self.id, self.seq):
+        for entry in self.cursor.new_entries():
             self._take(entry)
             yield entry
         logged = self.announced.status
@@ -232,6 +237,8 @@ class RunView:
                 self.announced = event
             elif isinstance(event, events.FinallyFailed):
                 self.failed_alerts.append(event.failure)
+            elif isinstance(event, inputs.RunStarted):  # it was adopted
+                self._begin(event, entry.time)
         else:
             step = self._step(address)
             step.attempts = max(step.attempts, entry.attempt or 0)

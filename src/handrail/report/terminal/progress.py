@@ -9,6 +9,7 @@ from handrail.records import events
 from handrail.records.address import Address
 from handrail.records.events import Entry
 from handrail.records.failures import Failure
+from handrail.records.inputs import RunStarted
 from handrail.report.model.view import RunView
 from handrail.report.terminal.colour import painted
 from handrail.report.words import cost, duration
@@ -43,6 +44,10 @@ class Progress:
     def _line(self, entry: Entry) -> str | None:
         step = entry.step or ""
         match event := entry.event:
+            case RunStarted():
+                return "It began under older rules, and goes on under today's."
+            case _ if self._view.cursor.retells:
+                return None
             case events.StepStarted() if not self._view.steps[step].in_lane:
                 return f"{step}: started"
             case events.StepFinished():
