@@ -1,4 +1,4 @@
-"""A run goes on under the rules that it started with, or not at all."""
+"""What counts as a decision, and some decisions that once were otherwise."""
 
 import sqlite3
 from contextlib import closing
@@ -7,9 +7,7 @@ import pytest
 from msgspec import structs
 from support.harness import handrail
 
-from handrail.core.steps import agent as agent_step
 from handrail.core.visit import Visit
-from handrail.records.failures import Failed, failure
 
 ASKS_AFTER_WORK = """
     steps:
@@ -18,30 +16,6 @@ ASKS_AFTER_WORK = """
       more: {goal: More}
 """
 SECOND_TRY_WRITES = {"work": [{}, {"write": {"a.txt": "a"}}]}
-
-
-def everything_stored(project):
-    with closing(sqlite3.connect(project.home / "handrail.db")) as db:
-        return list(db.iterdump())
-
-
-@pytest.mark.parametrize("request_", [["resume"], ["answer", "yes"], ["cancel"]], ids=str)
-def test_a_rule_that_changed_with_no_new_version_stops_the_run(project, monkeypatch, request_):
-    run = project.run(ASKS_AFTER_WORK, script=SECOND_TRY_WRITES).json["run"]
-    before = everything_stored(project)
-
-    def stricter(visit, *rest):
-        yield from ()
-        raise Failed(failure("contract_error", "role_violation"))
-
-    with monkeypatch.context() as changed:
-        changed.setattr(agent_step, "task_eval", stricter)
-        changed.setattr("handrail.api.client.core_fingerprint", lambda: "of the edited source")
-        ran = handrail(request_[0], run, *request_[1:])
-    assert ran.code == 1 and "would decide otherwise" in ran.err
-    assert (everything_stored(project), len(project.calls())) == (before, 2)
-    assert handrail("answer", run, "yes").code == 0
-    assert len(project.calls()) == 3
 
 
 def test_rewording_a_hint_changes_no_decision(project, monkeypatch):

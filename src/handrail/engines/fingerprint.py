@@ -8,11 +8,15 @@ from pathlib import Path
 _DECIDING = ("contract", "core", "evals", "proof", "records")
 
 
-@cache
 def core_fingerprint() -> str:
+    return _fingerprint(_DECIDING)
+
+
+@cache
+def _fingerprint(layers: tuple[str, ...]) -> str:
     """By the files' sizes and times, as Python itself tells whether a module has changed."""
     package, seen = Path(__file__).parents[1], []
-    for layer in _DECIDING:
+    for layer in layers:
         for folder, below, names in os.walk(package / layer):
             below[:] = [name for name in below if name != "__pycache__"]
             stats = ((name, os.stat(os.path.join(folder, name))) for name in names)
