@@ -52,7 +52,10 @@ def test_a_runner_that_is_not_known_is_read_from_its_report(project):
     project.commit({"value.txt": "1\n", "check.sh": script, "app.c": 'fopen("value.txt");'})
     (project.repo / "value.txt").write_text("2\n")
     ran = prove(project, "--test", "sh check.sh", "--report", "out.xml", "--json")
-    assert (ran.code, ran.json["fixed"]) == (0, ["a::b"])
+    assert (ran.code, ran.json["fixed"]) == (0, ["a::b"]) and not ran.json["notes"]
+    for form in ((), ("--markdown",)):
+        unread = prove(project, "--test", "sh check.sh && grep -q 2 value.txt", *form)
+        assert unread.code == 0 and "exit code was read" in unread.out and "JUnit" in unread.out
     assert prove(project, "--test", "sh check.sh", "--report", "other.xml").code == 1
 
 

@@ -26,7 +26,7 @@ from handrail.report.terminal.proof import proof_lines, proof_markdown
 from handrail.report.terminal.summary import summary
 from handrail.runs.driver import drive
 from handrail.runs.start import create_run
-from handrail.system.text import printable, safe_json, say
+from handrail.system.text import one_line, printable, safe_json, say
 from handrail.workspace import Workspace
 from handrail.workspace.git.branch_point import branch_point, file_at
 
@@ -141,7 +141,7 @@ def _report(args: Namespace, view: RunView, base: str) -> int:
     elif args.markdown:
         print(proof_markdown(proof))
     else:
-        print("\n".join(proof_lines(proof)))
+        print(*proof_lines(proof), *(one_line(f"  Note: {n}") for n in proof.notes), sep="\n")
         if feedback:
             print(f"\n{printable(feedback)}")
     return _EXIT_CODES[proof.verdict]

@@ -66,6 +66,8 @@ def proof_markdown(proof: Proof) -> str:
     for label, names in named_tests(proof):
         lines += ["", f"{label}:", "", *(f"- {code(name)}" for name in names[:_MARKDOWN_NAMES])]
         lines += _more(names, _MARKDOWN_NAMES)
+    for note in proof.notes[:_MARKDOWN_NAMES]:
+        lines += ["", f"Note: {literal(note)}."]
     if proof.doubts:
         lines += ["", "## Doubts", ""]
         for doubt in proof.doubts[:_MARKDOWN_DOUBTS]:
