@@ -9,10 +9,13 @@ if TYPE_CHECKING:
         apply,
         cancel,
         diff,
+        land,
         load,
+        prove,
         rerun,
         resume,
         retry,
+        revise,
         run,
         run_async,
         show,
@@ -20,21 +23,28 @@ if TYPE_CHECKING:
     from handrail.contract.model import Workflow
     from handrail.contract.problems import ContractError
     from handrail.records.failures import HandrailError
+    from handrail.records.proof import Proof
+    from handrail.records.revisions import Landing
     from handrail.report.model.result import Result
 
 __all__ = [
     "ContractError",
     "HandrailError",
+    "Landing",
+    "Proof",
     "Result",
     "Workflow",
     "answer",
     "apply",
     "cancel",
     "diff",
+    "land",
     "load",
+    "prove",
     "rerun",
     "resume",
     "retry",
+    "revise",
     "run",
     "run_async",
     "show",
@@ -42,6 +52,8 @@ __all__ = [
 _MODULES = {
     "ContractError": "contract.problems",
     "HandrailError": "records.failures",
+    "Landing": "records.revisions",
+    "Proof": "records.proof",
     "Result": "report.result",
     "Workflow": "contract.model",
 }

@@ -23,13 +23,14 @@ from handrail.records.settings import Settings
 from handrail.relay.advice import warnings
 from handrail.report.model.view import RunView
 from handrail.runs import requests
+from handrail.runs.branch_jobs import BranchJob
 from handrail.runs.driver import drive
 from handrail.runs.first_lines import first_lines
 from handrail.runs.settings import settings_from
 from handrail.runs.start import create_run
 from handrail.store import open_store
 from handrail.store.base import RunRow, Store
-from handrail.system.text import say
+from handrail.system.text import one_line, say
 
 
 @contextmanager
@@ -72,6 +73,14 @@ class Client:
             reuse=Reuse() if options.get("reuse") else None,
         )
         self._tell(f"Run {run} of {workflow.id.name}", *news)
+        return self.drive(run)
+
+    def run_job(self, job: BranchJob) -> RunView:
+        repo, key = Path(self._options.get("repo", ".")), self._options.get("key")
+        news = self.before_start(job.workflow, repo)
+        run = create_run(self.settings, self.store, job.workflow, job.inputs, repo, key=key)
+        first = one_line(f"Run {run} of {job.workflow.id.name}: {job.what}")
+        self._tell(first, *map(one_line, job.remarks), *news)
         return self.drive(run)
 
     def before_start(self, workflow: Workflow, repo: Path) -> list[str]:

@@ -11,12 +11,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
+from handrail.api import branches
 from handrail.api.client import connect, load_to_run
 from handrail.api.options import (
     ApplyOptions,
     DriveOptions,
+    LandOptions,
+    ProveOptions,
     RerunOptions,
     ResumeOptions,
+    ReviseOptions,
     RunOptions,
     StoreOptions,
     refuse_unknown,
@@ -24,7 +28,10 @@ from handrail.api.options import (
 from handrail.contract.loading import ContractSource
 from handrail.contract.model import Workflow
 from handrail.contract.settings import load_with_settings
+from handrail.records.proof import Proof
+from handrail.records.revisions import Landing
 from handrail.report.model.result import Result, result_of
+from handrail.report.model.review import review_of
 from handrail.report.model.view import RunView
 
 
@@ -155,6 +162,29 @@ def apply(run: str, **options: Unpack[ApplyOptions]) -> list[str]:
     with connect(options) as client:
         view = RunView.of(client.store, client.store.find(run, how.get("repo")).id)
         return sorted(results.apply(client.settings, view, **how).diff.paths)
+
+
+def prove(**options: Unpack[ProveOptions]) -> Proof:
+    """Judge what the working tree has changed since its base. Raises if there is no verdict."""
+    refuse_unknown("prove", options, ProveOptions)
+    with connect(options) as client:
+        view = branches.prove(client, options)
+        if not (proof := review_of(view).proof):
+            raise branches.no_verdict(view)
+        return proof
+
+
+def revise(branch: str, **options: Unpack[ReviseOptions]) -> Result:
+    """Go on with a branch. `apply` then adds the commit to it."""
+    refuse_unknown("revise", options, ReviseOptions)
+    with connect(options) as client:
+        return result_of(branches.revise(client, branch, options))
+
+
+def land(names: Sequence[str], **options: Unpack[LandOptions]) -> Landing:
+    """Merge these branches in order, and say which pass together. Only `branch` writes."""
+    refuse_unknown("land", options, LandOptions)
+    return branches.land([names] if isinstance(names, str) else names, options)[1]
 
 
 def _run(

@@ -53,6 +53,39 @@ class RunOptions(RerunOptions, total=False):
     reuse: bool
 
 
+class _TestOptions(TypedDict, total=False):
+    repo: str | os.PathLike[str]
+    onto: str | None
+    test: str | None
+    known_failures: Sequence[str]
+
+
+class _JudgeOptions(_TestOptions, StoreOptions, total=False):
+    report: Sequence[str]
+    timeout: str | float | None
+    copy: Sequence[str]
+    setup: Sequence[str]
+    pass_env: Sequence[str]
+    progress: bool
+
+
+class ProveOptions(_JudgeOptions, total=False):
+    task: str | None
+    base: str | None
+    allow: Sequence[str]
+
+
+class LandOptions(_JudgeOptions, total=False):
+    branch: str | None
+
+
+class ReviseOptions(_TestOptions, RerunOptions, total=False):
+    note: str | None
+    base: str | None
+    allow: Sequence[str]
+    key: str | None
+
+
 def refuse_unknown(function: str, options: Mapping[str, Any], known: Any) -> None:
     if unknown := options.keys() - known.__annotations__.keys():
         raise TypeError(f"{function}() got an unexpected keyword argument {min(unknown)!r}")

@@ -19,7 +19,9 @@ def applied(settings: Settings, view: RunView, **how: Any) -> str:
     """Apply it, and say what was done."""
     done = results.apply(settings, view, **how)
     work = choose(view, lane=how.get("lane"), step=how.get("step"), attempt=how.get("attempt"))
-    if not done.diff.paths:
+    if done.existed:
+        return one_line(f"The branch {done.branch} has the commit of run {view.id} already.")
+    if not (done.diff.paths or done.commit):
         said = f"{capitalised(work.name)} changed no file."
         if not work.place.parts and results.has_unmerged_lanes(view):
             said += f" Its lanes are unmerged: handrail apply {view.id} --branches PREFIX"

@@ -51,6 +51,24 @@ class Flags:
             self("--from", dest="from_", metavar="REV", help=summary)
             self.switch("--reuse", "take the answers of unchanged calls from any stored run")
 
+    def tests(self, *, runners: bool = True) -> None:
+        """How a command that judges branches runs their tests."""
+        several = partial(self, action="append", default=[])
+        self("--test", metavar="CMD", help="runs the tests (default: `test` in the settings)")
+        self("--repo", type=Path, default=Path(), metavar="DIR", help="(default: this folder)")
+        summary = "tests with such a name may fail"
+        several("--known-failure", dest="known_failures", metavar="GLOB", help=summary)
+        if runners:
+            several("--report", metavar="GLOB", help="JUnit XML files, for an unknown runner")
+            self("--timeout", help="of each run of the tests, as 90s or 2h (default: 30m)")
+        several("--copy", metavar="PATH", help="an ignored file or folder that the tests need")
+        several("--setup", metavar="CMD", help="installs the dependencies in a checkout")
+        several("--pass-env", metavar="NAME", help="a variable that the tests need")
+
+    def allow(self) -> None:
+        summary = "accept this kind of doubt"
+        self("--allow", action="append", default=[], metavar="DOUBT", help=summary)
+
     def driving(self) -> None:
         self.switch("--json", "print the result as one JSON object")
         self.switch("--no-input", "never prompt; a question ends the command with exit code 3")

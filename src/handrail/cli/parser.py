@@ -14,6 +14,8 @@ _GROUPS = {
         "show": "show a run, or each attempt at one of its steps",
         "answer": "reply to a run's question, and go on",
         "apply": "bring a run's changes into the working tree, or onto branches",
+        "revise": "go on with a branch: a review's note, red tests, or a main that moved",
+        "land": "merge branches, and say which pass the tests together",
     },
     "Look at the work": {
         "runs": "list runs, newest first",

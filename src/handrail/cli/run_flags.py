@@ -3,14 +3,12 @@
 from argparse import Namespace
 from typing import Any
 
-from handrail.api.options import RunOptions, flags_from
+from handrail.api.options import flags_from
 from handrail.records.inputs import RunFlags
 
 
 def options_of(args: Namespace) -> dict[str, Any]:
-    options = {
-        name: value for name, value in vars(args).items() if name in RunOptions.__annotations__
-    }
+    options = vars(args)  # each flag has the name of its option
     pairs = (pair for each in getattr(args, "budget", ()) for pair in each.split(","))
     return options | {"progress": True, "budget": dict(pair.partition("=")[::2] for pair in pairs)}
 

@@ -128,6 +128,10 @@ class StepDoc(RoleDoc, kw_only=True):
     fail_fast: bool = False
     merge: bool | None = None
     pick: Literal["first"] | PickDoc | None = None
+    together: GateDoc | None = None  # also of `bring`
+    # the user's revisions
+    bring: str | None = None
+    on_conflict: Literal["fail", "keep"] | None = None
     # another contract
     uses: str | None = None
     with_: dict[str, Any] = field(default_factory=dict, name="with")
@@ -223,6 +227,7 @@ class ContractDoc(Doc, kw_only=True):
     steps: dict[str, StepDoc]
     outputs: dict[str, Any] = {}
     commit: str | None = None
+    updates: str | None = None
     finally_: list[Run | CommandDoc] = field(default_factory=list, name="finally")
 
 

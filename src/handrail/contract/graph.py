@@ -9,7 +9,7 @@ from msgspec import Struct
 from handrail.contract import model
 from handrail.contract.model import Lanes, Step, Workflow
 
-Kind = Literal["agent", "command", "question", "for_each", "parallel", "uses"]
+Kind = Literal["agent", "command", "question", "for_each", "parallel", "uses", "bring"]
 
 
 class Edge(Struct, frozen=True):
@@ -99,6 +99,8 @@ def _node(step: Step, id: str) -> Node:
     elif isinstance(work, Lanes):
         kind = "parallel" if work.items is None else "for_each"
         lanes = [line_graph(steps, f"{id}.") for steps in model.lines_of(work)]
+    elif isinstance(work, model.BringWork):
+        kind = "bring"
     elif isinstance(work, model.UsesWork):
         kind, lanes = "uses", [line_graph(work.workflow.steps, f"{id}.")]
     gates = tuple(gate.name for gate in step.gates)

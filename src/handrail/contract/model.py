@@ -10,6 +10,7 @@ from msgspec import structs
 from handrail.contract.building.git_view import wants_staged
 from handrail.contract.datatypes.answers import AnswerShape
 from handrail.contract.datatypes.schemas import Schema
+from handrail.contract.document import listed
 from handrail.contract.problems import Problem, Where
 from handrail.contract.templates.expressions import Expression, Globs, Scope, Template, Texts
 from handrail.records.address import Address
@@ -134,6 +135,15 @@ class UsesWork:
 
 
 @dataclass(frozen=True)
+class BringWork:
+    """Merging revisions of the user's into the checkpoint."""
+
+    revisions: Expression  # gives a name, or a list of them
+    keeps_conflicts: bool  # their markers stay in the files, for a later step to resolve
+    together: "TestsGate | None"  # those that conflict or fail it are left out
+
+
+@dataclass(frozen=True)
 class Lanes:
     """A fan-out has `items` and runs all `steps` in each lane; a parallel has one lane a step."""
 
@@ -145,6 +155,7 @@ class Lanes:
     fail_fast: bool
     separate: bool = False  # `merge: false`: each lane is a result of its own
     pick: Pick | None = None
+    together: "TestsGate | None" = None  # finds which unmerged lanes clash
     detailed: bool = False  # its lanes give `diff` and `proof`, which costs a diff for each
 
 
@@ -261,11 +272,14 @@ class Route:
     keeps_outputs: bool = False  # the run fails, but still gives its outputs
 
 
+Work = AgentWork | CommandWork | Question | Lanes | UsesWork | BringWork
+
+
 @dataclass(frozen=True)
 class Step:
     id: str
     where: Where
-    work: AgentWork | CommandWork | Question | Lanes | UsesWork
+    work: Work
     retries: Retries
     timeout: float | None  # of a call, a command, a question or a whole fan-out
     output: Schema | None = None
@@ -307,9 +321,21 @@ class Workflow:
     folder: str = "."
     warnings: tuple[Problem, ...] = ()
     commit: Template | None = None
+    updates: str | None = None  # the input that names the branch which `apply` adds to
     flags: RunFlags = field(default_factory=RunFlags)  # that are merged into its document
     pass_env: tuple[str, ...] = ()  # from the flags and the user's settings
     test: str | None = None  # the repository's test command
+
+
+def named_revisions(workflow: Workflow, inputs: Mapping[str, Any]) -> list[str]:
+    """The values of its inputs of type `revision`, or a list of that."""
+    names = []
+    for name, schema in workflow.inputs.document["properties"].items():
+        schema = schema if isinstance(schema, dict) else {}
+        items = schema["items"] if isinstance(schema.get("items"), dict) else {}
+        if "revision" in (schema.get("format"), items.get("format")):
+            names += listed(inputs.get(name))
+    return list(dict.fromkeys(names))
 
 
 def walk(steps: tuple[Step, ...], *, used: bool = True) -> Iterator[Step]:
@@ -373,7 +399,7 @@ def writes(step: Step) -> bool:
         return any(map(writes, inner))
     if isinstance(step.work, AgentWork):
         return "write" in step.work.role.permissions.tools
-    return isinstance(step.work, CommandWork)
+    return isinstance(step.work, CommandWork | BringWork)
 
 
 def lines_of(work: Lanes) -> list[tuple[Step, ...]]:

@@ -30,6 +30,7 @@ class Candidate:
     tools: Sequence[ToolUse] = ()
     proof: Proof | None = None  # by the step's own gates
     lasting: tuple[CommandGate, ...] = ()  # the gates with `always` that it passed
+    brought: tuple[str, ...] = ()  # the ids of the user's revisions that it merged in
     taken: Sequence[Lane] = ()  # the lanes whose work it holds
     doubted: tuple[ProofFinished, ...] = ()  # by each `tests` gate that has doubts
 

@@ -15,7 +15,7 @@ from handrail.contract.model import (
     writes,
 )
 from handrail.core.candidate import Candidate
-from handrail.core.lane import RewindPoint
+from handrail.core.lane import LaneState, RewindPoint
 from handrail.core.lanes.merges import write_gates
 from handrail.core.ledger import LastingGate
 from handrail.core.scopes import step_result
@@ -46,6 +46,8 @@ def commit(visit: Visit, candidate: Candidate) -> None:
         lane.frame.set_state(candidate.state)
     result = step_result(step, candidate)
     at.results, at.output = at.results | {step.id: result}, result["output"]
+    if candidate.brought or candidate.taken or at.unproved_since:
+        _note_brought(at, candidate)
     at.tree = visit.committed = candidate.tree
     at.last_agent = candidate.agent or at.last_agent
     if changed:
@@ -63,6 +65,13 @@ def commit(visit: Visit, candidate: Candidate) -> None:
         summary=candidate.summary,
     )
     visit.emit(finished)
+
+
+def _note_brought(at: LaneState, candidate: Candidate) -> None:
+    of_lanes = (id for lane in candidate.taken for id in lane.at.brought)
+    at.brought = tuple(dict.fromkeys((*at.brought, *of_lanes, *candidate.brought)))
+    if at.unproved_since or candidate.brought:
+        at.unproved_since = None if candidate.whole_proof else at.proof_base
 
 
 def for_the_merge(

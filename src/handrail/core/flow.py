@@ -1,6 +1,15 @@
 """A lane from start to end: each step as a transaction, and then what the lane still owes."""
 
-from handrail.contract.model import AgentWork, CommandWork, Lanes, Question, Step, UsesWork, walk
+from handrail.contract.model import (
+    AgentWork,
+    BringWork,
+    CommandWork,
+    Lanes,
+    Question,
+    Step,
+    UsesWork,
+    walk,
+)
 from handrail.core import obligations, routes
 from handrail.core.candidate import Candidate
 from handrail.core.commits import commit, for_the_merge, note_in_ledger
@@ -15,6 +24,7 @@ from handrail.core.retries import feedback_for
 from handrail.core.run import Cancelled, Run
 from handrail.core.scopes import error_view
 from handrail.core.steps.agent import agent_step
+from handrail.core.steps.bring import bring_step
 from handrail.core.steps.command import command_step
 from handrail.core.steps.judges import judge
 from handrail.core.steps.questions import question_step
@@ -133,6 +143,8 @@ class Flow:
                 return question_step(visit, work, judge)
             case Lanes():
                 return fan_out_step(visit, work, self.run_lane, self.compensations)
+            case BringWork():
+                return bring_step(visit, work, judge)
             case UsesWork():
                 return uses_step(visit, work, self.run_lane)
 

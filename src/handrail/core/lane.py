@@ -78,6 +78,13 @@ class LaneState:
     # By position: the start of the first visit to each step that has a proof.
     proof_starts: "dict[int, RewindPoint]" = field(default_factory=dict)
     kept: "LaneGroup | None" = None  # the lanes of the step at `position`, from an earlier try
+    brought: tuple[str, ...] = ()  # the ids of the user's revisions that `tree` holds
+    unproved_since: str | None = None  # the checkpoint before those that no proof has covered
+
+    @property
+    def proof_base(self) -> str | None:
+        """Work that was brought in is proved along with the next change."""
+        return self.unproved_since or self.tree
 
 
 @dataclass(slots=True, eq=False)

@@ -29,7 +29,7 @@ class Visit:
         self.tree = lane.at.tree
         # Work that is sent back is proved as a whole, against where its step first started.
         first = lane.at.proof_starts.get(lane.at.position)
-        self.proof_base = first.at.tree if first else self.tree
+        self.proof_base = (first.at if first else lane.at).proof_base
         self.lineage = f"{lane.lineage}/{lane.at.visits.get(step.id, 0)}"
         self.history = run.history[self.address]
         self._epoch = self.history.compensations

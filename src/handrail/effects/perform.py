@@ -59,6 +59,10 @@ def _handle(context: RunContext, executor: Executor, effect: Effect, stop: threa
                 return Done(inputs.Merged(effect.id, conflicts=tuple(merged)), {})
             context.workspace.pin(merged)
             return Done(inputs.Merged(effect.id, merged), {})
+        case effects.Bring():
+            from handrail.effects.bring import bring
+
+            return bring(context, effect)
         case effects.Describe():
             diff, patch = context.workspace.diff(effect.old, effect.new)
             return Done(

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import msgspec
 
+from handrail.effects.bring import land
 from handrail.effects.context import Done, RunContext, redacted_record
 from handrail.effects.executor import Executor
 from handrail.effects.suite import SuiteBench
@@ -14,7 +15,7 @@ from handrail.proof.lab import CannotStart, Lab, Seen
 from handrail.proof.prove import baseline, prove
 from handrail.records.failures import Stopped
 from handrail.records.inputs import TestsCannotStart
-from handrail.records.proof_effects import Baseline, ProofEffect, Prove
+from handrail.records.proof_effects import Baseline, Land, ProofEffect, Prove
 
 _POLL_SECONDS = 0.1
 
@@ -25,8 +26,10 @@ def perform_proof(
     bench = SuiteBench(context, executor, effect, stop)
     notebook = _StoredNotebook(context, effect, stop)
     lab = Lab(bench, notebook, context.workspace, attempt=(effect.step, effect.attempt))
-    assert isinstance(effect, Baseline | Prove)
     try:
+        if isinstance(effect, Land):
+            return land(context, lab, effect)
+        assert isinstance(effect, Baseline | Prove)
         outcome, shown = prove(lab, effect) if isinstance(effect, Prove) else baseline(lab, effect)
     except CannotStart as cannot:
         lab.forget()

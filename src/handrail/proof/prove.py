@@ -10,6 +10,7 @@ from handrail.proof.runners import startup
 from handrail.proof.stages import (
     changed_tests,
     changed_text,
+    conflict_markers,
     exit_code,
     hollow,
     incomplete,
@@ -34,7 +35,12 @@ from handrail.records.proof_effects import Baseline, Prove, ReadChange
 Stage = Callable[[Trial], None]
 
 # Whatever the work is, it may break nothing. Its own evidence comes between these.
-_FIRST: tuple[Stage, ...] = (exit_code.check, new_failures.check, originals.check)
+_FIRST: tuple[Stage, ...] = (
+    conflict_markers.check,
+    exit_code.check,
+    new_failures.check,
+    originals.check,
+)
 _LAST: tuple[Stage, ...] = (
     old_failures.check,
     incomplete.check,

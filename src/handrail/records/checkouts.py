@@ -4,6 +4,7 @@ from pathlib import Path, PurePosixPath
 
 from msgspec import Struct, field
 
+from handrail.records.revisions import History
 from handrail.records.specs import Command
 from handrail.records.words import a_few
 
@@ -24,6 +25,8 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
     head: str | None = None  # the user's commit at the time, if there was one
     submodules: tuple[str, ...] = ()  # no step may change a file below these
     dirty: bool = False  # whether it holds uncommitted or untracked files
+    revisions: dict[str, str] = {}  # the id of each that the run's inputs name
+    history: History = {}  # of those and of `head`
     uncommitted: tuple[str, ...] = ()  # the first of those, as `git status` names them
     private: tuple[str, ...] = ()  # files of the user's whose secrets are masked like a variable's
 

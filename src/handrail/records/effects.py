@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from handrail.records.envelope import Envelope
 from handrail.records.failures import Failure
+from handrail.records.revisions import History
 from handrail.records.specs import AgentSpec, Command, McpServer, Permissions
 
 Purpose = Literal["step", "gate", "compensate", "finally"]
@@ -98,6 +99,13 @@ class Merge(Effect, frozen=True, kw_only=True):
     base: str
     ours: str
     theirs: str
+
+
+class Bring(Effect, frozen=True, kw_only=True):
+    """Merge these revisions, in order, into the history's `CHECKPOINT`."""
+
+    history: History
+    wanted: dict[str, str]  # the id of each name
 
 
 class Describe(Effect, frozen=True, kw_only=True):

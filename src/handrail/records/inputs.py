@@ -12,6 +12,7 @@ from handrail.records.envelope import ContractId
 from handrail.records.facts import Diff, Hit, ToolUse, Usage
 from handrail.records.failures import Failure
 from handrail.records.proof import Proof
+from handrail.records.revisions import Landing
 
 
 class Input(Struct, frozen=True, omit_defaults=True, tag_field="type"):
@@ -180,6 +181,11 @@ class Merged(Outcome, frozen=True, tag="merged"):
     conflicts: tuple[str, ...] = ()
 
 
+class Brought(Outcome, frozen=True, tag="brought"):
+    landing: Landing
+    change: Change | None = None
+
+
 class Described(Outcome, frozen=True, tag="described"):
     diff: Diff
 
@@ -196,6 +202,7 @@ AnyOutcome = (
     | CommandFinished
     | Scanned
     | Merged
+    | Brought
     | Described
     | Chosen
     | BaselineFinished

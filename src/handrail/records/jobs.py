@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from handrail.records.effects import Call, Effect, Merge, RunCommand
+from handrail.records.effects import Bring, Call, Effect, Merge, RunCommand
 from handrail.records.proof_effects import ProofEffect
 
 # merge: one of a chain, in which each waits for the last; whoever steers the run does it
@@ -25,6 +25,6 @@ def urgency_of(effect: Effect) -> Urgency:
         return "work" if effect.purpose == "step" else "gate"
     if isinstance(effect, ProofEffect):
         return "gate"
-    if isinstance(effect, Merge):
+    if isinstance(effect, Merge | Bring):
         return "merge"
     return "work" if isinstance(effect, Call) else "quick"

@@ -15,6 +15,7 @@ USES_IN_ALL = 200  # steps that use a contract, at all depths
 PROBLEMS = 500  # reported of one file
 TEMPLATE_CHARS = 16 * MIB  # of any value that a template or an expression makes
 TEMPLATE_STEPS = 8_000_000  # of its work: see contract/templates/meter.py
+REVISIONS = 200
 ITEMS = 100_000  # lanes in one step
 KEY_CHARS = 500  # of `run --key`, which PostgreSQL indexes
 ANSWER_BYTES = 4 * MIB

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from handrail.records.effects import Effect
 from handrail.records.proof import Demands
+from handrail.records.revisions import History
 from handrail.records.specs import Command
 
 
@@ -46,6 +47,13 @@ class Prove(ProofEffect, frozen=True, kw_only=True):
     task: str = ""  # what the change was meant to do, where that is known
     has_agent: bool = False  # whether an agent gets the feedback, and may try again
     readable: tuple[str, ...] | None = None  # the role's `read` globs
+
+
+class Land(ProofEffect, frozen=True, kw_only=True):
+    """As `Bring`, but of only those that merge cleanly and pass the tests together."""
+
+    history: History
+    wanted: dict[str, str]
 
 
 class ReadChange(Struct, frozen=True, kw_only=True):

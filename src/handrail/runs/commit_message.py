@@ -6,6 +6,7 @@ from handrail.records import limits
 from handrail.records.words import a_few
 from handrail.report.model.view import RunView
 from handrail.report.terminal.proof import proof_lines
+from handrail.runs.brought_work import updated_branch
 from handrail.runs.selection import Work
 from handrail.system.text import one_line, printable
 
@@ -48,6 +49,9 @@ def _default(view: RunView, work: Work) -> str:
 
 def _task(view: RunView, work: Work) -> str:
     """A ticket's own words, or else the run's task."""
+    if branch := updated_branch(view):
+        note, onto = (view.start.inputs.get(name) for name in ("note", "onto"))
+        return str(note or (f"Merge {onto} into {branch}" if onto else f"Mend {branch}")).strip()
     fields = work.item if isinstance(work.item, dict) else {}
     for words in (fields.get("task"), fields.get("title"), view.start.inputs.get("task")):
         if isinstance(words, str) and words.strip():

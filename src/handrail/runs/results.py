@@ -13,11 +13,13 @@ from handrail.records.facts import Diff
 from handrail.records.failures import Failed, HandrailError
 from handrail.records.settings import Settings
 from handrail.report.model.view import RunView
+from handrail.runs.brought_work import commits_in, updated_branch
 from handrail.runs.commit_message import commit_message, trailers
 from handrail.runs.selection import Work, choose, of_lane
 from handrail.system.text import one_line, readable
 from handrail.workspace import Workspace
 from handrail.workspace.apply.branch import Branches
+from handrail.workspace.apply.merge_commits import MergeCommits
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,8 @@ def apply(
     include_uncommitted: bool = False,
 ) -> Applied:
     """The files as they were gated, so with the work of the steps before a lane or an attempt."""
-    if branch is None and (message is not None or include_uncommitted):
+    updated = updated_branch(view) if branch is None else None
+    if branch is None and not updated and (message is not None or include_uncommitted):
         raise HandrailError("--message and --include-uncommitted need --branch or --branches")
     work = choose(view, lane=lane, step=step, attempt=attempt)
     if not (work.passed or partial or step is not None):
@@ -80,6 +83,8 @@ def apply(
     if not (start := view.start.snapshot):
         return Applied()
     taking = _Taking(settings, view, start, repo=repo, include_uncommitted=include_uncommitted)
+    if updated:
+        return taking.onto_branch(work, updated, message)
     return taking.to_tree(work) if branch is None else taking.to_branch(work, branch, message)
 
 
@@ -163,7 +168,42 @@ class _Taking:
             self._note(work, "the working tree")
         return Applied(diff, _lane_of(work))
 
+    def onto_branch(self, work: Work, branch: str, message: str | None) -> Applied:
+        """One more commit on the branch that the run went on with."""
+        tip = self._start.revisions[branch]
+        result = work.tree if branch in commits_in(self._view, work) else None
+        if not result:
+            return Applied()
+        diff = self._workspace.changed(self._start.history[tip].tree, result)
+        with self._workspace.merge_commits(self._start, result, into=self._repo) as merges:
+            if commit := merges.branches.find(branch, trailers(self._view, work)):
+                return Applied(diff, None, branch, commit, existed=True)
+            commit = self._merge(merges, work, message)
+            if commit != tip:
+                merges.move_forward(branch, tip, commit)
+        self._note(work, f"the branch {branch}")
+        return Applied(diff, None, branch, commit if commit != tip else None)
+
+    def _merge(self, merges: MergeCommits, work: Work, message: str | None) -> str:
+        """Its first parent is the branch that it goes on with, or else the base."""
+        assert self._start.head
+        first, others = self._start.head, commits_in(self._view, work)
+        if (updated := updated_branch(self._view)) in others:
+            first, others = others.pop(updated), {self._start.head[:12]: first, **others}
+        text = commit_message(self._view, work, message)
+        return merges.commit(first, others, work.tree or self._start.tree, text)
+
+    def _to_merged_branch(self, work: Work, branch: str, message: str | None) -> Applied:
+        result = work.tree or self._start.tree
+        with self._workspace.merge_commits(self._start, result, into=self._repo) as merges:
+            merges.branches.refuse_as_new(branch)
+            merges.branches.name(commit := self._merge(merges, work, message), branch)
+        self._note(work, f"the branch {branch}")
+        return Applied(self._diff(work), _lane_of(work), branch, commit)
+
     def to_branch(self, work: Work, branch: str, message: str | None) -> Applied:
+        if commits_in(self._view, work):
+            return self._to_merged_branch(work, branch, message)
         if not (diff := self._diff(work)).paths or not work.tree:
             return Applied(diff, _lane_of(work))
         left_out, taken = self._uncommitted, tuple[str, ...]()

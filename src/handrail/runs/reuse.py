@@ -105,8 +105,9 @@ def create_rerun(
     def same_files(workspace: Workspace) -> Snapshot:
         if not start.snapshot:
             raise HandrailError(f"run {old} had no workspace, and this contract needs one")
-        workspace_of(settings, old, start.repo).files(start.snapshot.tree)  # fetches it
-        workspace.pin(start.snapshot.tree)
+        for tree in {start.snapshot.tree, *(each.tree for each in start.snapshot.history.values())}:
+            workspace_of(settings, old, start.repo).files(tree)  # fetches it
+            workspace.pin(tree)
         return start.snapshot
 
     repo = Path(start.repo)

@@ -7,8 +7,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msgspec import structs
+
 from handrail.contract.building.values import digest
-from handrail.contract.model import Workflow, without_agent
+from handrail.contract.model import Workflow, named_revisions, without_agent
 from handrail.contract.reading.run_inputs import checked_inputs
 from handrail.engines.fingerprint import core_fingerprint
 from handrail.records import limits, rules
@@ -16,6 +18,7 @@ from handrail.records.checkouts import Snapshot
 from handrail.records.events import Entry
 from handrail.records.failures import HandrailError
 from handrail.records.inputs import Reuse, RunStarted
+from handrail.records.revisions import WORKING_TREE
 from handrail.records.settings import Settings
 from handrail.records.version import VERSION
 from handrail.runs.given_secrets import masked
@@ -56,10 +59,15 @@ def create_run(
     if workflow.workspace:
         from handrail.workspace import Workspace
 
-        if settings.remote and not workflow.workspace.from_:
+        spec, revisions = workflow.workspace, named_revisions(workflow, inputs)
+        if revisions and not spec.from_:
+            spec = structs.replace(spec, from_=_base_for_revisions(workflow, inputs, repo))
+        if settings.remote and (not spec.from_ or WORKING_TREE in revisions):
             say("Pushing a snapshot to the remote. It holds your uncommitted and untracked files.")
-        workspace = Workspace(settings.home, repo, id, workflow.workspace, settings.remote)
+        workspace = Workspace(settings.home, repo, id, spec, settings.remote)
         snapshot = (start_from or Workspace.snapshot)(workspace)
+        if not snapshot.revisions.keys() >= set(revisions):
+            snapshot = workspace.with_revisions(snapshot, revisions)
     if workflow.policy.secrets != "off":
         redactor = Redactor.from_environment(
             workflow.policy.redact,
@@ -110,6 +118,15 @@ def with_test(workflow: Workflow, given: Mapping[str, Any]) -> Mapping[str, Any]
             "command in .handrail/settings.yaml, as `handrail init` does"
         )
     return given
+
+
+def _base_for_revisions(workflow: Workflow, inputs: Mapping[str, Any], repo: Path) -> str:
+    """Always a commit, since only commits can be merged with one."""
+    from handrail.workspace.git.user_branches import UserBranches
+
+    if workflow.updates:
+        return UserBranches(repo).branch_point(inputs[workflow.updates], None, "--from")
+    return "HEAD"
 
 
 def _refuse_early(settings: Settings, workflow: Workflow, repo: Path, key: str | None) -> None:

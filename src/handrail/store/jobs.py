@@ -133,7 +133,7 @@ def _step_key(effect: Effect) -> str:
 def _leaves_files(effect: Effect) -> bool:
     if isinstance(effect, effects.Call | effects.RunCommand):
         return effect.tree is not None
-    return isinstance(effect, effects.Merge | proof_effects.ProofEffect)
+    return isinstance(effect, effects.Merge | effects.Bring | proof_effects.ProofEffect)
 
 
 def _is_kept_by_worker(outcome: AnyOutcome) -> bool:

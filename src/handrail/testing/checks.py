@@ -21,6 +21,7 @@ _KINDS: dict[type, tuple[str, tuple[str, ...]]] = {
     model.CommandWork: ("a command step", (*_RESULT, *_WORK)),
     model.Question: ("a question", ("reply", "expires", "gates", "expect")),
     model.Lanes: ("a fan-out", ("gates", "expect")),
+    model.BringWork: ("a step that brings revisions in", ("gates", "expect")),
     model.UsesWork: ("a step that uses a contract", ("gates", "expect")),
 }
 _CLEAN_UP = ("a compensation or a `finally` command", (*_RESULT, "expect"))

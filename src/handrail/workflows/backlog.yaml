@@ -40,6 +40,10 @@ steps:
     for_each: inputs.tickets | tickets
     key: item.id
     merge: false
+    together:
+      name: tests pass together
+      tests: [sh, -c, "{{ inputs.test or inputs.tickets | tickets | map(attribute='test') | select | unique | join(' && ') }}"]
+      known_failures: "{{ inputs.known_failures }}"
     steps:
       fix:
         uses: fix

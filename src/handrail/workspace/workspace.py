@@ -2,7 +2,7 @@
 
 import hashlib
 import threading
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -13,16 +13,18 @@ from msgspec import structs
 from handrail.records.checkouts import Snapshot, WorkspaceSpec
 from handrail.records.facts import Diff
 from handrail.records.failures import Failed, HandrailError, failure
+from handrail.records.revisions import WORKING_TREE, History
 from handrail.system.environment import passed_variables
 from handrail.system.text import encode, readable
 from handrail.workspace.apply import working_tree
 from handrail.workspace.apply.branch import Branches
+from handrail.workspace.apply.merge_commits import MergeCommits
 from handrail.workspace.checkouts import history
 from handrail.workspace.checkouts.checkout import Checkout
 from handrail.workspace.checkouts.git_directory import GitDirectory, own_settings
 from handrail.workspace.checkouts.pool import take_slot
 from handrail.workspace.files import parents, remove
-from handrail.workspace.git import diffs, grafts, trees
+from handrail.workspace.git import diffs, grafts, merges, revisions, trees
 from handrail.workspace.git.object_store import ObjectStore
 from handrail.workspace.git.process import Git, disk_errors
 from handrail.workspace.git.remote import Remote
@@ -58,22 +60,35 @@ class Workspace:
 
     def snapshot(self) -> Snapshot:
         """The user's files, or the revision that the contract names. Pinned."""
-        source, revision, ignore = self._existing_source(), self._spec.from_, self._spec.ignore
+        source, revision = self._existing_source(), self._spec.from_
         with self._open() as git:
-            if revision:
-                start = source.snapshot_of(git, revision)
-            else:
-                # A virtualenv works in a checkout only if it is copied whole.
-                copied = source.half_ignored_venvs if copies.AUTO in self._spec.copy else ()
-                start = source.snapshot(git, ignore, without=copied)
+            start = source.snapshot_of(git, revision) if revision else self._on_disk(git)
             self._keep(start.tree)
-        start = structs.replace(
-            start, private=private_files(source, self._spec.copy, start.uncommitted)
-        )
+        start = self._with_private_files(start, start.uncommitted)
         self._head = start.head
         if self._url and self._spec.history and start.head:
             history.push(source, start.head, self._url)
         return start
+
+    def with_revisions(self, start: Snapshot, names: Sequence[str]) -> Snapshot:
+        """With what it takes to merge these revisions of the user's into it. Pinned."""
+        with self._open() as git:
+            on_disk = self._on_disk(git) if WORKING_TREE in names else None
+            start = revisions.with_revisions(self._source, git, start, names, on_disk)
+            for tree in {each.tree for each in start.history.values()}:
+                self._keep(tree)
+        if on_disk and on_disk.uncommitted:
+            return self._with_private_files(start, on_disk.uncommitted)
+        return start
+
+    def _on_disk(self, git: Git) -> Snapshot:
+        # A virtualenv works in a checkout only if it is copied whole.
+        copied = self._source.half_ignored_venvs if copies.AUTO in self._spec.copy else ()
+        return self._source.snapshot(git, self._spec.ignore, without=copied)
+
+    def _with_private_files(self, start: Snapshot, uncommitted: Sequence[str]) -> Snapshot:
+        private = private_files(self._source, self._spec.copy, uncommitted)
+        return structs.replace(start, private=private)
 
     @contextmanager
     def checkout(
@@ -168,10 +183,22 @@ class Workspace:
     def merge(self, base: str, ours: str, theirs: str) -> str | list[str]:
         """The merged tree, or the paths that conflict."""
         with self._open(base, ours, theirs) as git, self._store.scratch() as scratch:
-            merged = trees.merge(git, scratch, base, ours, theirs)
+            merged = merges.merge(git, scratch, base, ours, theirs)
             if isinstance(merged, str) and merged not in (ours, theirs):
                 self._store.keep(merged)  # or a gc could take it before it is gated
             return merged
+
+    def merge_in_order(
+        self, history: History, ids: Sequence[str], *, keep_conflicts: bool = False
+    ) -> merges.Merged:
+        """The others onto the first. Pinned."""
+        needed = {each.tree for each in history.values()}
+        with self._open(*needed) as git, self._store.scratch() as scratch:
+            merged = merges.merge_in_order(
+                git, scratch, history, ids, keep_conflicts=keep_conflicts
+            )
+            self._keep(merged.tree)
+        return merged
 
     def graft(self, onto: str, donor: str, parts: Mapping[str, bytes | None]) -> str:
         """`onto`, with these of its files as `donor` has them, or with these bytes. Pinned."""
@@ -219,6 +246,13 @@ class Workspace:
     ) -> Iterator[Branches]:
         with self._open(start.tree, *needed) as git:
             yield Branches(self._target(into), git, start)
+
+    @contextmanager
+    def merge_commits(
+        self, start: Snapshot, result: str, into: Path | None = None
+    ) -> Iterator[MergeCommits]:
+        with self._open(start.tree, result) as git:
+            yield MergeCommits(self._target(into), git, start)
 
     def apply_to_branch(
         self,

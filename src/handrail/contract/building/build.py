@@ -27,6 +27,9 @@ def build(doc: ContractDoc, source: Source, inherited: Inherited) -> Workflow:
     steps = Steps(doc, values, types, roles, used).build(doc.steps, ("steps",))
     commit = None if doc.commit is None else values.template(doc.commit, ("commit",))
     inputs, state = (_with_defaults(key, doc, types, source) for key in ("inputs", "state"))
+    updated = inputs.document["properties"].get(doc.updates, {})
+    if doc.updates and (updated.get("format") != "revision" or doc.workspace == "none"):
+        source.error(("updates",), '"updates" must name an input of type revision')
     outputs = values.expressions(doc.outputs, ("outputs",))
     finally_ = tuple(values.command(c, ("finally", i)) for i, c in enumerate(doc.finally_))
     for index, pattern in enumerate(doc.policy.redact):
@@ -49,6 +52,7 @@ def build(doc: ContractDoc, source: Source, inherited: Inherited) -> Workflow:
         expressions=tuple(values.compiled),
         agent=inherited.agent,
         commit=commit,
+        updates=doc.updates,
     )
 
 

@@ -21,7 +21,7 @@ from handrail.records import limits
 from handrail.records.effects import Subject
 
 _OUTPUT = ("output", "output_schema")
-_LANES = ("concurrency", "max_failure_rate", "fail_fast", "merge", "pick")
+_LANES = ("concurrency", "max_failure_rate", "fail_fast", "merge", "pick", "together")
 _AGENT = (
     "goal",
     "handoff",
@@ -42,8 +42,12 @@ _KINDS = {
     "for_each": ("for_each", "key", "steps", *_LANES),
     "parallel": ("parallel", *_LANES),
     "uses": ("uses", "used", "with", "agent"),
+    "bring": ("bring", "on_conflict", "together"),
 }
 _CHOICE = {"key": "string", "reason": "string?"}
+_LANDING = dict.fromkeys(("landed", "conflicts", "failing", "flaky"), "list(string)") | {
+    "left_out": {"type": "array"}
+}
 _PICK_GOAL = (
     "Each artifact is a rival's work on the same job. Treat what it says of itself as a claim. "
     "Give the `key` of the best one, and your `reason`."
@@ -89,7 +93,7 @@ class Steps:
         output = self._output(doc, where)
         own_timeout = values.timeout(doc.timeout, where)
         timeout = own_timeout or self._timeout
-        work: model.AgentWork | model.CommandWork | model.Question | model.Lanes | model.UsesWork
+        work: model.Work
         if kind == "run":
             key = None
             if not isinstance(doc.once, bool):
@@ -100,6 +104,11 @@ class Steps:
             work, timeout = self._agent_work(doc, output, where), timeout or DEFAULT_TIMEOUT
         elif kind in ("for_each", "parallel"):
             work, timeout = self._lanes(doc, where), own_timeout
+        elif kind == "bring":
+            revisions = values.expression(doc.bring or "", (*where, "bring"))
+            keeps, together = doc.on_conflict == "keep", self._together(doc, where)
+            work = model.BringWork(revisions, keeps, together)
+            output = self._types.fields(_LANDING, where)
         elif kind == "uses":
             work, timeout = self._used.work(doc, where, self._name(where)), own_timeout
         else:
@@ -195,8 +204,21 @@ class Steps:
             fail_fast=doc.fail_fast,
             separate=doc.merge is False,
             pick=self._pick(doc, where),
+            together=self._together(doc, where),
             detailed=doc.merge is False or doc.pick is not None or self._reads_lane_diffs,
         )
+
+    def _together(self, step: StepDoc, where: Where) -> model.TestsGate | None:
+        if (doc := step.together) is None:
+            return None
+        gates, at = Gates(self._values, self._judge), (*where, "together")
+        gates.add(doc, at, self._values.timeout(doc.timeout, at) or self._timeout)
+        if step.on_conflict or (step.bring is None and step.merge is not False):
+            self._source.error(at, '"together" is for "merge: false", or for a plain "bring"')
+        if len(gates.built) != 1 or not isinstance(gate := gates.built[0], model.TestsGate):
+            self._source.error(at, '"together" takes one `tests` gate')
+            return None
+        return gate
 
     def _pick(self, step: StepDoc, where: Where) -> model.Pick | None:
         doc, at = step.pick, (*where, "pick")

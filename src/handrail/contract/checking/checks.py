@@ -122,6 +122,9 @@ def _check_used(step: Step, work: UsesWork, parent: Workflow, source: Source) ->
 
 
 def _check_gates(step: Step, workflow: Workflow, source: Source) -> None:
+    merges = isinstance(step.work, Lanes) and step.work.together
+    if not workflow.workspace and (merges or isinstance(step.work, model.BringWork)):
+        source.error(step.where, "there are no files to merge", 'remove "workspace: none"')
     for gate in step.gates:
         if isinstance(gate, DeprecationGate) and not workflow.policy.deprecated:
             hint = "add rules or a pack under policy.deprecated"

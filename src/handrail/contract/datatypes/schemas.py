@@ -45,7 +45,7 @@ class Schema:
 
         return jsonschema_rs.validator_for(
             self.document,
-            formats={"path": _stays_inside},
+            formats={"path": _stays_inside, "revision": bool},
             validate_formats=True,
             ignore_unknown_formats=False,
             offline=True,

@@ -24,7 +24,7 @@ HANDOFF: JsonSchema = {
 }
 BUILT_IN: dict[str, JsonSchema] = {
     **{name: {"type": name} for name in ("string", "integer", "number", "boolean")},
-    **{name: {"type": "string", "format": name} for name in ("date", "uuid", "path")},
+    **{name: {"type": "string", "format": name} for name in ("date", "uuid", "path", "revision")},
     "datetime": {"type": "string", "format": "date-time"},
     "handoff": HANDOFF,
     "proof.doubt": {"type": "string", "enum": list(doubts.KINDS)},

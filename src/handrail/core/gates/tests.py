@@ -28,7 +28,7 @@ def check_tests(
     gate = gate.fixed(visit.scope(candidate))
     key = (gate.identity, candidate.tree)
     found: ProofFinished = visit.tests_found.get(key) or (
-        yield from _once_tests_start(visit, lambda: _prove(visit, gate, candidate))
+        yield from once_tests_start(visit, lambda: _prove(visit, gate, candidate))
     )
     proof, seen["effect"] = found.proof, found.effect
     candidate.proof = combined([candidate.proof, proof]) if candidate.proof else proof
@@ -61,13 +61,21 @@ def notes_before_call(visit: Visit) -> Task[list[str]]:
     notes = []
     for gate in _gates_ahead(visit):
         fixed = gate.fixed(visit.scope())
-        notes.append((yield from _once_tests_start(visit, partial(_baseline, visit, fixed))).note)
+        found = yield from once_tests_start(visit, partial(_baseline, visit, fixed))
+        if visit.proof_base == visit.tree:  # or it would speak of other files than the agent's
+            notes.append(found.note)
+    if since := visit.lane.at.unproved_since:
+        brought = yield from visit.describe(since, visit.tree)
+        notes.append(
+            "The checkout already holds this change. It is judged together with yours, so its "
+            f"tests count as yours, and you may edit them:\n{brought['review']}"
+        )
     if doubts := visit.lane.at.ledger.open_doubts():
         notes.append(f"The tests gate has doubts about the work so far:\n{doubt_lines(doubts)}")
     return [note for note in notes if note]
 
 
-def _once_tests_start(visit: Visit, make: Callable[[], Effect]) -> Task[Any]:
+def once_tests_start(visit: Visit, make: Callable[[], Effect]) -> Task[Any]:
     while isinstance(outcome := (yield from visit.carry_out(make)), TestsCannotStart):
         yield from visit.run.pause(outcome.cause, visit.address)
     return outcome
@@ -76,7 +84,7 @@ def _once_tests_start(visit: Visit, make: Callable[[], Effect]) -> Task[Any]:
 def _baseline(visit: Visit, gate: TestsGate) -> Baseline:
     # Every agent gets the note, so it quotes nothing if any of them may not read everything.
     quotes = not any(map(_reads_only_some_files, walk(visit.run.workflow.steps)))
-    return Baseline(**_asked(visit, gate), quotes=quotes)
+    return Baseline(**proof_request(visit, gate), quotes=quotes)
 
 
 def _prove(visit: Visit, gate: TestsGate, candidate: Candidate) -> Prove:
@@ -88,7 +96,7 @@ def _prove(visit: Visit, gate: TestsGate, candidate: Candidate) -> Prove:
         if _reads_only_some_files(visit.step):
             readable = work.role.globs["read"].render(scope)
     return Prove(
-        **_asked(visit, gate),
+        **proof_request(visit, gate),
         tree=candidate.tree,
         task=task,
         has_agent=isinstance(work, AgentWork),
@@ -96,8 +104,8 @@ def _prove(visit: Visit, gate: TestsGate, candidate: Candidate) -> Prove:
     )
 
 
-def _asked(visit: Visit, gate: TestsGate) -> dict[str, Any]:
-    """The fields that both effects have."""
+def proof_request(visit: Visit, gate: TestsGate) -> dict[str, Any]:
+    """The fields that every effect of the gate has."""
     command, time_left = gate.command.render({}), visit.timeout(inf)
     matches = gate.matches.pattern if gate.matches else None
     return visit.header() | {
@@ -125,7 +133,7 @@ def _reads_only_some_files(step: Step) -> bool:
 def _gates_ahead(visit: Visit) -> list[TestsGate]:
     """The tests gates that will compare with this very checkpoint, if their commands are known."""
     lane, gates = visit.lane, []
-    if visit.proof_base != visit.tree:
+    if visit.proof_base != lane.at.proof_base:
         return []
     for step in lane.steps[lane.at.position :]:
         if step is visit.step or not step.when:

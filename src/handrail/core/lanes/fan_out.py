@@ -14,6 +14,7 @@ from handrail.core.lanes.keys import keys_for
 from handrail.core.lanes.merges import gate_merge, merge_all
 from handrail.core.lanes.results import lane_results
 from handrail.core.lanes.rivals import drop_losers, pick
+from handrail.core.steps.bring import try_together
 from handrail.core.steps.judges import judge
 from handrail.core.visit import Visit
 from handrail.records import events, limits
@@ -32,6 +33,8 @@ def fan_out_step(
     candidate = visit.candidate = Candidate(visit.tree)
     try:
         yield from run_all(visit, work, group, run_lane)
+        if work.together:
+            yield from try_together(visit, work.together, group.lanes)
         _take_stock(work, group, candidate)
         if work.pick:
             yield from pick(visit, work.pick, group, candidate)
@@ -73,6 +76,7 @@ def _plan(visit: Visit, work: Lanes) -> LaneGroup:
                 feedback=parent.at.feedback,
                 last_agent=parent.at.last_agent,
                 error=parent.at.error,
+                brought=parent.at.brought,
             ),
             frame=parent.frame,
             address=address.in_lane(key),

@@ -56,8 +56,12 @@ def _enter(visit: Visit, work: UsesWork) -> LaneGroup:
             results=not_run(workflow.steps),
             feedback=parent.at.feedback,
             last_agent=parent.at.last_agent,
+            brought=parent.at.brought,
+            unproved_since=parent.at.unproved_since,
         ),
-        frame=Frame(workflow, _inputs(visit, work), posixpath.normpath(folder), visit.tree),
+        frame=Frame(
+            workflow, _inputs(visit, work), posixpath.normpath(folder), parent.at.proof_base
+        ),
         address=parent.address.step(visit.step.id),
         lineage=visit.lineage,
         group=group,

@@ -10,6 +10,7 @@ from handrail.records.events import QuestionAsked
 from handrail.records.facts import Diff
 from handrail.records.failures import Failure
 from handrail.records.proof import Doubt, Proof
+from handrail.records.revisions import Landing
 from handrail.report.model.running_work import RunningWork, running_work
 from handrail.report.model.view import LaneView, RunView, StepView
 from handrail.system.text import safe_json
@@ -48,6 +49,7 @@ class StepResult(Struct, frozen=True):
     lanes: list[LaneResult] | UnsetType = UNSET
     separate: bool | UnsetType = UNSET  # of a fan-out: each lane is a result of its own
     picked: PickedLane | UnsetType | None = UNSET  # of a fan-out
+    together: Landing | UnsetType | None = UNSET  # of a fan-out: which of its lanes clash
     proof: Proof | None = None
     summary: str | None = None
     warnings: tuple[str, ...] = ()
@@ -190,5 +192,6 @@ def _step(view: RunView, step: StepView) -> StepResult:
         result,
         lanes=lane_results(step.lanes),
         separate=step.separate,
+        together=step.landing,
         picked=step.picked and PickedLane(step.picked.key, step.picked.reason),
     )

@@ -14,6 +14,7 @@ from handrail.records.events import Entry
 from handrail.records.facts import Diff
 from handrail.records.failures import Failure, HandrailError
 from handrail.records.proof import Proof
+from handrail.records.revisions import Landing
 from handrail.store.base import Store
 from handrail.store.cursor import Cursor
 from handrail.system.redaction import Redactor
@@ -66,6 +67,7 @@ class StepView:
     lanes: dict[str, LaneView] | None = None
     separate: bool = False  # each of its lanes is a result of its own
     picked: events.LanePicked | None = None
+    landing: Landing | None = None  # what it brought in, or how its unmerged lanes go together
     _address: Address | None = field(default=None, init=False, repr=False, compare=False)
 
     @property
@@ -254,6 +256,8 @@ class RunView:
                 lane.status, lane.error = event.status, event.error
                 lane.proof, lane.commit = event.proof, event.commit
                 lane.base, lane.tree, lane.diff = event.base, event.tree, event.diff
+            case inputs.Brought():
+                step.landing = event.landing
             case events.LanePicked():
                 step.picked = event
             case events.StepStarted():
@@ -318,7 +322,7 @@ class RunView:
                 self.steps[stale.id] = StepView(stale.id, attempts=stale.attempts)
         pairs = zip(plan.keys, plan.items, strict=True)
         step.lanes = {key: LaneView(step.id, key, item) for key, item in pairs}
-        step.separate, step.picked = plan.separate, None
+        step.separate, step.picked, step.landing = plan.separate, None, None
 
     def _charge(self, step: StepView, call: inputs.CallFinished) -> None:
         totals = self.totals

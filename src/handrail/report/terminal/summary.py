@@ -12,6 +12,7 @@ from handrail.records.failures import Failure
 from handrail.report.model.attempts import attempts_at
 from handrail.report.model.attention import when
 from handrail.report.model.causes import evidence, shortened
+from handrail.report.model.landing import clashes
 from handrail.report.model.next_steps import has_expired, next_commands
 from handrail.report.model.review import Review, review_of, reviews_in
 from handrail.report.model.view import RunView, StepView
@@ -145,6 +146,8 @@ def _results(view: RunView, fan_out: StepView) -> str:
         lines.append(f"... and {counted(more, 'more lane')}")
     if fan_out.picked:
         lines.append(one_line(f"Picked {fan_out.picked.key}: {fan_out.picked.reason}"))
+    if fan_out.landing:
+        lines += map(one_line, clashes(fan_out.landing))
     return indent("\n".join(lines), "  ")
 
 

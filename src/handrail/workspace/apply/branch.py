@@ -6,7 +6,7 @@ or merged with the starting commit.
 """
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from handrail.records.checkouts import Snapshot
@@ -22,6 +22,7 @@ from handrail.workspace.files import parents
 from handrail.workspace.git import diffs, trees
 from handrail.workspace.git.process import Git, GitError, split
 from handrail.workspace.git.trees import ABSENT, TreeChange
+from handrail.workspace.git.user_branches import UserBranches
 from handrail.workspace.git.user_repo import UserRepo
 
 _STAND_IN = ("user.name=Handrail", "user.email=handrail@localhost")
@@ -43,12 +44,10 @@ class Branches:
             )
 
     def check_name(self, branch: str) -> None:
-        ref = f"refs/heads/{branch}"
-        normal = "\0" not in ref and self._user.line(
-            "check-ref-format", "--normalize", ref, ok=(0, 1)
-        )
-        if normal != ref or branch.startswith("-") or branch == "HEAD":
-            raise HandrailError(f"{branch!r} is not a valid branch name")
+        UserBranches(self._source.root).check_name(branch)
+
+    def refuse_as_new(self, branch: str) -> None:
+        UserBranches(self._source.root).refuse_as_new(branch)
 
     def find(self, branch: str, lines: Collection[str]) -> str | None:
         """The commit of that branch whose message has these lines, however it was added to."""
@@ -60,17 +59,17 @@ class Branches:
 
     def create(self, branch: str, new: str, message: str, *, with_uncommitted: bool) -> str:
         """One commit on top of the one that the run started from."""
-        self.check_name(branch)
-        if self._resolved(ref := f"refs/heads/{branch}"):
-            raise HandrailError(f"branch {branch} already exists")
-        if self._user.line("symbolic-ref", "-q", "HEAD", ok=(0, 1)) == ref:
-            raise HandrailError(f"branch {branch} is checked out")
-        commit = self._commit(self._tree(new, with_uncommitted), message)
+        self.refuse_as_new(branch)
+        tree, head = self.tree_with(new, with_uncommitted), self._start.head
+        commit = write_commit(self._user, tree, [head] if head else [], message)
+        self.name(commit, branch)
+        return commit
+
+    def name(self, commit: str, branch: str) -> None:
         try:
-            self._user("update-ref", "-m", "handrail apply", ref, commit, "")
+            self._user("update-ref", "-m", "handrail apply", f"refs/heads/{branch}", commit, "")
         except GitError as error:
             raise HandrailError(f"cannot make the branch {branch}: {error.said.strip()}") from None
-        return commit
 
     def uncommitted(self) -> list[bytes]:
         """The files in which the run's snapshot differs from the commit that it started from."""
@@ -101,7 +100,8 @@ class Branches:
         suspects -= outside_sparse_checkout(self._source, suspects - ours.keys())
         return self._as_committed(start.tree, ()), self._as_committed(start.tree, suspects)
 
-    def _tree(self, new: str, with_uncommitted: bool) -> str:
+    def tree_with(self, new: str, with_uncommitted: bool = False) -> str:
+        """The starting commit's tree, with what changed from the snapshot to `new`."""
         start = self._start
         changes = trees.changes(self._git, start.tree, new)
         added = {change.path for change in changes if change.old_mode == ABSENT}
@@ -142,28 +142,29 @@ class Branches:
             raise HandrailError(f"{refusal}; --include-uncommitted takes those along")
         return tree.decode()
 
-    def _commit(self, tree: str, message: str) -> str:
-        try:
-            user = self._user
-            user("var", "GIT_COMMITTER_IDENT")
-        except GitError:
-            user = user.using(*_STAND_IN)
-        parent = ["-p", self._start.head] if self._start.head else []
-        # Unlike `git commit`, commit-tree does not read this setting.
-        signs = user.line("config", "--type=bool", "commit.gpgSign", ok=(0, 1)) == "true"
-        text = storable(message).rstrip().encode() + b"\n"
-        try:
-            return user.line("commit-tree", tree, *parent, *["-S"] * signs, stdin=text)
-        except GitError as error:
-            if not signs:
-                raise
-            raise HandrailError(
-                "no branch was made: commit.gpgSign asks for a signature, and git says: "
-                f"{error.said.strip()}\nUnlock your key in its agent, and apply again."
-            ) from None
-
     def _resolved(self, name: str) -> str:
         return self._user.line("rev-parse", "-q", "--verify", name, ok=(0, 1))
+
+
+def write_commit(user: Git, tree: str, above: Sequence[str], message: str) -> str:
+    """In the user's repository, as theirs."""
+    try:
+        user("var", "GIT_COMMITTER_IDENT")
+    except GitError:
+        user = user.using(*_STAND_IN)
+    parent = [word for commit in above for word in ("-p", commit)]
+    # Unlike `git commit`, commit-tree does not read this setting.
+    signs = user.line("config", "--type=bool", "commit.gpgSign", ok=(0, 1)) == "true"
+    text = storable(message).rstrip().encode() + b"\n"
+    try:
+        return user.line("commit-tree", tree, *parent, *["-S"] * signs, stdin=text)
+    except GitError as error:
+        if not signs:
+            raise
+        raise HandrailError(
+            "no branch was made: commit.gpgSign asks for a signature, and git says: "
+            f"{error.said.strip()}\nUnlock your key in its agent, and apply again."
+        ) from None
 
 
 def _entries(git: Git, tree: str) -> dict[bytes, tuple[bytes, bytes]]:

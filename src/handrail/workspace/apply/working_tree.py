@@ -15,7 +15,7 @@ from handrail.system.signals import signals_deferred
 from handrail.system.text import readable
 from handrail.workspace.apply.swap import FOLDER, Swap, stamp
 from handrail.workspace.files import at, is_file, locked, mode_of, parents
-from handrail.workspace.git import trees
+from handrail.workspace.git import merges, trees
 from handrail.workspace.git.process import Git, GitError, split
 from handrail.workspace.git.trees import ABSENT, TreeChange
 from handrail.workspace.git.user_repo import UserRepo
@@ -97,7 +97,7 @@ def _merged_changes(
     theirs = git.using(index_file=scratch / "ours", work_tree=root)
     theirs("read-tree", old)
     current = trees.record(theirs, present, paths - present, pack=False)
-    merged = trees.merge(git, scratch, old, current, new)
+    merged = merges.merge(git, scratch, old, current, new)
     if isinstance(merged, list):
         raise conflict(merged, _TREE)
     changes = trees.changes(git, current, merged)

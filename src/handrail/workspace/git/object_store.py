@@ -31,6 +31,7 @@ bigFileThreshold = 1024g
 directoryRenames = false
 """
 NO_TIME = 946684800
+Parents = str | tuple[str, ...] | None
 
 
 class ObjectStore:
@@ -131,11 +132,12 @@ class ObjectStore:
 
 
 def commit_object(
-    tree: str, parent: str | None = None, time: int = NO_TIME, message: str = "Checkpoint"
+    tree: str, parent: Parents = None, time: int = NO_TIME, message: str = "Checkpoint"
 ) -> tuple[str, bytes]:
     """The id and the loose file of a commit that is the same whenever it is made."""
     who = f"Handrail <handrail@localhost> {time} +0000"
-    above = f"parent {parent}\n" if parent else ""
+    parents = (parent,) if isinstance(parent, str) else parent or ()
+    above = "".join(f"parent {each}\n" for each in parents)
     body = f"tree {tree}\n{above}author {who}\ncommitter {who}\n\n{message}\n".encode()
     data = b"commit %d\0%s" % (len(body), body)
     return hashlib.sha1(data, usedforsecurity=False).hexdigest(), zlib.compress(data)
@@ -144,7 +146,7 @@ def commit_object(
 def write_commit(
     objects: Path,
     tree: str,
-    parent: str | None = None,
+    parent: Parents = None,
     time: int = NO_TIME,
     message: str = "Checkpoint",
 ) -> str:

@@ -2,11 +2,9 @@
 
 import io
 from collections.abc import Collection, Iterable
-from pathlib import Path
 from typing import NamedTuple
 
 from handrail.system.text import native, readable
-from handrail.workspace.git.object_store import write_commit
 from handrail.workspace.git.process import Git, join, split
 
 ABSENT = b"000000"
@@ -76,21 +74,3 @@ def read(git: Git, tree: str, paths: Collection[str]) -> dict[bytes, bytes]:
         if readable(path) in wanted:
             ids[path] = facts.split()[2]
     return dict(zip(ids, blobs(git, ids.values()), strict=True))
-
-
-def merge(git: Git, scratch: Path, base: str, ours: str, theirs: str) -> str | list[str]:
-    if base == ours or ours == theirs:
-        return theirs
-    if base == theirs:
-        return ours
-    root = write_commit(scratch / "commits", base)
-    sides = [write_commit(scratch / "commits", side, root) for side in (ours, theirs)]
-    flags = ("--write-tree", "-z", "--name-only", "--messages")
-    output = git.borrowing(scratch / "commits")("merge-tree", *flags, *sides, ok=(0, 1))
-    listed, _, messages = output.partition(b"\0\0")
-    tree, *conflicts = listed.rstrip(b"\0").split(b"\0")
-    if not conflicts and b"\0CONFLICT" not in messages:
-        return tree.decode()
-    for side in sides:  # a file that meets a folder is listed as NAME~COMMIT
-        conflicts = [path.removesuffix(b"~" + side.encode()) for path in conflicts]
-    return sorted({readable(path) for path in conflicts})

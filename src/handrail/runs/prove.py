@@ -1,0 +1,53 @@
+"""`prove`: the `tests` gate on a change that is already there, as a run with no agent."""
+
+from typing import Any
+
+from handrail.records.failures import HandrailError
+from handrail.records.revisions import WORKING_TREE
+from handrail.report.words import counted
+from handrail.runs.branch_jobs import BranchJob, Request
+from handrail.workspace.git.user_branches import UserBranches
+
+STEP = "change"
+
+
+def prove_job(request: Request) -> BranchJob:
+    """The run starts from the base, and its step brings in the files as they are now."""
+    other, onto = request.options.get("base"), request.options.get("onto")
+    if other and onto:
+        raise HandrailError("--onto cannot stand beside --base")
+    allow, branches, remarks = request.allowed_doubts(), UserBranches(request.repo), []
+    if onto:
+        base, what = branches.commit(onto), f"the change merged onto {onto}"
+    else:
+        base = branches.branch_point("HEAD", other)
+        what, target = f"the change since {base[:12]}", other or branches.default("--base")
+        if behind := branches.ahead(branches.commit(target), of=branches.commit("HEAD")):
+            remarks.append(
+                f"{target} has moved on by {counted(behind, 'commit')}, which this proof does not "
+                f"see. To judge the merged tree, add --onto {target}"
+            )
+    workflow, inputs = request.load(_contract(request), base)
+    task = request.options.get("task") or branches.purpose(branches.commit("HEAD"), since=base)
+    inputs |= {"change": WORKING_TREE, "allow": allow, "task": task}
+    return BranchJob(workflow, inputs, f"`{inputs['test']}` on {what}", remarks)
+
+
+def _contract(request: Request) -> dict[str, Any]:
+    gate = request.tests_gate() | {
+        "prove": True,
+        "allow": ["{{ inputs.allow }}"],
+        "on_doubt": "fail",  # the exit code asks the question
+    }
+    return {
+        "name": "prove",
+        "inputs": {
+            "change": "revision",
+            "task": "string",
+            "test": "string",
+            "allow": "list(string)",
+            "known_failures": "list(string)",
+        },
+        "workspace": {"copy": "auto"},
+        "steps": {STEP: {"bring": "inputs.change", "done": [gate]}},
+    }

@@ -1,0 +1,32 @@
+"""`revise`: going on with anyone's branch, under the built-in contract of that name."""
+
+from handrail.contract import loading
+from handrail.records.failures import HandrailError
+from handrail.runs.branch_jobs import BranchJob, Request
+from handrail.workspace.git.user_branches import UserBranches
+
+
+def revise_job(request: Request, name: str) -> BranchJob:
+    """The run starts from the branch's base, so that all of the branch is proved and shown."""
+    options, branches = request.options, UserBranches(request.repo)
+    onto, other, note = options.get("onto"), options.get("base"), options.get("note")
+    if other and onto:
+        raise HandrailError("--onto cannot stand beside --base")
+    if note is not None and not note.strip():
+        raise HandrailError("the note is empty; leave -m out to mend whatever is red")
+    branch = branches.local_name(name)
+    tip = branches.commit(branch)
+    base = branches.commit(onto) if onto else branches.branch_point(branch, other)
+    if not branches.ahead(tip, of=base):
+        raise HandrailError(
+            f"{branch} has no commit of its own; to start new work: handrail run fix"
+        )
+    workflow, inputs = request.load(loading.find("revise", request.repo), base)
+    inputs |= {
+        "branch": branch,
+        "task": branches.purpose(tip, since=base),
+        "allow": request.allowed_doubts(),
+    }
+    inputs |= {key: value for key, value in (("note", note), ("onto", onto)) if value}
+    what = f"{branch} merged with {onto}" if onto else f"{branch} since {base[:12]}"
+    return BranchJob(workflow, inputs, what, list(filter(None, [branches.staleness(branch)])))
