@@ -1,9 +1,5 @@
 """`handrail prove`: its base, its outputs and its exit codes."""
 
-import json
-import subprocess
-from pathlib import Path
-
 import pytest
 from support.harness import handrail
 
@@ -87,18 +83,3 @@ def test_an_old_failure_names_the_ignored_file_that_the_checkout_lacks(project):
         (project.repo / name).write_text("2\n")
     ran = prove(project, "--test", "cmp value.txt local.cfg")
     assert ran.code == 1 and "--copy local.cfg" in ran.out
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("value", "again", "code"),
-    [("1", False, 0), ("2", False, 0), ("3", False, 2), ("3", True, 0)],
-    ids=["unchanged", "proved", "refused", "sent back already"],
-)
-def test_the_stop_hook_sends_an_agent_back_once(project, value, again, code):
-    project.commit({"value.txt": "1\n"})
-    (project.repo / "value.txt").write_text(f"{value}\n")
-    event = json.dumps({"hook_event_name": "Stop", "stop_hook_active": again})
-    hook = [Path(__file__).parents[2] / "examples/stop-hook.sh", *TEST]
-    ran = subprocess.run(hook, cwd=project.repo, input=event, capture_output=True, text=True)
-    assert (ran.returncode, "refused" in ran.stderr) == (code, bool(code))

@@ -1,14 +1,35 @@
 """`prove`: the `tests` gate on a change that is already there, as a run with no agent."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from handrail.records.failures import HandrailError
+from handrail.records.proof import Proof
 from handrail.records.revisions import WORKING_TREE
+from handrail.report.model.result import exit_code
+from handrail.report.model.view import RunView
 from handrail.report.words import counted
 from handrail.runs.branch_jobs import BranchJob, Request
 from handrail.workspace.git.user_branches import UserBranches
 
 STEP = "change"
+_EXIT_CODES = {"proved": 0, "passed": 0, "refused": 1, "doubtful": 3}
+
+
+class Judgement(NamedTuple):
+    proof: Proof | None  # None if the run paused, conflicts or broke a policy
+    feedback: str | None
+    exit_code: int
+
+
+def judgement_of(view: RunView) -> Judgement:
+    step = view.steps.get(STEP)
+    proof, error = (step.proof, step.error) if step else (None, None)
+    feedback = error.detail if error else None
+    if error and (not proof or proof.verdict == "refused"):  # then the hint is the reason
+        feedback = f"{error.hint or error.message}\n\n{feedback or ''}".strip()
+    if proof:
+        return Judgement(proof, feedback, _EXIT_CODES[proof.verdict])
+    return Judgement(None, feedback, 2 if view.status == "paused" else exit_code(view.status))
 
 
 def prove_job(request: Request) -> BranchJob:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from handrail.cli.command_guesses import Guess, guesses
 from handrail.cli.flags import Flags
+from handrail.cli.hook_settings import HOOK_FILES, with_hook
 from handrail.contract.loading import built_in, built_in_names
 from handrail.contract.settings import REPO_FILE, repo_settings
 from handrail.records.failures import HandrailError
@@ -69,6 +70,7 @@ scenarios:
 def flags(add: Flags) -> None:
     add("file", nargs="?", type=Path, metavar="FILE", help="the contract (default: handrail.yaml)")
     add("--from", dest="from_", metavar="NAME", help="copy this built-in to .handrail/NAME.yaml")
+    add("--hook", choices=HOOK_FILES, help="add `prove` as this agent's stop hook, and no contract")
     add(
         "--repo",
         type=Path,
@@ -82,6 +84,8 @@ def main(args: Namespace) -> int:
     repo: Path = args.repo
     if not repo.is_dir():
         raise HandrailError(f"{repo} is not a folder")
+    if args.hook:
+        return _add_hook(args)
     usual = REPO_FILE.parent / f"{args.from_}.yaml" if args.from_ else "handrail.yaml"
     contract: Path = args.file or repo / usual
     if contract.suffix not in (".yaml", ".yml") or contract.stem.endswith(".test"):
@@ -103,18 +107,37 @@ def main(args: Namespace) -> int:
     for path in files:
         if os.path.lexists(path):
             raise HandrailError(f"{path} exists already, so nothing was written")
-    for path in files:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    for path, text in files.items():
-        path.write_bytes(encode(text))
     file = shlex.quote(str(contract))
-    lines = [f"Wrote {', '.join(map(str, files))}.", *notes, "Next:", "  handrail doctor"]
+    lines = [*_write(files), *notes, "Next:", "  handrail doctor"]
     lines.append(f"  handrail check {file}")
     lines += [] if args.from_ else [f"  handrail test {file}"]
     task = ' -i task="..."' if "\n  task:" in files[contract] else ""
     lines.append(f"  handrail run {file} --agent codex{task}")
     print(printable("\n".join(lines)))
     return 0
+
+
+def _add_hook(args: Namespace) -> int:
+    if args.file or args.from_:
+        raise HandrailError("--hook writes no contract, so it takes neither FILE nor --from")
+    path, settings = args.repo / HOOK_FILES[args.hook], args.repo / REPO_FILE
+    text = with_hook(args.repo, args.hook)
+    files = {path: text} if text else {}
+    notes = [] if text else [f"{path} has the hook already."]
+    if not os.path.lexists(settings):
+        found = guesses(args.repo)
+        files[settings] = _settings(found[0] if found else None)
+        notes += _guessed(found, settings)
+    print(printable("\n".join([*_write(files), *notes])))
+    return 0
+
+
+def _write(files: dict[Path, str]) -> list[str]:
+    for path in files:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    for path, text in files.items():
+        path.write_bytes(encode(text))
+    return [f"Wrote {', '.join(map(str, files))}."] if files else []
 
 
 def _starter(contract: Path, has_test: bool) -> dict[Path, str]:
@@ -146,7 +169,7 @@ def _settings(guess: Guess | None) -> str:
 
 def _guessed(found: list[Guess], settings: Path) -> list[str]:
     if not found:
-        return [f"Found no test command: put yours in {settings} and in the contract."]
+        return [f"Found no test command: put yours in {settings}."]
     best, *others = found
     notes = [f"Guessed the test command `{best.test}`, from {best.because}."]
     if not best.installed:

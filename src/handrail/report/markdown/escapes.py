@@ -2,6 +2,7 @@
 
 import re
 
+from handrail.records import limits
 from handrail.system.text import printable
 
 _PLAIN_CODE = r"(?<!`)`[^`<|\\]+`(?!`)"
@@ -20,6 +21,13 @@ def literal(text: str) -> str:
 
     text = re.sub(f"({_PLAIN_CODE})|{_MARKUP}", escaped, printable(" ".join(text.split())))
     return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", text)  # or it would start a numbered list
+
+
+def fenced(text: str, language: str = "text", size: int = 6_000) -> str:
+    """In a fence it keeps its lines, and can neither mention anybody nor close an issue."""
+    text = printable(limits.trim(text.replace("\r\n", "\n").strip(), size))
+    fence = "`" * max(3, *(len(ticks) + 1 for ticks in re.findall("`*", text)))
+    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def code(text: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from handrail.records.proof import Doubt, Proof
 from handrail.records.words import a_few
-from handrail.report.markdown.escapes import code, literal
+from handrail.report.markdown.escapes import code, fenced, literal
 from handrail.system.text import one_line
 
 _MEANINGS = {
@@ -60,9 +60,11 @@ def proof_lines(proof: Proof) -> list[str]:
     return [one_line(line) for line in lines]
 
 
-def proof_markdown(proof: Proof) -> str:
+def proof_markdown(proof: Proof, feedback: str | None = None) -> str:
     """Under the heading `## Proof`, and `## Doubts` if it has any."""
     lines = ["## Proof", "", f"**{proof.verdict.capitalize()}**: {literal(meaning(proof))}."]
+    if feedback and proof.verdict == "refused":
+        lines += ["", fenced(feedback)]
     for label, names in named_tests(proof):
         lines += ["", f"{label}:", "", *(f"- {code(name)}" for name in names[:_MARKDOWN_NAMES])]
         lines += _more(names, _MARKDOWN_NAMES)

@@ -1,0 +1,133 @@
+"""`prove --hook` and `init --hook`. test_stop_hook_real.py has them under the real programs."""
+
+import io
+import json
+
+import pytest
+from support.harness import handrail
+
+FILES = {
+    "value.txt": "1\n",
+    "sub/other.txt": "",
+    ".handrail/settings.yaml": "test: grep -q 2 value.txt || ! echo it is not two\n",
+}
+
+
+@pytest.fixture
+def stop(project, monkeypatch):
+    """From the event's fields to the hook's reply, or None."""
+    project.commit(FILES)
+    for name in ("CLAUDE_PROJECT_DIR", "HANDRAIL_RUN"):
+        monkeypatch.delenv(name, raising=False)
+
+    def send(data=None, **fields):
+        event = {"cwd": str(project.repo / "sub"), "session_id": "s", **fields}
+        stdin = io.TextIOWrapper(io.BytesIO(data or json.dumps(event).encode()))
+        monkeypatch.setattr("sys.stdin", stdin)
+        ran = handrail("prove", "--hook")
+        assert ran.code == 0, ran.err
+        return ran.json if ran.out else None
+
+    return send
+
+
+def runs():
+    return len(handrail("runs", "--json").json)
+
+
+@pytest.mark.slow
+def test_an_agent_is_sent_back_once_and_each_change_is_judged_once(project, stop):
+    value = project.repo / "value.txt"
+    value.write_text("3\n")
+    reply = stop()
+    assert reply["decision"] == "block" and "it is not two" in reply["reason"]
+    assert stop(stop_hook_active=True) is stop() is None and runs() == 1
+    value.write_text("44\n")
+    assert stop(stop_hook_active=True).keys() == {"systemMessage"}
+    value.write_text("222\n")
+    assert stop() is None and runs() == 3
+
+
+def test_it_is_silent_where_there_is_nothing_to_judge(project, stop, monkeypatch, tmp_path_factory):
+    assert handrail("init", "--hook", "claude").code == 0
+    assert stop() is stop(cwd=str(tmp_path_factory.mktemp("plain"))) is None
+    (project.repo / "value.txt").write_text("3\n")
+    assert stop(stop_hook_active=True) is None
+    project.git("clone", "-q", ".", checkout := project.home / "workspaces" / "work")
+    (checkout / "value.txt").write_text("3\n")
+    assert stop(cwd=str(checkout)) is None
+    monkeypatch.setenv("HANDRAIL_RUN", "abc")
+    assert stop() is None and runs() == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("branch", ["main", "work"])
+def test_commits_count_if_they_were_made_since_the_conversation_began(
+    project, stop, monkeypatch, branch
+):
+    def began(year):
+        transcript = project.folder / "transcript.jsonl"
+        transcript.write_text(f'{{}}\n{{"timestamp": "{year}-01-01T00:00:00.000Z"}}\n')
+        return stop(transcript_path=str(transcript))
+
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2001-06-01T00:00:00Z")
+    project.git("commit", "-q", "--amend", "--no-edit")
+    project.git("checkout", "-qB", branch)
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2003-06-01T00:00:00Z")
+    project.commit({"value.txt": "3\n"})
+    assert began(2004) is None
+    assert began(2002)["decision"] == "block"
+
+
+@pytest.mark.slow
+def test_the_project_is_judged_wherever_the_agent_went(project, stop, monkeypatch):
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(project.repo))
+    project.git("worktree", "add", "-q", worktree := project.folder / "worktree")
+    project.git("init", "-q", elsewhere := project.folder / "elsewhere")
+    (worktree / "value.txt").write_text("3\n")
+    assert stop(cwd=str(worktree / "sub"))["decision"] == "block"
+    (project.repo / "value.txt").write_text("3\n")
+    assert stop(cwd=str(elsewhere))["decision"] == "block"
+
+
+def test_with_no_verdict_the_agent_may_stop_and_the_user_is_told(project, stop):
+    assert "cannot be read" in stop(b"{not JSON")["systemMessage"]
+    project.commit({".handrail/settings.yaml": "{}\n"})
+    (project.repo / "value.txt").write_text("3\n")
+    reply = stop()
+    assert reply.keys() == {"systemMessage"} and "test command" in reply["systemMessage"]
+
+
+def test_init_keeps_what_is_there_and_adds_the_hook_once(project):
+    theirs = {"env": {"NAME": "Zoë"}, "hooks": {"Stop": [{"hooks": [{"command": "say done"}]}]}}
+    text = "\ufeff" + json.dumps(theirs, indent="\t", ensure_ascii=False).replace("\n", "\r\n")
+    path = project.repo / ".claude/settings.json"
+    path.parent.mkdir()
+    path.write_bytes(text.encode())
+    assert handrail("init", "--hook", "claude").code == 0
+    written = path.read_bytes()
+    assert written.startswith(text.encode().partition(b"say done")[0])
+    ours = json.loads(written)
+    assert ours["hooks"]["Stop"].pop()["hooks"][0]["command"] == "handrail prove --hook"
+    assert ours == theirs and not (project.repo / "handrail.yaml").exists()
+
+    path.write_bytes(edited := written.replace(b"prove --hook", b"prove --allow unproved --hook"))
+    assert "already" in handrail("init", "--hook", "claude").out and path.read_bytes() == edited
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b'{\n// ours\n"a": 1}', "hooks.json:2:1"),
+        (b'{"hooks": {}, "hooks": {}}', '"hooks" twice'),
+        (b'{"hooks": {"Stop": {}}}', "`Stop` a list"),
+        (b"[]", "a JSON object"),
+        ("{}".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_init_leaves_alone_a_file_that_it_could_not_keep_whole(project, content, cause):
+    path = project.repo / ".codex/hooks.json"
+    path.parent.mkdir()
+    path.write_bytes(content)
+    ran = handrail("init", "--hook", "codex")
+    assert ran.code == 2 and cause in ran.err and path.read_bytes() == content
