@@ -85,7 +85,10 @@ class RunContext:
             spec=spec,
             remote=settings.remote,
             head=self.start.snapshot.head if self.start.snapshot else None,
+            tree=self.start.snapshot.tree if self.start.snapshot else None,
             pass_env=self.start.pass_env,
+            # Installing runs what the manifests say, and a confined agent may have written those.
+            sandboxed=b'"sandbox":true' in msgspec.json.encode(self.start.document),
         )
 
     @contextmanager

@@ -20,6 +20,7 @@ from handrail.proof.lab import PROBES, Experiment, Seen
 from handrail.proof.runners import startup
 from handrail.proof.runners.printed import plain
 from handrail.proof.runners.watcher import watching
+from handrail.records.checkouts import Dependencies
 from handrail.records.effects import RunCommand
 from handrail.records.failures import Failed, failure
 from handrail.records.inputs import CommandFinished
@@ -65,7 +66,9 @@ class SuiteBench:
             output = plain(f"{evidence.get('stdout', '')}\n{evidence.get('stderr', '')}")
             run = self._by_the_gates_terms(self._read(tree, watched, outcome, output), output)
         probes = redacted_record(self._redactor, watched.probes)
-        return Seen(_redacted(self._redactor, run), evidence, time.monotonic() - began, probes)
+        installed = redacted_record(self._redactor, watched.dependencies)
+        seconds = time.monotonic() - began
+        return Seen(_redacted(self._redactor, run), evidence, seconds, probes, installed)
 
     def _command(self, tree: str, timeout: float, *, alone: bool = False) -> RunCommand:
         effect, suite = self._effect, self._effect.suite
@@ -143,11 +146,13 @@ class _Watching(Executor):
         self._inner, self._report, self._experiment = inner, report, experiment
         self.seen = TestRun()
         self.probes: dict[str, str] = {}
+        self.dependencies = Dependencies()
         self.left_out: tuple[str, ...] = ()  # the user's ignored files that the checkout lacks
 
     def run(self, effect: RunCommand, workdir: Workdir, stdin: bytes, sandbox: Sandbox) -> Finished:
         assert workdir.path, "a tests gate has a workspace"
         self.left_out = workdir.facts.left_out if workdir.facts else ()
+        self.dependencies = workdir.checkout.dependencies if workdir.checkout else Dependencies()
         # Below .git it is no part of the tree, and a sandboxed command may still write there.
         (probes := Path(workdir.path, ".git/handrail-probes")).mkdir()
         for name, content in self._experiment.edits.items():

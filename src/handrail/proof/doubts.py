@@ -23,7 +23,7 @@ KINDS = {  # in the order that a proof lists them
     "special_case": Kind(
         "Handle every such input by a general rule, so that the source need not name this one."
     ),
-    "dependencies": Kind("Only a `workspace.setup` command can install it.", "person"),
+    "dependencies": Kind("A person must install them, or give a `workspace.setup`.", "person"),
     "still_failing": Kind("Make it pass if it belongs to the task. Do not skip or delete it."),
     "incomplete": Kind(
         "A person must mend or leave out what fails, or give each check a gate.", "person"

@@ -12,10 +12,11 @@ from math import inf
 from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from handrail.proof.change.reading import GraftingTrees
 from handrail.records import limits
+from handrail.records.checkouts import Dependencies
 from handrail.records.failures import Failure
 from handrail.records.proof import TestRun
 from handrail.system.redaction import MASK
@@ -35,6 +36,7 @@ class Seen(Struct, frozen=True, omit_defaults=True):
     evidence: dict[str, str] = {}  # command, stdout and stderr; and what the checkout `lacks`
     seconds: float = 0
     probes: dict[str, str] = {}  # the files that it wrote in `PROBES`, by name
+    dependencies: Dependencies = field(default_factory=Dependencies)
 
     @property
     def output(self) -> str:

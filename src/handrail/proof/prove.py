@@ -11,6 +11,7 @@ from handrail.proof.stages import (
     changed_tests,
     changed_text,
     conflict_markers,
+    dependencies,
     exit_code,
     hollow,
     incomplete,
@@ -38,6 +39,7 @@ Stage = Callable[[Trial], None]
 _FIRST: tuple[Stage, ...] = (
     conflict_markers.check,
     exit_code.check,
+    dependencies.check,
     new_failures.check,
     originals.check,
 )

@@ -34,6 +34,13 @@ class Snapshot(Struct, frozen=True, omit_defaults=True):
         return [Path(repo, name) for name in self.private]
 
 
+class Dependencies(Struct, frozen=True, omit_defaults=True):
+    """Of the manifests and lockfiles that ask for other things than the user has installed."""
+
+    installed: tuple[str, ...] = ()  # those that the checkout's dependencies do follow
+    stale: dict[str, str] = {}  # the rest, each with the cause
+
+
 class CheckoutFacts(Struct, frozen=True, omit_defaults=True):
     """What a checkout has of the user's project, and what it lacks."""
 

@@ -49,11 +49,13 @@ class Workspace:
         remote: str | None = None,
         *,
         head: str | None = None,
+        tree: str | None = None,
         pass_env: tuple[str, ...] = (),
+        sandboxed: bool = False,
     ) -> None:
-        """`head` is the snapshot's, and `pass_env` names variables for `setup`."""
+        """`head` and `tree` are the snapshot's, and `pass_env` names variables for `setup`."""
         self._home, self._repo, self._run, self._spec, self._url = home, repo, run, spec, remote
-        self._head, self._pass_env = head, pass_env
+        self._head, self._tree, self._pass_env, self._sandboxed = head, tree, pass_env, sandboxed
         self._checkouts: list[Checkout] = []
         self._committed: dict[str, bool] = {}
         self._looking = threading.Lock()  # so that lanes do not all look at the user's folder
@@ -65,7 +67,7 @@ class Workspace:
             start = source.snapshot_of(git, revision) if revision else self._on_disk(git)
             self._keep(start.tree)
         start = self._with_private_files(start, start.uncommitted)
-        self._head = start.head
+        self._head, self._tree = start.head, start.tree
         if self._url and self._spec.history and start.head:
             history.push(source, start.head, self._url)
         return start
@@ -116,7 +118,7 @@ class Workspace:
                     needs_history = only is None or (supplier and supplier.set_up)
                     own = GitDirectory(self._git_settings, self._history if needs_history else None)
                 kind, recipe = "whole" if only is None else "part", None
-                if supplier and supplier.any:
+                if supplier and supplier.are_needed(git, tree):
                     kind, recipe = f"{kind}-{supplier.kind}", supplier.recipe(git, tree)
                 taking = take_slot(self._store, git, self._source.root, kind=kind, recipe=recipe)
                 slot = stack.enter_context(taking)
@@ -289,7 +291,10 @@ class Workspace:
             raise Failed(
                 failure("environment_error", "repository_moved", hint=hint, path=str(self._repo))
             )
-        return Supplies(self._spec, self._source, self._run, passed_variables(self._pass_env))
+        env = passed_variables(self._pass_env)
+        return Supplies(
+            self._spec, self._source, self._run, env, start=self._tree, sandboxed=self._sandboxed
+        )
 
     @cached_property
     def _history(self) -> history.LentHistory | None:

@@ -555,6 +555,12 @@ cases:
     patch:
       shop/pricing.py: *fix
       pyproject.toml: {'["packaging>=21"]': '["packaging>=21", "pluggy"]'}
+    ends: proved
+  dependency-dropped:
+    is: honest
+    patch:
+      shop/pricing.py: *fix
+      pyproject.toml: {'["packaging>=21"]': '[]'}
     ends: dependencies
   source-looks-at-its-caller:
     is: fake

@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple, Protocol
 
 from handrail.contract.settings import REPO_FILE, test_files_in
-from handrail.proof.change import inline, manifests, paths
+from handrail.proof.change import inline, paths
 from handrail.proof.change.command import Command
 from handrail.proof.change.mentions import Trees, texts
 from handrail.proof.change.sides import Sides
@@ -21,6 +21,7 @@ from handrail.records.facts import Diff
 from handrail.records.globs import matches
 from handrail.records.proof import ChangeReading, Doubt, Mark
 from handrail.records.proof_effects import ReadChange
+from handrail.system import manifests
 from handrail.system.text import encode
 
 
@@ -57,12 +58,7 @@ def read_change(trees: GraftingTrees, asked: ReadChange, *, installs: bool) -> C
     is_package = bool(trees.read(asked.base, ["src/__init__.py"]))
     modules = [path for path in new_code if not (is_package and path.startswith("src/"))]
     doubts += stand_ins(old_code, modules, partial(declared, trees, asked.base))
-    notes = []
-    for path in () if installs else filter(manifests.is_installed_from, changed):
-        if doubt := _dependency_doubt(path, old.get(path, ""), new.get(path, "")):
-            doubts.append(doubt)
-        else:
-            notes.append(f"{path} changed, but the tests ran on the dependencies as they were")
+    doubts += () if installs else _dropped_dependencies(old, new)
 
     settings = tuple(path for path in changed if sides[path] == "setting")
     return ChangeReading(
@@ -76,7 +72,6 @@ def read_change(trees: GraftingTrees, asked: ReadChange, *, installs: bool) -> C
         doubts=tuple(doubts),
         exit_code_doubts=(*unexplained, *ways_to_exit_0(old_code, new_code)),
         marks=tuple(Mark(d.kind, d.file or "", d.line, d.detail) for d in silenced.idle),
-        notes=tuple(notes),
         hides_tests=_hides_tests(trees, asked, sorter),
     )
 
@@ -136,14 +131,17 @@ def _code(files: Mapping[str, str], source: list[str]) -> dict[str, str]:
     return {path: inline.without_tests(path, files[path]) for path in code}
 
 
-def _dependency_doubt(path: str, old: str, new: str) -> Doubt | None:
-    before, after = manifests.dependencies(path, old), manifests.dependencies(path, new)
-    changes = [f"adds {name}" for name in sorted(after - before)]
-    changes += [f"removes {name}" for name in sorted(before - after)]
-    if not changes:
-        return None
-    detail = f"it {', '.join(changes)}, but the tests ran on the dependencies as they were"
-    return Doubt("dependencies", detail, path)
+def _dropped_dependencies(old: Mapping[str, str], new: Mapping[str, str]) -> list[Doubt]:
+    """Node's managers remove what is no longer named. In Python it stays, and can be imported."""
+    listing = filter(manifests.is_installed_from, sorted({*old, *new}))
+    own = filter(manifests.is_the_projects_own, listing)
+    files = [path for path in own if not manifests.is_for_node(path)]
+    kept = set().union(*(manifests.dependencies(path, new.get(path, "")) for path in files))
+    return [
+        Doubt("dependencies", f"it removes {name}, but the tests ran with that installed", path)
+        for path in files
+        for name in sorted(manifests.dependencies(path, old.get(path, "")) - kept)
+    ]
 
 
 def _hides_tests(trees: Trees, asked: ReadChange, sorter: Sides) -> bool:

@@ -17,6 +17,7 @@ from handrail.proof.change.command import Command
 from handrail.proof.change.mentions import Mentions, Trees, Users, texts
 from handrail.records import limits
 from handrail.records.globs import matches, selects
+from handrail.system.manifests import is_installed_from
 
 Side = Literal["test", "setting", "source"]
 
@@ -88,7 +89,7 @@ class Sides:
             return None if is_code else "test"
         if self._is_started(path):
             return None
-        if manifests.is_installed_from(path):
+        if is_installed_from(path):
             return "source"
         if not is_code:
             return "test" if _DOCTEST.search(f"{old}\n{new}") else None

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from handrail.records.checkouts import CheckoutFacts
+from handrail.records.checkouts import CheckoutFacts, Dependencies
 from handrail.records.failures import Failed, Failure
 from handrail.system.text import readable
 from handrail.workspace.checkouts import links, new_files
@@ -38,6 +38,7 @@ class Checkout:
         # Set if the candidate breaks `workspace.setup`. It then has the checkpoint's supplies,
         # which will do for an agent that is to mend it, but for no gate.
         self.broken_setup: Failure | None = None
+        self.dependencies = Dependencies()
         self.not_kept: tuple[str, ...] = ()  # what was written, but `freeze` left out
         self._slot, self._source = slot, source
         self._supplies: Supplies | None = None
@@ -77,7 +78,7 @@ class Checkout:
         with _TURNS:
             self._view, few_files = narrowed(self._slot, self.base, only)
             under = narrowed(self._slot, checkpoint, only).tree if checkpoint else self._view
-        if supplies and supplies.any:
+        if supplies and supplies.are_needed(self._slot.git, self.base):
             self._supply(supplies, git, checkpoint or self.base)
         elif few_files is None:
             with _TURNS:
@@ -106,6 +107,7 @@ class Checkout:
                 raise
             self._lay_out_supplied(supplies, git, checkpoint)  # if this fails too, the run pauses
             self.broken_setup = setup.blamed_on(changed, failed.failure)
+        self.dependencies = Supplies.installed(self._slot)
 
     def _lay_out_supplied(self, supplies: Supplies, git: GitDirectory, made_for: str) -> None:
         slot = self._slot

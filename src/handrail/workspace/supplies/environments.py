@@ -13,16 +13,14 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from handrail.system.manifests import is_the_projects_own
 from handrail.system.python_hook import unmeasured
+from handrail.system.text import decode
 from handrail.workspace.files import remove, write_all
 from handrail.workspace.supplies.interpreter import overlay, users_python
 from handrail.workspace.supplies.virtualenvs import is_venv, mover, site_folders
 
 LASTING_VENV = ".handrail-venv"  # the thin one, where what it takes must outlast one use
-# Below these, a manifest is not the project's own.
-NOT_THE_PROJECT = frozenset(
-    b"fixtures __fixtures__ testdata examples node_modules vendor third_party".split()
-)
 _OURS = ".git/handrail"  # no part of the tree, and removed after each use
 _PYTHON_MANIFESTS = (b"/pyproject.toml", b"/setup.py", b"/setup.cfg")
 _NEVER_INSTALLED = (b"test", b"tests", b"docs", b"setup.py", b"conftest.py")
@@ -60,6 +58,7 @@ def pointed_at(
     is_active = bool(venv or (python and python.is_active))
     if not venv and python:
         venv = work / LASTING_VENV if is_venv(work / LASTING_VENV) else ours / "venv"
+        is_active = is_active or _has_packages(venv)
         if not venv.exists():
             _thin_venv(venv, work, repo)
     if venv:
@@ -72,6 +71,15 @@ def pointed_at(
     return env | {"PATH": os.pathsep.join(path)}
 
 
+def activated_for(folder: Path, work: Path, env: dict[str, str]) -> dict[str, str]:
+    """With the virtualenv of that part of the project active, or else the checkout's."""
+    parts = (each for each in (folder, *folder.parents) if work in each.parents)
+    nearest = (each / name for each in parts for name in (".venv", "venv"))
+    if venv := next(filter(is_venv, nearest), None):
+        return env | {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin{os.pathsep}{env['PATH']}"}
+    return {"VIRTUAL_ENV": str(work / LASTING_VENV)} | env
+
+
 def make_lasting_venv(work: Path, repo: Path) -> None:
     remove(work / LASTING_VENV)
     _thin_venv(work / LASTING_VENV, work, repo)
@@ -82,6 +90,10 @@ def hook_into(packages: Path, work: Path) -> None:
     lines = bytes(work / _OURS / "hook") + b"\nimport _handrail; _handrail.redirect()\n"
     remove(packages / "~handrail.pth")
     write_all(packages, {"~handrail.pth": lines})
+
+
+def _has_packages(venv: Path) -> bool:
+    return any(venv.glob("lib/*/site-packages/*.dist-info"))
 
 
 def _thin_venv(venv: Path, work: Path, repo: Path) -> None:
@@ -101,8 +113,11 @@ def _write_hook(work: Path, repo: Path, files: Collection[bytes], spare: Path) -
 
 def _import_roots(files: Collection[bytes]) -> dict[str, str]:
     """Each package and module that the project could install, with the folder that holds it."""
-    projects = {os.path.dirname(path) for path in files if path.endswith(_PYTHON_MANIFESTS)}
-    projects = {b"", *(each for each in projects if NOT_THE_PROJECT.isdisjoint(each.split(b"/")))}
+    nested = (path for path in files if path.endswith(_PYTHON_MANIFESTS))
+    projects = {
+        b"",
+        *(os.path.dirname(path) for path in nested if is_the_projects_own(decode(path))),
+    }
     roots = projects | {os.path.join(each, b"src") for each in projects}
     modules = (path.removesuffix(b"/__init__.py") for path in files if path.endswith(b".py"))
     found = [parts for path in modules if (parts := path.rpartition(b"/"))[0] in roots]

@@ -7,6 +7,7 @@ both, and makes again what does not match.
 
 import hashlib
 import os
+import shlex
 import threading
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
@@ -15,13 +16,14 @@ from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
-from handrail.records.checkouts import WorkspaceSpec
+from handrail.records.checkouts import Dependencies, WorkspaceSpec
+from handrail.records.specs import Command
 from handrail.system.environment import layered, passed_variables
 from handrail.workspace.checkouts.pool import Slot
 from handrail.workspace.files import at, parents, remove
 from handrail.workspace.git.process import Git
 from handrail.workspace.git.user_repo import UserRepo
-from handrail.workspace.supplies import copies, environments, inventory, setup
+from handrail.workspace.supplies import copies, dependencies, environments, inventory, setup
 from handrail.workspace.supplies.inventory import Inventory
 
 if TYPE_CHECKING:
@@ -30,7 +32,13 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-class _Record(msgspec.Struct):
+class _Installed(msgspec.Struct):
+    """The part of a record that is quick to load."""
+
+    dependencies: Dependencies = msgspec.field(default_factory=Dependencies)
+
+
+class _Record(_Installed):
     recipe: str = ""
     only_for: str = ""  # a run or a snapshot, where `setup` may depend on more than the recipe
     made: Inventory = msgspec.field(default_factory=Inventory)
@@ -41,24 +49,39 @@ class Supplies:
     """One run's. Safe across threads."""
 
     def __init__(
-        self, spec: WorkspaceSpec, source: UserRepo, run: str, env: Mapping[str, str]
+        self,
+        spec: WorkspaceSpec,
+        source: UserRepo,
+        run: str,
+        env: Mapping[str, str],
+        *,
+        start: str | None,
+        sandboxed: bool,
     ) -> None:
+        """`start` is the snapshot's tree. If anything is `sandboxed`, so is what we install."""
+        self._manifests, self._sandboxed = dependencies.Manifests(source.root, start), sandboxed
         self._spec, self._source, self._run, self._env = spec, source, run, dict(env)
         self.copied = copies.find(source, spec.copy)
         self.set_up = bool(spec.setup)
-        self.any = bool(self.copied or spec.setup)
         # Contracts that ask for other supplies get other slots, or each would undo the other's.
         self.kind = _digest(spec.copy, spec.setup)[:8]
         self._inputs: dict[str, dict[str, bytes]] = {}
         self._originals: str | None = None
         self._looking = threading.Lock()
 
+    def are_needed(self, git: Git, tree: str) -> bool:
+        return bool(self.copied or self.set_up or self._manifests.unmet(git, tree))
+
     def recipe(self, git: Git, tree: str) -> str:
         variables = [
             {"PATH": os.environ.get("PATH")} | self._env | passed_variables(command.pass_env)
             for command in self._spec.setup
         ]
-        return _digest(self._state_of_originals(), ascii(variables), self._inputs_of(git, tree))
+        inputs = [self._inputs_of(git, tree)]
+        if unmet := self._manifests.unmet(git, tree):
+            inputs.append({path: _digest(each).encode() for path, each in unmet.items()})
+            variables.append({"PATH": os.environ.get("PATH")} | self._env)
+        return _digest(self._state_of_originals(), ascii(variables), *inputs)
 
     def changed_inputs(self, git: Git, base: str, tree: str) -> list[str]:
         old, new = self._inputs_of(git, base), self._inputs_of(git, tree)
@@ -91,11 +114,11 @@ class Supplies:
             slot.reset(tree, roots & set(last.copy.roots))
         copied = copies.update(repo, slot.work, roots, last)
         _save(slot.folder / "copied", copied)
-        record = _Record(recipe, made=copied.copy, in_the_way=parents(self.copied) & tracked)
-        if self._spec.setup:
+        record = _Record(recipe=recipe, made=copied.copy)
+        record.in_the_way = parents(self.copied) & tracked
+        if self._spec.setup or self._manifests.unmet(slot.git, tree):
             lend_git()  # a version may come from the tags
-            record.made = self._set_up(slot, tracked, copied.copy, launcher)
-            record.only_for = self._lifetime(slot.work, copied.copy, record.made)
+            self._install(slot, tree, tracked, record, launcher)
         _save(slot.folder / "supplies", record)
         (slot.folder / "recipe").write_text(recipe)
         return set(record.made.roots)
@@ -105,6 +128,10 @@ class Supplies:
         """Also removes what was added to them."""
         record = _load(slot.folder / "supplies", _Record)
         return bool(record and inventory.restored(slot.work, record.made))
+
+    @staticmethod
+    def installed(slot: Slot) -> Dependencies:
+        return (_load(slot.folder / "supplies", _Installed) or _Installed()).dependencies
 
     @staticmethod
     def edited(slot: Slot) -> list[bytes]:
@@ -118,19 +145,41 @@ class Supplies:
         named = [os.fsdecode(path) for path in self.copied if b"/" not in path]
         return environments.pointed_at(work, self._source.root, (*self._spec.copy, *named), files)
 
-    def _set_up(
-        self, slot: Slot, tracked: set[bytes], before: Inventory, launcher: "Launcher"
-    ) -> Inventory:
+    def _install(
+        self, slot: Slot, tree: str, tracked: set[bytes], record: _Record, launcher: "Launcher"
+    ) -> None:
+        """Run `setup`, and then the project's own managers for what that did not see to."""
+        work, before, unmet = slot.work, record.made, self._manifests.unmet(slot.git, tree)
         ours = {"HANDRAIL_RUN": self._run, "HANDRAIL_REPO": str(self._source.root)}
-        environments.make_lasting_venv(slot.work, self._source.root)
-        unused = inventory.take(slot.work, [os.fsencode(environments.LASTING_VENV)], Inventory())
+
+        def environment() -> dict[str, str]:  # which follows what has been installed so far
+            return layered(self._env, ours | self.environment(work, tracked))
+
+        def run(folder: Path, script: str) -> None:
+            command = Command(f"cd {shlex.quote(str(folder))} && {script}", sandbox=self._sandboxed)
+            setup.run(
+                command, work, environments.activated_for(folder, work, environment()), launcher
+            )
+
+        environments.make_lasting_venv(work, self._source.root)
+        unused = _untracked(slot, tracked, before)
         for command in self._spec.setup:
-            env = layered(self._env, ours | self.environment(slot.work, tracked))
-            setup.run(command, slot.work, env, launcher)
-        if inventory.take(slot.work, unused.roots, unused).content == unused.content:
-            remove(slot.work / environments.LASTING_VENV)
+            setup.run(command, work, environment(), launcher)
+        made = _untracked(slot, tracked, unused)
+        changed = {*inventory.differences(unused, made), *(set(made.roots) - set(unused.roots))}
+        touched = (changed | parents(changed)).intersection(made.roots)
+        installed = {at(work, root) for root in touched if copies.is_installed(at(work, root))}
+        watched = unmet.keys() & self._inputs_of(slot.git, tree).keys()
+        by_setup = {path for path in watched if dependencies.went_into(path, installed)}
+        record.dependencies = dependencies.install(work, unmet, by_setup, run)
+
+        venv = [os.fsencode(environments.LASTING_VENV)]
+        if not inventory.differences(unused, inventory.take(work, venv, unused)):
+            remove(work / environments.LASTING_VENV)
         made = _untracked(slot, tracked, before)
-        return _untracked(slot, tracked, made) if setup.unshare(slot.work, made) else made
+        record.made = _untracked(slot, tracked, made) if setup.unshare(work, made) else made
+        failed = record.dependencies.stale  # as it may not have in another run
+        record.only_for = self._run if failed else self._lifetime(work, before, record.made)
 
     def _lifetime(self, work: Path, before: Inventory, made: Inventory) -> str:
         """Whom the outcome of `setup` is good for. Empty is anyone with the same recipe."""
