@@ -82,16 +82,6 @@ def test_a_partial_answer_that_read_nothing_is_a_failure(audit):
     assert audit.summary["coverage"] == {"files": 1, "audited": 0, "left_out": {"unanswered": 1}}
 
 
-def test_a_run_of_the_first_version_still_writes_its_reports(audit, project):
-    audit.packages("a")
-    audit.script(a=[audit.says("Few tests")])
-    flags = ("--repo", project.repo, "--agent", project.agent, "-i", 'scopes=["packages/a"]')
-    ran = handrail("run", "audit@1", *flags)
-    assert ran.code == 0, ran.err
-    with open(ran.out.rpartition("Report: ")[2].strip(), encoding="utf-8") as report:
-        assert "Few tests" in report.read()
-
-
 def test_a_script_with_no_suffix_is_a_source_file(audit, project):
     audit.packages("a")
     script = "#!/bin/sh\n# FIXME: this deletes too much\n"

@@ -120,3 +120,13 @@ def test_an_adopted_run_keeps_its_old_log_its_evidence_and_its_debts(project, mo
     assert handrail("gc", "--older-than", "0s").code == 0
     with closing(SqliteStore(project.home)) as store:
         assert store.last_seq(run) == store.last_seq(f"{run}~1") == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["fix@1-paused", "fix-succeeded"])
+def test_a_recording_keeps_a_contract_that_is_no_longer_built_in(project, monkeypatch, name):
+    move_in(project, monkeypatch, "0.2.0")
+    run, file = shown("0.2.0")[name]["result"]["run"], project.folder / "old.test.yaml"
+    assert handrail("record", run, "--out", file).code == 0
+    ran = handrail("test", file)
+    assert ran.code == 0 and "fix@1" not in file.read_text(), ran.out

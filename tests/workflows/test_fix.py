@@ -1,10 +1,6 @@
 import pytest
 from support.harness import handrail
 
-from handrail import load
-from handrail.evals.role import role_violation
-from handrail.records.facts import Diff
-
 PLAN = {"goal": "Write 2", "constraints": [], "artifacts": [], "done_criteria": []}
 INPUTS = ("-i", "task=Make it 2", "-i", "test=grep -q 2 value.txt")
 
@@ -45,58 +41,3 @@ def test_a_claim_of_success_with_no_change_fails(project):
 def test_a_blank_test_command_would_pass_anything_and_is_refused(project):
     ran = handrail(*project.run_arguments("fix", "-i", "task=x", "-i", "test= "))
     assert (ran.code, project.calls()) == (2, [])
-
-
-@pytest.fixture(scope="module")
-def may():
-    [step] = [step for step in load("fix@1").steps if step.id == "implement"]
-    role = step.work.role.permissions
-    return lambda **diff: role_violation("implementer", role, [], Diff(**diff), ()) is None
-
-
-@pytest.mark.parametrize(
-    "path",
-    [
-        "tests/test_a.py",
-        "tests/helpers.py",
-        "pkg/tests/data/a.json",
-        "src/test_a.py",
-        "a_test.go",
-        "test.py",
-        "src/a.test.ts",
-        "src/a.spec.tsx",
-        "src/__tests__/a.js",
-        "src/test/java/A.java",
-        "src/ATest.java",
-        "spec/a_spec.rb",
-        "pkg/testdata/a.golden",
-        "App.Tests/A.cs",
-        "src/__snapshots__/a.snap",
-    ],
-)
-def test_a_test_may_be_added_but_not_changed_or_deleted(may, path):
-    assert may(added=(path,))
-    assert not may(modified=(path,))
-    assert not may(deleted=(path,))
-
-
-@pytest.mark.parametrize(
-    "path",
-    [
-        "conftest.py",
-        "a/conftest.py",
-        "pytest.ini",
-        "pytest/__main__.py",
-        "a/package.json",
-        "Makefile",
-    ],
-)
-def test_what_configures_the_tests_may_not_even_be_added(may, path):
-    assert not may(added=(path,))
-
-
-@pytest.mark.parametrize(
-    "path", ["a.py", "src/a/latest.py", "src/contest.ts", "src/a/testing/b.py"]
-)
-def test_source_may_be_changed(may, path):
-    assert may(modified=(path,))

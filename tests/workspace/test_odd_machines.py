@@ -48,13 +48,15 @@ def test_a_checkouts_path_has_no_space(bench, monkeypatch):
     assert not checkout.path.exists()
 
 
-def test_a_new_home_has_no_space_and_an_old_one_is_still_opened(bench, monkeypatch):
+def test_a_new_home_has_no_space_and_an_old_one_is_moved_there(bench, monkeypatch):
     old = bench.folder / "Library/Application Support/handrail"
     monkeypatch.setattr("platformdirs.user_state_path", lambda _: old)
     monkeypatch.delenv("HANDRAIL_HOME", raising=False)
-    assert settings_from().home == bench.folder / ".local/state/handrail"
-    old.mkdir(parents=True)
-    assert settings_from().home == old
+    new = bench.folder / ".local/state/handrail"
+    assert settings_from().home == new
+    (old / "runs").mkdir(parents=True)
+    assert settings_from().home == settings_from().home == new
+    assert (new / "runs").is_dir() and old.resolve() == new.resolve()
 
 
 def test_a_moved_repository_is_named_and_a_link_mends_it(bench):

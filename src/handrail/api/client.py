@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from handrail.api.options import checked_limits, flags_from
-from handrail.contract import loading
 from handrail.contract.loading import ContractSource
 from handrail.contract.model import Workflow
 from handrail.contract.settings import load_with_settings, repo_settings
@@ -47,9 +46,7 @@ def load_to_run(contract: Workflow | ContractSource, options: Mapping[str, Any])
     if isinstance(contract, Workflow):
         again = load(contract.document, agent=agent or contract.agent)
         return replace(again, source=contract.source, folder=contract.folder)
-    return load(
-        loading.find(contract, repo) if isinstance(contract, str) else contract, agent=agent
-    )
+    return load(contract, agent=agent, root=repo)
 
 
 class Client:
@@ -95,8 +92,6 @@ class Client:
         from handrail.runs.reuse import contract_now
 
         start = self.store.start(self.store.find(run).id)[0]
-        if isinstance(contract, str):
-            contract = loading.find(contract, Path(start.repo))
         return contract_now(
             start, contract, agent=self._options.get("agent"), flags=flags_from(self._options)
         )

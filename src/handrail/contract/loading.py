@@ -38,11 +38,12 @@ def load(
     agent: str | None = None,
     types: Mapping[str, Any] | None = None,
     edit: Callable[[ContractDoc], None] | None = None,
+    repo: Path = Path(),
 ) -> Workflow:
-    """Raises ContractError with every problem that it finds."""
-    file = _read(contract, types or {})
+    """Names are looked up in `repo`. Raises ContractError with every problem that it finds."""
+    file = _read(find(contract, repo) if isinstance(contract, str) else contract, types or {})
     doc, source = file.doc, file.source
-    _inline_used(file, chain=(), count=itertools.count(1))
+    _inline_used(file, repo, chain=(), count=itertools.count(1))
     if edit:
         edit(doc)
     try:
@@ -56,32 +57,37 @@ def load(
 
 
 def built_in_names() -> list[str]:
-    names = (path.stem for path in BUILT_IN_FOLDER.glob("*.yaml"))
-    return sorted(name for name in names if name.isalpha())
+    return sorted(path.stem for path in BUILT_IN_FOLDER.glob("*.yaml"))
 
 
 def built_in(name: str) -> Path | None:
-    """`fix` is the latest version, and `fix@1` the first. Older ones are kept under such names."""
+    """`fix`, or `fix@2` if that is its version."""
     bare, _, version = name.partition("@")
     if bare not in built_in_names():
         return None
-    latest = BUILT_IN_FOLDER / f"{bare}.yaml"
-    if name == bare or f"\nversion: {version}\n" in latest.read_text("utf-8"):
-        return latest
-    older = BUILT_IN_FOLDER / f"{name}.yaml"
-    return older if version.isdigit() and older.exists() else None
+    path = BUILT_IN_FOLDER / f"{bare}.yaml"
+    return path if name == bare or f"\nversion: {version}\n" in path.read_text("utf-8") else None
 
 
-def find(name: str, repo: Path = Path()) -> Path:
-    """A file, a contract in the repository's .handrail folder, or else a built-in one."""
-    if os.path.exists(name) and not os.path.isdir(name):
-        return Path(name)
-    if name != "settings" and os.path.isfile(own := repo / ".handrail" / f"{name}.yaml"):
-        return own
-    return built_in(name) or _no_such(name)
+def named(name: str, repo: Path) -> Path | None:
+    """A contract in the repository's .handrail folder, or else a built-in one."""
+    own = repo / ".handrail" / f"{name}.yaml"
+    return own if name != "settings" and os.path.isfile(own) else built_in(name)
+
+
+def find(name: str, repo: Path = Path(), folder: Path = Path()) -> Path:
+    """A file, by its path from `folder`, or else a named contract."""
+    if os.path.exists(path := folder / name) and not os.path.isdir(path):
+        return path
+    return named(name, repo) or _no_such(name)
 
 
 def _no_such(name: str) -> NoReturn:
+    if built_in(bare := name.partition("@")[0]):
+        raise HandrailError(
+            f'{name}: this Handrail has only the current version of "{bare}". '
+            "CHANGELOG.md says how to upgrade"
+        )
     names = ", ".join(built_in_names())
     raise HandrailError(f"{name}: no such contract file; the built-in contracts are {names}")
 
@@ -114,7 +120,7 @@ def _read(contract: ContractSource, types: Mapping[str, Any]) -> _ContractFile:
 
 
 def _inline_used(
-    parent: _ContractFile, chain: tuple[str | None, ...], count: Iterator[int]
+    parent: _ContractFile, repo: Path, chain: tuple[str | None, ...], count: Iterator[int]
 ) -> None:
     """Children are stored with their parent, so that a run never reads their files again."""
     chain = (*chain, parent.origin)
@@ -122,10 +128,9 @@ def _inline_used(
         if step.uses is None or step.used:
             continue
         try:
-            beside = parent.folder / step.uses
-            path = built_in(step.uses) or (
-                beside if os.path.isfile(beside) else _no_such(step.uses)
-            )
+            path = named(step.uses, repo) or find(step.uses, repo, parent.folder)
+            if str(path.resolve()) in chain:  # a team's own `fix` may wrap the built-in
+                path = built_in(step.uses) or path
             child = _read(path, {})
             _refuse_endless(child.origin, chain, next(count))
         except ContractError:
@@ -134,8 +139,10 @@ def _inline_used(
             parent.source.error((*where, "uses"), str(error))
             parent.source.raise_errors()
         parent.source.used[where] = child.source
-        _inline_used(child, chain, count)
+        _inline_used(child, repo, chain, count)
         step.used = child.doc
+        if parent.folder == BUILT_IN_FOLDER.resolve():  # a team's copy may predate an input
+            step.with_ = {name: step.with_[name] for name in step.with_ if name in child.doc.inputs}
         _take_needs(parent.doc, child.doc)
 
 

@@ -129,8 +129,9 @@ def load_with_settings(
     flags: RunFlags = _NO_FLAGS,
     types: Mapping[str, Any] | None = None,
     edit: Callable[[ContractDoc], None] | None = None,
+    root: Path = Path(),
 ) -> Workflow:
-    """`edit` changes the contract first, as if it had been written so."""
+    """`edit` changes the contract first, as if it had been written so. `root` is the repository."""
     user, team = user_settings(), repo or RepoSettings()
 
     def merge(doc: ContractDoc) -> None:
@@ -144,7 +145,7 @@ def load_with_settings(
         if team.test:
             _give_children(doc, team.test)
 
-    workflow = loading.load(contract, agent=agent, types=types, edit=merge)
+    workflow = loading.load(contract, agent=agent, types=types, edit=merge, repo=root)
     pass_env = tuple(joined(list(flags.pass_env), user.pass_env))
     return replace(workflow, flags=flags, pass_env=pass_env, test=team.test)
 

@@ -12,7 +12,7 @@ from msgspec import structs
 from handrail.contract.building.build import workflow_of
 from handrail.contract.datatypes.types import defaults
 from handrail.contract.graph import step_names
-from handrail.contract.loading import ContractSource, built_in
+from handrail.contract.loading import ContractSource, built_in, load
 from handrail.contract.model import Workflow
 from handrail.contract.problems import suggest
 from handrail.contract.settings import load_with_settings, repo_settings
@@ -42,6 +42,7 @@ def contract_now(
         agent=agent or start.agent,
         repo=None if start.audit else repo_settings(Path(start.repo)),
         flags=_updated(start.flags, flags),
+        root=Path(start.repo),
     )
     return (
         workflow
@@ -52,8 +53,16 @@ def contract_now(
 
 def has_changed(start: RunStarted) -> bool:
     """Whether its contract's file, or the settings, would now give another contract."""
-    if not os.path.isabs(start.source or "") or not _file_of(start):
+    return os.path.isabs(start.source or "") and bool(_file_of(start)) and _differs_now(start)
+
+
+def ran_todays_built_in(start: RunStarted) -> bool:
+    if os.path.isabs(start.source or "") or not (file := _file_of(start)):
         return False
+    return load(file).id == start.contract if start.audit else not _differs_now(start)
+
+
+def _differs_now(start: RunStarted) -> bool:
     try:
         return contract_now(start, None, agent=None, flags=RunFlags()).id != start.contract
     except HandrailError:
@@ -124,7 +133,7 @@ def create_rerun(
 
 
 def _file_of(start: RunStarted) -> Path | None:
-    """A built-in stays at the version that the run had."""
+    """A built-in has none once its version has risen."""
     if not start.source:
         return None
     if os.path.isabs(start.source):

@@ -33,4 +33,18 @@ def _home() -> Path:
         return usual
     # As on macOS, where a space in a checkout's path would break many a Makefile.
     plain = Path.home() / ".local/state/handrail"
-    return usual if usual.exists() and not plain.exists() else plain
+    if usual.exists() and not plain.exists():
+        _move(usual, plain)
+    return plain
+
+
+def _move(old: Path, new: Path) -> None:
+    """The link is for the paths that its runs have stored."""
+    try:
+        new.parent.mkdir(parents=True, exist_ok=True)
+        old.rename(new)
+        old.symlink_to(new)
+    except OSError as error:
+        if not new.exists():  # or else another process has just moved it
+            message = f"cannot move {old} to {new}: {error.strerror}"
+            raise HandrailError(f"{message}; move it, or set HANDRAIL_HOME") from None

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from pathlib import Path
 
-from handrail.contract.loading import find
+from handrail.contract.loading import built_in
 from handrail.contract.model import Workflow
 from handrail.contract.problems import Source, Where
 from handrail.contract.reading.yaml_file import read_yaml
@@ -16,7 +17,8 @@ def untaken(workflow: Workflow, logs: Iterable[list[Entry]]) -> tuple[int, list[
     """How many routes there are, and a line for each that no log has."""
     addresses = Addresses(workflow)
     taken = {(addresses.general(step), way) for log in logs for step, way in _taken(log)}
-    source = read_yaml(find(workflow.source))[1] if workflow.source else Source(workflow.id.name)
+    file = workflow.source and (built_in(workflow.source) or Path(workflow.source))
+    source = read_yaml(file)[1] if file else Source(workflow.id.name)
     routes = list(_routes(addresses))
     return len(routes), [
         f"line {source.line(where)}: {step} {words}" if source.lines else f"{step} {words}"

@@ -89,7 +89,7 @@ def read(path: Path) -> list[Scenario]:
     return scenarios
 
 
-def load(contract: loading.ContractSource, agent: str | None) -> Workflow:
+def load(contract: loading.ContractSource, agent: str | None, repo: Path) -> Workflow:
     """A step with no agent gets one in name only: a scenario calls none."""
 
     def give_agent(doc: ContractDoc) -> None:
@@ -97,20 +97,25 @@ def load(contract: loading.ContractSource, agent: str | None) -> Workflow:
             doc.agents.setdefault("scripted", AgentDoc(provider="api", model="scripted"))
             doc.defaults.agent = "scripted"
 
-    return loading.load(contract, agent=agent, edit=None if agent else give_agent)
+    return loading.load(contract, agent=agent, edit=None if agent else give_agent, repo=repo)
+
+
+def _repository_of(path: Path) -> Path:
+    marks = (".handrail", ".git")
+    above = (each for each in path.resolve().parents if any((each / m).exists() for m in marks))
+    return next(above, Path())
 
 
 def _contract(file: FileDoc, path: Path, source: Source) -> Workflow:
     named = file.contract or "".join(path.name.rsplit(".test", 1))
+    repo = path.parent / file.repo if file.repo else _repository_of(path)
     try:
         if isinstance(named, dict):
-            return replace(load(named, file.agent), folder=str(path.resolve().parent))
-        # With no version it is the first, which is what older scenarios were written against.
-        if built_in := loading.built_in(named if "@" in named else f"{named}@1"):
-            return load(built_in, file.agent)
+            return replace(load(named, file.agent, repo), folder=str(path.resolve().parent))
         if named == path.name:
             raise HandrailError('missing key "contract"')
-        return load(path.parent / named, file.agent)
+        found = loading.named(named, repo) or loading.find(named, repo, path.parent)
+        return load(found, file.agent, repo)
     except HandrailError as error:
         if isinstance(error, ContractError) and isinstance(named, str):
             raise

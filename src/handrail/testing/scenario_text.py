@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 from typing import Any
 
-from handrail.contract import loading
 from handrail.records import limits
 from handrail.records.checkouts import WorkspaceSpec
 from handrail.records.failures import HandrailError
+from handrail.runs.reuse import ran_todays_built_in
 from handrail.system.patches import files_of
 from handrail.system.text import decode, is_utf8, say
 from handrail.testing.script_from_log import Recording, Script, broke_its_role, error_words
@@ -58,11 +58,11 @@ def _filled(data: dict[str, Any]) -> dict[str, Any]:
 
 def _contract(recording: Recording, folder: Path) -> Any:
     start = recording.view.start
-    if not start.source or (start.audit and loading.load("audit").id != start.contract):
-        return start.document  # no file holds it
-    if os.path.isabs(start.source):
+    if ran_todays_built_in(start):
+        return f"{start.contract.name}@{start.contract.version}"
+    if start.source and os.path.isabs(start.source) and os.path.isfile(start.source):
         return os.path.relpath(start.source, folder)
-    return f"{start.contract.name}@{start.contract.version}"
+    return start.document  # no file holds it
 
 
 def _starting_files(recording: Recording, folder: Path) -> Script:

@@ -1,6 +1,7 @@
 """`handrail replay`: confirm that a log gives the same transitions."""
 
 from argparse import Namespace
+from pathlib import Path
 
 import msgspec
 
@@ -43,7 +44,8 @@ def main(args: Namespace) -> int:
 
 def _against(recording: Recording, contract: str) -> int:
     view = recording.view
-    divergence, stopped, status = against(recording, scenario.load(contract, view.start.agent))
+    workflow = scenario.load(contract, view.start.agent, Path(view.start.repo))
+    divergence, stopped, status = against(recording, workflow)
     lines = [f"Run {view.id} under {contract}:"]
     if divergence:
         lines += ["It first diverges here:", f"  recorded: {divergence.recorded}"]
