@@ -47,6 +47,16 @@ def fixed(project):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("compensate", ["", "compensate: {run: 'true'}"])
+def test_an_attempt_that_mends_is_recorded_from_the_files_that_it_was_given(project, compensate):
+    project.commit({"a.txt": "1\n"})
+    more = f"on_retry: mend\n        retries: 4\n        {compensate}\n        done:"
+    edits = [{"write": {"a.txt": text}} for text in ("0\n", "1\n", "3\n", "1\n2\n")]
+    assert project.run(FIX.replace("done:", more), script=FIX_SCRIPT | {"edit": edits}).code == 0
+    recorded(project)
+
+
+@pytest.mark.slow
 def test_a_tightened_gate_fails_the_recorded_scenario_at_its_step(fixed):
     path = recorded(fixed)
     assert path.read_text().startswith('contract: "../contract.yaml"\n')

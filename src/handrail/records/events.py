@@ -110,6 +110,7 @@ class CallStarted(Event, frozen=True, tag="call_started"):
     model: str | None = None
     repair: str | None = None  # the strategy, if this call mends the last one's answer
     reuse: CallKey | None = None
+    mends: str | None = None  # the rejected tree that it starts from
 
 
 class CommandStarted(Event, frozen=True, tag="command_started"):

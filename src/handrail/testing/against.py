@@ -41,12 +41,11 @@ class Comparison(NamedTuple):
 
 def against(recording: Recording, workflow: Workflow) -> Comparison:
     old, start = recording.view, recording.view.start
-    for script, change in recording.changes:
+    for script, first, last in recording.changes:
         if broke_its_role(script):
-            script |= edits(recording, change.base, change.tree, "write", whole=True)
+            script |= edits(recording, first, last, "write", whole=True)
         else:
-            patch = recording.workspace.binary_patch(change.base, change.tree)
-            script["patch"] = decode(patch)
+            script["patch"] = decode(recording.workspace.binary_patch(first, last))
     before, after = Addresses(workflow_of(start)), Addresses(workflow)
     script = {k: v for k, v in recording.script.items() if _work(before, k) == _work(after, k)}
     given = {"inputs": start.inputs, "script": script, "then": recording.then}

@@ -24,8 +24,8 @@ _ORDER = ("tools", "write", "patch", "answer", "exit", "stdout", "stderr", "faul
 def scenario_text(recording: Recording, folder: Path) -> str:
     """Its paths are relative to `folder`."""
     view, start = recording.view, recording.view.start
-    for script, change in recording.changes:
-        script |= edits(recording, change.base, change.tree, "write", whole=broke_its_role(script))
+    for script, before, after in recording.changes:
+        script |= edits(recording, before, after, "write", whole=broke_its_role(script))
     script = {
         step: [{k: each[k] for k in (*_ORDER, *each) if k in each} for each in attempts]
         for step, attempts in recording.script.items()

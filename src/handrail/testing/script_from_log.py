@@ -32,7 +32,9 @@ class Recording:
         self.workspace = workspace_of(settings, view.id, view.start.repo)
         self.script: defaultdict[str, list[Script]] = defaultdict(list)
         self.then: list[Any] = []
-        self.changes: list[tuple[Script, inputs.Change]] = []  # each reader words them its own way
+        self.changes: list[tuple[Script, str, str]] = []  # the trees before and after
+        self._calls: dict[str, events.CallStarted] = {}
+        self._checkpoints: dict[str, str] = {}  # by a tree that was made from it
         self._started: dict[str, tuple[Script, float]] = {}  # effects in flight
         self._gates: dict[str, tuple[Script, str]] = {}
         self._ran: set[tuple[str, str | None]] = set()
@@ -52,6 +54,8 @@ class Recording:
             case events.CallStarted() | events.CommandStarted(purpose="step"):
                 self._started[event.effect] = self._attempt(entry), entry.time
                 self._last = entry.step or ""
+                if isinstance(event, events.CallStarted):
+                    self._calls[event.effect] = event
             case events.CommandStarted(purpose="gate"):
                 self._gates[event.effect] = self._attempt(entry), event.name
             case events.CommandStarted():
@@ -117,12 +121,23 @@ class Recording:
                 # Its tree was not kept, so all that is left is the masked patch.
                 patch = self.view.store.evidence(self.view.id, outcome.effect)["patch"]
                 script["patch"] = re.sub(_NEW_LINE, lambda new: new[0].replace(MASK, SECRET), patch)
-            elif outcome.change:
-                self.changes.append((script, outcome.change))
+            else:
+                self._note_change(script, self._calls.get(outcome.effect), outcome.change)
         if cause:
             script["fault"] = _fault(cause)
         if "time" in self._budget and (took := round(entry.time - began, 1)):
             script["takes"] = took
+
+    def _note_change(
+        self, script: Script, call: events.CallStarted | None, change: inputs.Change | None
+    ) -> None:
+        """A change is logged against the checkpoint, but a call that mends starts further on."""
+        if change:
+            self._checkpoints[change.tree] = change.base
+            first = call and (call.reuse.tree if call.reuse else call.mends)
+            self.changes.append((script, first or change.base, change.tree))
+        elif call and call.mends:  # it undid all of the rejected work
+            self.changes.append((script, call.mends, self._checkpoints[call.mends]))
 
     def _follows_from_this_run(self, outcome: inputs.Outcome, entry: events.Entry) -> bool:
         """A `once` command's record. Only one that another run left needs a script."""

@@ -113,6 +113,7 @@ class Caller:
             model=agent.model,
             repair=strategy,
             reuse=key,
+            mends=call.start_from,
         )
         visit.emit(started)
         return structs.replace(call, key=key, unfunded=unfunded)
