@@ -27,7 +27,7 @@ test-marked: $(VENV)/.dev
 	scripts/install-runners.sh
 	scripts/install-managers.sh
 	scripts/loopback-only.sh $(BIN)/pytest -q -n 2 -m "real_cli or browser"
-	$(BIN)/pytest -q -n 2 -m "real_runner or slow"
+	$(BIN)/pytest -q -n 2 -m "real_runner or system_tool or slow"
 	$(BIN)/pytest -q -m "server or install"
 
 lint: $(VENV)/.dev

@@ -193,6 +193,7 @@ def test_prices():
 
 
 @pytest.mark.real_cli
+@pytest.mark.system_tool
 def test_the_sandbox_hides_what_is_outside(repo):
     script = [use("shell", command="cat ../outside; touch made"), DONE]
     result, _ = converse(repo, script, Permissions(("write", "shell"), sandbox=True))

@@ -54,6 +54,7 @@ def test_a_missing_program_blocks(tmp_path):
         call(tmp_path, ("no-such-agent",))
 
 
+@pytest.mark.system_tool
 def test_a_sandboxed_role_writes_only_in_its_checkout(tmp_path):
     (checkout := tmp_path / "checkout").mkdir()
     run = "touch inside ../outside; echo {}"

@@ -86,6 +86,10 @@ def test_where_it_runs(call, tmp_path):
     assert json.loads(call("where").text)[0] == os.getpid()
     assert json.loads(call("where", checkout=tmp_path).text)[1] == str(tmp_path)
     assert json.loads(call("where", {"OWN": "own"}).text)[2] == "own"
+
+
+@pytest.mark.system_tool
+def test_it_runs_in_the_sandbox(call):
     assert json.loads(call("where", permissions=Permissions(sandbox=True)).text)[0] < 10
 
 

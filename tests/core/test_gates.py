@@ -125,6 +125,7 @@ def test_a_diff_attribute_or_assume_unchanged_hides_nothing(project):
     assert ran.json["error"]["code"] == "no-depr-api"
 
 
+@pytest.mark.system_tool
 def test_a_sandboxed_gate_sees_the_candidate_and_nothing_of_the_machine(project):
     probe = "test -f a.py && ! touch @DIR@/out && test $(wc -l </proc/net/dev) = 3"
     gate = f"{{run: '{probe}', sandbox: true}}"

@@ -22,6 +22,7 @@ def run(tmp_path):
     return run
 
 
+@pytest.mark.system_tool
 def test_only_what_is_named_can_be_read_or_written(run, tmp_path):
     for name in ("private", "readable", "writable"):
         (tmp_path / name).write_text(f"{name}\n")
@@ -34,6 +35,7 @@ def test_only_what_is_named_can_be_read_or_written(run, tmp_path):
 
 
 @pytest.mark.parametrize("network", [False, True])
+@pytest.mark.system_tool
 def test_network(run, network):
     with socket.create_server(("127.0.0.1", 0)) as server:
         code = f"import socket; print('ran'); socket.create_connection({server.getsockname()})"
@@ -41,6 +43,7 @@ def test_network(run, network):
     assert (done.stdout, done.exit_code == 0) == ("ran\n", network)
 
 
+@pytest.mark.system_tool
 def test_a_timeout_reaches_inside(run):
     assert run(["sleep", "600"], Sandbox(), timeout=0.2).ended_by == "timeout"
 

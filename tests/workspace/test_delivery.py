@@ -236,6 +236,7 @@ def test_a_branch_under_autocrlf(bench, on_disk):
     assert bench.sh("git cat-file -p out:b.txt").split("\n") == ["one", *"23456789"]
 
 
+@pytest.mark.system_tool
 def test_a_branch_is_signed_where_the_repository_asks(bench, result):
     workspace, start, new = result
     bench.sh("git config commit.gpgSign true; git config gpg.format ssh")
