@@ -123,14 +123,14 @@ class Client:
         requests.resume(self.store, row, budget)
         return self.drive(row.id, journal)
 
-    def answer(self, run: str, reply: str, step: str | None) -> RunView:
+    def answer(self, run: str, reply: str, step: str | None, note: str | None = None) -> RunView:
         view = RunView.of(self.store, run)
         journal = self._checked(self.store.find(view.id))
-        if not requests.answer(view, reply, step):
+        if not requests.answer(view, reply, step, note):
             self._tell("That reply was given already.")
         return self.drive(view.id, journal)
 
-    def retry(self, run: str, patch: Path | None, step: str | None) -> RunView:
+    def retry(self, run: str, patch: Path | None, step: str | None, *, lane: str | None, note: str | None) -> RunView:
         from handrail.runs.reuse import has_changed
 
         if step and not patch:
@@ -144,7 +144,7 @@ class Client:
 
             view = RunView.of(self.store, row.id)
             change = partial(persons_patch, context, view, patch, step)
-        requests.retry(self.store, row, budget, change)
+        requests.retry(self.store, row, budget, change, lane=lane, note=note)
         if has_changed(context.start):
             self._tell(
                 "warning: the contract or its settings have changed, and `retry` keeps the "

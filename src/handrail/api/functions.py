@@ -96,13 +96,13 @@ def resume(run: str, **options: Unpack[ResumeOptions]) -> Result:
 
 
 def answer(
-    run: str, value: Any, *, step: str | None = None, **options: Unpack[DriveOptions]
+    run: str, value: Any, *, step: str | None = None, note: str | None = None, **options: Unpack[DriveOptions]
 ) -> Result:
     """Reply to its question, with text or JSON data, and go on."""
     refuse_unknown("answer", options, DriveOptions)
     with connect(options) as client:
         reply = value if isinstance(value, str) else json.dumps(value)
-        return result_of(client.answer(run, reply, step))
+        return result_of(client.answer(run, reply, step, note))
 
 
 def retry(
@@ -110,12 +110,15 @@ def retry(
     *,
     patch: str | os.PathLike[str] | None = None,
     step: str | None = None,
+    lane: str | None = None,
+    note: str | None = None,
     **options: Unpack[ResumeOptions],
 ) -> Result:
     """Give its dead letters new retries. `patch` names a file to be the next attempt."""
     refuse_unknown("retry", options, ResumeOptions)
     with connect(options) as client:
-        return result_of(client.retry(run, None if patch is None else Path(patch), step))
+        file = None if patch is None else Path(patch)
+        return result_of(client.retry(run, file, step, lane=lane, note=note))
 
 
 def cancel(run: str, **options: Unpack[DriveOptions]) -> Result:

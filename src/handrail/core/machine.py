@@ -15,6 +15,7 @@ from handrail.core.rewinds import is_still_done, rewind
 from handrail.core.run import Run
 from handrail.core.scopes import error_view, lane_scope
 from handrail.records import events, inputs
+from handrail.records.address import Address
 from handrail.records.effects import Effect
 from handrail.records.events import Entry, RunChanged
 from handrail.records.failures import Failed
@@ -153,6 +154,7 @@ class Machine:
                 question = run.questions[message.question]
                 if question.expires is None or kernel.now < question.expires:
                     question.reply = message
+                    run.notes.add(Address.parse(question.step).lane, message.note)
                     kernel.fire(question.replied)
             case inputs.Resumed():
                 run.lift_block()
@@ -166,6 +168,8 @@ class Machine:
                 run.suspended = True
             case inputs.Retried():
                 run.budget.change(message.budget)
+                run.retried = Address.parse(message.lane or "")
+                run.notes.add(run.retried, message.note)
                 for history in run.history.values():
                     history.patch = None
                 if message.patch:
@@ -237,7 +241,8 @@ class Machine:
         """
         run, flow, root = self._run, self._flow, self._root
         left = flow.left_with_dead_lanes
-        points = [*reversed(left.values())] if succeeded else flow.compensations.rewind_points()
+        asked = [at for id, at in reversed(left.items()) if run.retried.meets(Address.parse(id))]
+        points = asked if succeeded else flow.compensations.rewind_points()
         for point in points:
             rewind(run, point)
         if points:

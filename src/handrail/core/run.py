@@ -10,7 +10,9 @@ from handrail.contract.model import Workflow
 from handrail.core.budget import Budget
 from handrail.core.diffs import DiffView, Fetch
 from handrail.core.kernel import Kernel, Signal, Task, Wait
+from handrail.core.notes import Notes
 from handrail.records import events
+from handrail.records.address import Address
 from handrail.records.events import AnyEvent, Entry
 from handrail.records.failures import Failure
 from handrail.records.inputs import Answered, PersonsPatch, RunStarted
@@ -71,6 +73,8 @@ class Run:
         self.questions: dict[str, OpenQuestion] = {}
         self.questions_asked = 0
         self.dead_letters: dict[str, None] = {}  # a set that keeps its order
+        self.notes = Notes()
+        self.retried = Address()  # the lane that the last `retry` named, or the whole run
 
         # What is known of trees, so that no lane asks for it again.
         self.diffs: dict[tuple[str | None, str | None], DiffView] = {}  # for `run.diff`

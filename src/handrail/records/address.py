@@ -80,6 +80,11 @@ class Address(NamedTuple):
         same_lane = theirs.step == last.step and last.key in (None, theirs.key)
         return same_lane and list(inner.parts[: len(above)]) == above
 
+    def meets(self, other: "Address") -> bool:
+        """Whether one of the two is the other, or is within it."""
+        pairs = zip(self.parts, other.parts, strict=False)
+        return all(a.step == b.step and (a.key == b.key or None in (a.key, b.key)) for a, b in pairs)
+
 
 def can_be_key(key: str) -> bool:
     """A key may hold brackets, unless it would read as two lanes."""

@@ -77,6 +77,8 @@ class Retried(Input, frozen=True, tag="retried"):
     who: str
     budget: dict[str, float | None] = {}
     patch: PersonsPatch | None = None
+    lane: str | None = None  # the address of the one lane that is to run again
+    note: str | None = None
 
 
 class CancelRequested(Input, frozen=True, tag="cancel_requested"):
@@ -87,6 +89,7 @@ class Answered(Input, frozen=True, tag="answered"):
     question: str
     value: Any
     who: str
+    note: str | None = None
 
 
 class Tick(Input, frozen=True, tag="tick"):

@@ -17,7 +17,7 @@ from handrail.records.failures import HandrailError
 from handrail.report.model.view import RunView
 from handrail.runs.given_secrets import masked
 from handrail.store.base import Evidence, RunRow, Store
-from handrail.system.text import is_utf8, say
+from handrail.system.text import is_utf8, one_line, say
 
 Budget = Mapping[str, float | None]
 
@@ -34,21 +34,37 @@ def retry(
     row: RunRow,
     budget: Budget,
     patch: Callable[[], tuple[inputs.PersonsPatch, Evidence]] | None = None,
+    *,
+    lane: str | None = None,
+    note: str | None = None,
 ) -> None:
     if row.status not in ENDED:
         state = store.status(row)
         raise HandrailError(f"run {row.id} has not ended ({state}); see: handrail show {row.id}")
     if row.status == "succeeded" and not row.dead:
         raise HandrailError(f"run {row.id} succeeded, and has no dead letter to retry")
+    if lane is not None or note is not None:
+        view = RunView.of(store, row.id)
+        lane, note = None if lane is None else _dead_lane(view, lane), _stored_note(view, note)
     change, evidence = patch() if patch else (None, None)
-    store.send(row.id, inputs.Retried(_who(), dict(budget), change), evidence)
+    store.send(row.id, inputs.Retried(_who(), dict(budget), change, lane, note), evidence)
+
+
+def _dead_lane(view: RunView, name: str) -> str:
+    lane = view.find_lane(name)
+    if lane.status == "succeeded":
+        raise HandrailError(
+            one_line(f"lane {lane.address} succeeded. To change its work, make a branch of it")
+            + " with `handrail apply`, and then: handrail revise BRANCH -m NOTE"
+        )
+    return str(lane.address)
 
 
 def cancel(store: Store, row: RunRow) -> None:
     store.send(row.id, inputs.CancelRequested(_who()))
 
 
-def answer(view: RunView, text: str, step: str | None) -> bool:
+def answer(view: RunView, text: str, step: str | None, note: str | None = None) -> bool:
     """False if that reply was given already."""
     waiting = dict(view.questions.values())
     if step is None and len(waiting) > 1:
@@ -68,7 +84,7 @@ def answer(view: RunView, text: str, step: str | None) -> bool:
             raise HandrailError(f"{sent.who} has just given another reply, so this is not used")
     if asked.expires and asked.expires <= time.time():
         say("warning: the question has expired, so this reply is not used")
-    view.store.send(view.id, inputs.Answered(asked.id, value, _who()))
+    view.store.send(view.id, inputs.Answered(asked.id, value, _who(), _stored_note(view, note)))
     return True
 
 
@@ -96,10 +112,19 @@ def reply(text: str, schema: Schema) -> Any:
 
 def _stored_reply(view: RunView, text: str, schema: Schema) -> Any:
     value = reply(text, schema)
-    if view.start.document.get("policy", {}).get("secrets") == "off":
-        return value
-    without = masked(value, view.redactor, "the reply")
+    without = _masked(view, value, "the reply")
     return value if schema.misfits(without) else without  # one of the contract's own options
+
+
+def _stored_note(view: RunView, note: str | None) -> str | None:
+    if note is not None and not (note.strip() and is_utf8(note)):
+        raise HandrailError("the note must be text in UTF-8, and not empty")
+    return note and _masked(view, note, "the note")
+
+
+def _masked(view: RunView, value: Any, what: str) -> Any:
+    is_off = view.start.document.get("policy", {}).get("secrets") == "off"
+    return value if is_off else masked(value, view.redactor, what)
 
 
 def _require_utf8(text: str) -> None:

@@ -116,6 +116,7 @@ class Expectation(Doc, kw_only=True):
 class ActionDoc(Doc, kw_only=True):
     do: Verb
     step: str | None = None  # whose doubts, if several steps have some
+    lane: str | None = None  # the one to retry
     budget: dict[str, Amount | None] = {}
 
 

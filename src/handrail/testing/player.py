@@ -150,6 +150,9 @@ def _act(
         view.store.send(view.id, inputs.Answered(doubts[0].id, verb, "scenario"))
     elif verb == "cancel":
         executor.cancel()
+    elif verb == "resume":
+        requests.resume(view.store, row, budget)
     else:
-        (requests.resume if verb == "resume" else requests.retry)(view.store, row, budget)
+        lane = None if isinstance(action, str) else action.lane
+        requests.retry(view.store, row, budget, lane=lane)
     return True

@@ -100,8 +100,9 @@ class Recording:
                 script["fault"] = "cancel"
             self._started, self._gates = {}, {}
         elif verb != "resume" or self._status == "paused":
-            budget = getattr(entry.event, "budget", None)
-            self.then.append({"do": verb, "budget": budget} if budget else verb)
+            given = {key: getattr(entry.event, key, None) for key in ("budget", "lane")}
+            terms = {key: value for key, value in given.items() if value}
+            self.then.append({"do": verb, **terms} if terms else verb)
         self._status = "cancelling" if verb == "cancel" else self._status
 
     def _finish(self, outcome: inputs.Outcome, entry: events.Entry) -> None:

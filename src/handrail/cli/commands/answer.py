@@ -13,10 +13,12 @@ def flags(add: Flags) -> None:
     add.run()
     add("value", metavar="VALUE", help="text, or JSON for a reply of several fields")
     add("--step", metavar="ID", help="the step that asks, if several do")
+    add("-m", "--note", metavar="WHY", help="tell every later agent of that lane, as after reject")
     add.driving()
     add.many_machines()
 
 
 def main(args: Namespace) -> int:
     with connect(options_of(args)) as client:
-        return carry_out(args, client, partial(client.answer, args.run, args.value, args.step))
+        answer = partial(client.answer, args.run, args.value, args.step, args.note)
+        return carry_out(args, client, answer)

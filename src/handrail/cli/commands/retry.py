@@ -12,6 +12,8 @@ from handrail.cli.run_flags import options_of
 
 def flags(add: Flags) -> None:
     add.run()
+    add("--lane", metavar="KEY", help="only this lane, by its key or as STEP[KEY]")
+    add("-m", "--note", metavar="NOTE", help="tell every later agent of that lane, or of the run")
     add("--patch", type=Path, metavar="FILE", help="your own patch, as the next attempt")
     add("--step", metavar="ID", help="the step that the patch is for, if several failed")
     add.budget()
@@ -21,4 +23,5 @@ def flags(add: Flags) -> None:
 
 def main(args: Namespace) -> int:
     with connect(options_of(args)) as client:
-        return carry_out(args, client, partial(client.retry, args.run, args.patch, args.step))
+        retry = partial(client.retry, args.run, args.patch, args.step, lane=args.lane, note=args.note)
+        return carry_out(args, client, retry)

@@ -49,7 +49,7 @@ class Attempts:
         self._visit, self._brief, self._work, self._judge = visit, brief, brief.work, judge
         self._caller = Caller(visit, brief.work, brief.agents)
         self._tries = Tries(visit)
-        self._lasting_feedback = list(feedback)  # from routes and replies; every attempt gets it
+        self._from_routes = feedback  # every attempt gets it
         self._failures: list[Feedback] = []
         self._repairing: AnswerRepair | None = None
         self._strategy: str | None = None  # that the next call follows
@@ -104,7 +104,8 @@ class Attempts:
         if repairing:
             permissions, start_from = repairing.permissions(permissions), None
             tree = repairing.original.change.tree if repairing.original.change else tree
-        feedback = [*self._lasting_feedback, *self._failures]
+        said = visit.run.notes.feedback_at(visit.address)
+        feedback = [*self._from_routes, *said, *self._failures]
         return Call(
             **visit.header(),
             envelope=brief.envelope(
@@ -212,6 +213,5 @@ class Attempts:
         question, options = request["question"], request.get("options") or []
         patience = self._visit.step.patience
         reply = yield from ask(self._visit, question, options, ANY_TEXT, timeout=patience)
-        told = Feedback(f"You asked: {question}\nThe reply: {reply}", None, reply)
-        self._lasting_feedback.append(told)
+        self._visit.run.notes.add_reply(self._visit.address, question, reply)
         self._repairing = self._strategy = None
