@@ -162,3 +162,18 @@ def test_no_commit_or_edit_of_the_users_is_lost_whatever_moved(project, seed):
     else:
         assert old is None or old == parents(project, "upper")[0]
         assert project.git("show", "upper:shop.py") == RENAMED["shop.py"]
+
+
+@pytest.mark.parametrize("merge", ["git merge -q total", "git merge -q --no-commit --no-ff total"])
+def test_an_agent_that_merges_by_itself_is_sent_back(project, merge):
+    shop.start(project, "total")
+    script = shop.fixing()
+    script["*implement"] = [
+        {"sh": merge},
+        {"write": CHANGES["upper"], "sh": "git commit -qm x --allow-empty"},
+    ]
+    project.script(script)
+    inputs = ("-i", "task=Shout", "-i", f"test={TEST}")
+    ran = handrail("run", "fix", "--agent", project.agent, "--json", *inputs)
+    assert ran.code == 0 and "test_total" not in handrail("diff", "last").out
+    assert "--onto" in project.calls("implement")[1]["feedback"][0]["hint"]

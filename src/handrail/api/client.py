@@ -130,7 +130,9 @@ class Client:
             self._tell("That reply was given already.")
         return self.drive(view.id, journal)
 
-    def retry(self, run: str, patch: Path | None, step: str | None, *, lane: str | None, note: str | None) -> RunView:
+    def retry(
+        self, run: str, patch: Path | None, step: str | None, *, lane: str | None, note: str | None
+    ) -> RunView:
         from handrail.runs.reuse import has_changed
 
         if step and not patch:

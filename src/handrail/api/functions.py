@@ -96,7 +96,12 @@ def resume(run: str, **options: Unpack[ResumeOptions]) -> Result:
 
 
 def answer(
-    run: str, value: Any, *, step: str | None = None, note: str | None = None, **options: Unpack[DriveOptions]
+    run: str,
+    value: Any,
+    *,
+    step: str | None = None,
+    note: str | None = None,
+    **options: Unpack[DriveOptions],
 ) -> Result:
     """Reply to its question, with text or JSON data, and go on."""
     refuse_unknown("answer", options, DriveOptions)

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
+from msgspec import structs
+
 from handrail.contract.model import policy_at
 from handrail.effects.context import RunContext, Workdir, redacted_record
 from handrail.records.facts import Hit
@@ -25,7 +27,8 @@ def freeze(
     """The change that a program left, and its patch."""
     if not workdir.checkout or not base:
         return None, ""
-    return examine(context, step, base, workdir.checkout.freeze(), redactor)
+    change, patch = examine(context, step, base, workdir.checkout.freeze(), redactor)
+    return change and structs.replace(change, merged=workdir.checkout.merged_in()), patch
 
 
 def examine(

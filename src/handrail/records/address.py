@@ -83,7 +83,9 @@ class Address(NamedTuple):
     def meets(self, other: "Address") -> bool:
         """Whether one of the two is the other, or is within it."""
         pairs = zip(self.parts, other.parts, strict=False)
-        return all(a.step == b.step and (a.key == b.key or None in (a.key, b.key)) for a, b in pairs)
+        return all(
+            a.step == b.step and (a.key == b.key or None in (a.key, b.key)) for a, b in pairs
+        )
 
 
 def can_be_key(key: str) -> bool:

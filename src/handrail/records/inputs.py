@@ -103,6 +103,7 @@ class Change(Struct, frozen=True, omit_defaults=True):
     tree: str  # not kept if it holds a secret
     diff: Diff
     hits: tuple[Hit, ...] = ()
+    merged: str | None = None  # a commit of the user's that the program merged in by itself
 
 
 class Outcome(Input, frozen=True):

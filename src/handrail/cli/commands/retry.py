@@ -23,5 +23,7 @@ def flags(add: Flags) -> None:
 
 def main(args: Namespace) -> int:
     with connect(options_of(args)) as client:
-        retry = partial(client.retry, args.run, args.patch, args.step, lane=args.lane, note=args.note)
+        retry = partial(
+            client.retry, args.run, args.patch, args.step, lane=args.lane, note=args.note
+        )
         return carry_out(args, client, retry)

@@ -20,6 +20,9 @@ def run_all(visit: Visit, work: Lanes, group: LaneGroup, run_lane: RunLane) -> T
     for lane in group.lanes:
         if lane.status == "succeeded" or lane.dropped:
             continue
+        if lane.status == "failed" and not run.retried.meets(lane.address):
+            group.failed += 1
+            continue
         while not (run.cancelling or _has_winner(work, group)):
             if run.block or run.suspended:
                 yield Wait(run.resumed)

@@ -13,6 +13,9 @@ from handrail.records.facts import Diff
 from handrail.records.failures import Failed, Failure, failure
 from handrail.records.inputs import CallFinished
 
+# Only files are delivered, so the other side's tests would "prove" a branch that still conflicts.
+_NO_MERGE = "do not merge or rebase; a person does that with: handrail revise BRANCH --onto REV"
+
 
 def check_answer(
     visit: Visit,
@@ -55,6 +58,10 @@ def check_answer(
         claimed = _with_inherited(claimed, inherited, candidate.diff.facts)
     tool_eval(visit, agent, role, worked.tools, claimed)
     copied = worked.secret if repairing and repairing.strategy == "reformat" else None
+    if worked.change and (commit := worked.change.merged):
+        note_eval(
+            visit, "policy", failure("policy_error", "no-merge", hint=_NO_MERGE, commit=commit)
+        )
     policy_eval(visit, outcome.secret or copied, worked.change.hits if worked.change else ())
     return answer
 

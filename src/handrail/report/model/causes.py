@@ -24,6 +24,7 @@ _SENTENCES = {
     "loop_exhausted": "the work was sent back more often than the contract allows",
     "merge_conflict": "another lane changed the same lines of {path}",
     "missing_field": "the agent's answer lacked {missing_field}",
+    "no-merge": "the agent merged the commit {commit} by itself, whose history would be lost",
     "no-depr-api": "the change calls a deprecated API at {file}:{line}",
     "no-secret": "the agent's work held a secret",
     "no_answer": "the agent gave no answer",

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from handrail.records.checkouts import CheckoutFacts, Dependencies
 from handrail.records.failures import Failed, Failure
 from handrail.system.text import readable
-from handrail.workspace.checkouts import links, new_files
+from handrail.workspace.checkouts import history, links, new_files
 from handrail.workspace.checkouts.git_directory import GitDirectory
 from handrail.workspace.checkouts.pool import Slot
 from handrail.workspace.files import at, make_usable, parents, remove
@@ -158,6 +158,13 @@ class Checkout:
         self._frozen.add(tree)
         self._all_frozen = all_frozen
         return tree
+
+    def merged_in(self) -> str | None:
+        """The newest of the user's commits that the attempt took in, as by `git merge main`."""
+        if not self._has_history:
+            return None
+        git = self._slot.git.borrowing(self.path / ".git/objects")
+        return history.taken_in(self._source, git, self.path / ".git", self.env["HANDRAIL_BASE"])
 
     def changed_so_far(self) -> list[str]:
         """For a look at an attempt while it works, so it writes nothing and may be a little off."""

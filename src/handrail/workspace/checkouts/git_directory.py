@@ -1,4 +1,4 @@
-"""The .git of a checkout. It is for the attempt's own use: only its index is ever read back."""
+"""The .git of a checkout, for the attempt's own use. Only its index and heads are read back."""
 
 import shutil
 from collections.abc import Collection

@@ -5,10 +5,12 @@ git does in it can change their repository, and the cost does not grow with thei
 """
 
 import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from handrail.system.text import readable
 from handrail.workspace.files import locked, write_all
 from handrail.workspace.git.object_store import SKELETON, ObjectStore
 from handrail.workspace.git.process import Git, GitError
@@ -45,6 +47,20 @@ def refs_now(source: UserRepo) -> list[bytes]:
             shape = "--format=%(objectname) %(refname)"
             return source.git("for-each-ref", shape, *_KINDS).splitlines()
     return []
+
+
+def taken_in(source: UserRepo, git: Git, directory: Path, base: str) -> str | None:
+    """Its refs are read as files, since git would obey the settings that the attempt left."""
+    heads = set()
+    for name in (BRANCH, "MERGE_HEAD"):
+        with suppress(OSError):
+            heads.update(re.findall("[0-9a-f]{40}", readable((directory / name).read_bytes())))
+    with suppress(GitError):
+        if heads - {base}:
+            new = git("rev-list", *heads, f"^{base}")
+            known = source.git("cat-file", "--batch-check", stdin=new).decode().splitlines()
+            return next((line[:40] for line in known if not line.endswith("missing")), None)
+    return None
 
 
 def push(source: UserRepo, head: str, remote: str) -> None:
