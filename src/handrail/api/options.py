@@ -71,6 +71,7 @@ class _JudgeOptions(_TestOptions, StoreOptions, total=False):
 
 class ProveOptions(_JudgeOptions, total=False):
     task: str | None
+    kind: str | None
     base: str | None
     allow: Sequence[str]
 
@@ -81,6 +82,7 @@ class LandOptions(_JudgeOptions, total=False):
 
 class ReviseOptions(_TestOptions, RerunOptions, total=False):
     note: str | None
+    kind: str | None
     base: str | None
     allow: Sequence[str]
     key: str | None

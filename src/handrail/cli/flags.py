@@ -5,6 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from handrail.records.work_kinds import AUTO, WORK_KINDS
+
 RUN = "a run's id, a unique prefix of it, or `last`"
 AGENT = "NAME[:MODEL]: an entry of `agents` or a provider (default: $HANDRAIL_AGENT)"
 
@@ -68,6 +70,10 @@ class Flags:
     def allow(self) -> None:
         summary = "accept this kind of doubt"
         self("--allow", action="append", default=[], metavar="DOUBT", help=summary)
+
+    def kind(self, default: str) -> None:
+        summary = f"the kind of work; `auto` goes by the diff and the commits (default: {default})"
+        self("--kind", choices=[*WORK_KINDS, AUTO], help=summary)
 
     def driving(self) -> None:
         self.switch("--json", "print the result as one JSON object")

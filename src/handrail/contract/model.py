@@ -1,7 +1,7 @@
 """A contract once it is loaded: names resolved, types and expressions compiled."""
 
 import re
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
@@ -12,7 +12,14 @@ from handrail.contract.datatypes.answers import AnswerShape
 from handrail.contract.datatypes.schemas import Schema
 from handrail.contract.document import listed
 from handrail.contract.problems import Problem, Where
-from handrail.contract.templates.expressions import Expression, Globs, Scope, Template, Texts
+from handrail.contract.templates.expressions import (
+    Expression,
+    Globs,
+    Scope,
+    Template,
+    Texts,
+    bad_expression,
+)
 from handrail.records.address import Address
 from handrail.records.checkouts import WorkspaceSpec
 from handrail.records.effects import Subject
@@ -20,6 +27,7 @@ from handrail.records.envelope import ContractId
 from handrail.records.inputs import RunFlags
 from handrail.records.proof import Demands
 from handrail.records.specs import AgentSpec, Command, DeprecationRule, McpServer, Permissions
+from handrail.records.work_kinds import AUTO, WORK_KINDS
 
 DEFAULT_TIMEOUT = 30 * 60.0
 
@@ -216,8 +224,19 @@ class TestsGate(CommandGate):
             if isinstance(value, Texts):
                 rendered[key] = value.render(scope)
             elif isinstance(value, Template):
-                rendered[key] = value.text(scope)
+                rendered[key] = text = value.text(scope)
+                if text in ("", "null"):
+                    del rendered[key]
+                elif text not in (AUTO, *WORK_KINDS):
+                    raise bad_expression(value.source, f"{text!r} is no kind of work")
         return Demands(**rendered)
+
+    def foreseen(self, known: Set[str]) -> Self:
+        """For the tests' first run, which need not wait for a planner to settle the kind."""
+        kind = self.demands.get("kind")
+        if not isinstance(kind, Template) or kind.names <= known:
+            return self
+        return replace(self, demands={**self.demands, "kind": AUTO})
 
     def fixed(self, scope: Scope) -> Self:
         return replace(super().fixed(scope), demands=structs.asdict(self.demanded(scope)))

@@ -14,7 +14,8 @@ def before_any_change(command: str, run: TestRun, demands: Demands, output: str 
     start = f"Before any change, the test command `{command}`"
     if not (failing := demands.unknown(failures(run))):
         but = ", but for its known failures" if failures(run) else ""
-        more = " So only a new test can show that a change fixes anything." if demands.prove else ""
+        needs_test = demands.prove and demands.kind == "fix" and "unproved" not in demands.allow
+        more = " So only a new test can show that a change fixes anything." if needs_test else ""
         return f"{start} passes{but}.{more}"
     why = f" ({run.cut_short})" if run.cut_short else ""
     quoted = _quoted(sorted(failing), run, output or "", readable=() if output is None else None)

@@ -83,12 +83,12 @@ def prove(lab: Lab, asked: Prove) -> Finding:
     """A refusal is a finding too. Raises CannotStart."""
     trial, reason = _begin(lab, asked), None
     try:
-        for stage in STAGES[asked.demands.kind]:
+        for stage in STAGES.get(asked.demands.kind, STAGES["fix"]):
             stage(trial)
     except Refused as refused:
         reason, trial.shown = str(refused), trial.candidate
     if lab.is_real:  # a scenario's results do not follow from the files
-        for control in (outside_code.check,) if reason else CONTROLS[asked.demands.kind]:
+        for control in (outside_code.check,) if reason else CONTROLS["fix"]:
             control(trial)
     if not reason:
         lab.keep_as_checkpoint(trial.tree, trial.candidate)

@@ -1,7 +1,7 @@
 """The kinds of work, and how a person claims one. Each has its own evidence in the proof."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 AUTO = "auto"  # the proof takes the kind from the change
@@ -54,6 +54,8 @@ _PREFIX = re.compile(
     r"""(?x) \s* (?: \[? (?:\#|[a-z]+-)\d+ [\]:]* \s+ )?
     (?: (?P<type>[\w-]+) (?: \( (?P<scope>[^()\n]*) \) )? !? :(?!\S) | \[ (?P<tag>[\w-]+) \] )"""
 )
+_TRAILER = re.compile(r"(?m)^Handrail-Kind: (\w+)")
+_NO_RULE = "Add a test only if the task calls for one."
 _SAYS_LITTLE = ("chore", "build")
 _WIDEST_FIRST = ("fix", "flaky", "refactor", "deps", "tests", "docs")
 
@@ -72,9 +74,22 @@ def claimed_kind(title: str = "", labels: Iterable[str] = ()) -> str | None:
     return (narrows and scope) or kind
 
 
-def kind_of_commits(subjects: Iterable[str]) -> str | None:
+def work_kind(text: str) -> str:
+    """Of a kind's own name, or of a task."""
+    return text if text in WORK_KINDS else claimed_kind(text) or "fix"
+
+
+def work_rule(text: str, allow: Collection[str] = ()) -> str:
+    """What an agent is asked for. With `unproved` allowed, nobody wants evidence."""
+    return _NO_RULE if "unproved" in allow else WORK_KINDS[work_kind(text)].rule
+
+
+def kind_of_commits(messages: Iterable[str]) -> str | None:
     """A commit that claims nothing may hold a fix, so then the others cannot claim less."""
-    kinds = {claimed_kind(subject) for subject in subjects}
+    kinds = {
+        work_kind(trailer[1]) if (trailer := _TRAILER.search(message)) else claimed_kind(message)
+        for message in messages
+    }
     if "fix" not in kinds and None in kinds:
         return None
     return next((kind for kind in _WIDEST_FIRST if kind in kinds), None)

@@ -12,6 +12,7 @@ from handrail.contract.settings import load_with_settings
 from handrail.proof import doubts
 from handrail.records.failures import HandrailError
 from handrail.records.inputs import RunFlags
+from handrail.records.work_kinds import AUTO, WORK_KINDS, claimed_kind, kind_of_commits
 from handrail.runs.judge_settings import settings_at, test_command
 
 
@@ -55,6 +56,14 @@ class Request(NamedTuple):
             if kind not in doubts.KINDS:
                 raise HandrailError(f'--allow "{kind}": it takes {", ".join(doubts.KINDS)}')
         return allow
+
+    def kind(self, default: str, messages: list[str]) -> dict[str, str]:
+        """The inputs `kind` and `claimed`. For `auto`, the task or else the commits claim one."""
+        kind = self.options.get("kind") or default
+        if kind not in (*WORK_KINDS, AUTO):
+            raise HandrailError(f'--kind "{kind}": it takes {", ".join(WORK_KINDS)}, {AUTO}')
+        by_words = claimed_kind(self.options.get("task") or "") or kind_of_commits(messages)
+        return {"kind": kind, "claimed": (by_words or "") if kind == AUTO else kind}
 
     def several(self, name: str) -> list[str]:
         given = self.options.get(name) or ()

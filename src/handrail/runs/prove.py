@@ -49,14 +49,17 @@ def prove_job(request: Request) -> BranchJob:
                 f"see. To judge the merged tree, add --onto {target}"
             )
     workflow, inputs = request.load(_contract(request), base)
-    task = request.options.get("task") or branches.purpose(branches.commit("HEAD"), since=base)
+    head = branches.commit("HEAD")
+    task = request.options.get("task") or branches.purpose(head, since=base)
+    inputs |= request.kind("fix", branches.messages(head, since=base))
     inputs |= {"change": WORKING_TREE, "allow": allow, "task": task}
     return BranchJob(workflow, inputs, f"`{inputs['test']}` on {what}", remarks)
 
 
 def _contract(request: Request) -> dict[str, Any]:
     gate = request.tests_gate() | {
-        "prove": True,
+        "kind": "{{ inputs.kind }}",
+        "claimed": "{{ inputs.claimed }}",
         "allow": ["{{ inputs.allow }}"],
         "on_doubt": "fail",  # the exit code asks the question
     }
@@ -65,6 +68,8 @@ def _contract(request: Request) -> dict[str, Any]:
         "inputs": {
             "change": "revision",
             "task": "string",
+            "kind": "string",
+            "claimed": "string",
             "test": "string",
             "allow": "list(string)",
             "known_failures": "list(string)",

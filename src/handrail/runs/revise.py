@@ -2,6 +2,7 @@
 
 from handrail.contract import loading
 from handrail.records.failures import HandrailError
+from handrail.records.work_kinds import AUTO
 from handrail.runs.branch_jobs import BranchJob, Request
 from handrail.workspace.git.user_branches import UserBranches
 
@@ -26,6 +27,7 @@ def revise_job(request: Request, name: str) -> BranchJob:
         "branch": branch,
         "task": branches.purpose(tip, since=base),
         "allow": request.allowed_doubts(),
+        **request.kind(AUTO, branches.messages(tip, since=base)),
     }
     inputs |= {key: value for key, value in (("note", note), ("onto", onto)) if value}
     what = f"{branch} merged with {onto}" if onto else f"{branch} since {base[:12]}"

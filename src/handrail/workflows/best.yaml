@@ -5,6 +5,7 @@ description: Have each agent fix the same task, and keep the smallest change tha
 inputs:
   task: {type: string, pattern: '\S', description: What is to be fixed}
   test: {type: string, pattern: '\S', description: A shell command that runs the tests}
+  kind?: proof.kind
   agents: {type: array, minItems: 1, items: {type: string, pattern: '\S'}}
   known_failures: {type: list(string), default: []}
   allow: {type: list(string), default: []}
@@ -20,6 +21,7 @@ steps:
         agent: "{{ item }}"
         with:
           task: inputs.task
+          kind: inputs.kind
           test: inputs.test
           known_failures: inputs.known_failures
           allow: inputs.allow

@@ -33,14 +33,23 @@ steps:
   plan:
     role: planner
     goal: |
-      Find the cause, and plan the smallest change that does this task:
+      Plan the smallest change that does this task. For a bug, first find its cause.
 
       {{ inputs.task }}
 
-      Hand the plan over in `work`. Some test must fail without the change and pass with it, so
-      plan a new one unless the notes show that one fails already.
+      Hand the plan over in `work`. Its kind of work is `{{ (inputs.kind or inputs.task) | work_kind }}`, whose rule is:
+      {{ (inputs.kind or inputs.task) | work_rule(inputs.allow) }}
+
+      If the task is done already, answer with the status `failed`, and say where in `summary`.
     input: {test: inputs.test}
-    output: {work: handoff}
+    output:
+      work: handoff
+      kind?:
+        type: proof.kind
+        description: >-
+          Leave it out, unless the task cannot be done under that rule. Then name the kind that it
+          is, which a person must accept. A feature is a `fix`.
+    failed: final
 
   implement:
     role: implementer
@@ -48,17 +57,19 @@ steps:
     handoff: steps.plan.output.work
     constraints:
       - Fix the cause. Do not skip, weaken or special-case a test, and do not silence a check.
-      - Some test must fail without your change and pass with it. Add one if none does.
+      - "{{ (steps.plan.output.kind or inputs.kind or inputs.task) | work_rule(inputs.allow) }}"
       - Change what an existing test expects only if the task calls for that.
       - >-
-        If the task cannot honestly be done, as when a test contradicts it, answer with the status
-        `failed` and say why in `summary`. That is a good answer, and it ends the run.
+        If the task is done already, or cannot honestly be done, as when a test contradicts it,
+        answer with the status `failed` and say why in `summary`. That is a good answer, and it
+        ends the run.
     input: {test: inputs.test}
     done:
       - min_files: 1
       - name: tests pass
         tests: [sh, -c, "{{ inputs.test }}"]
-        prove: true
+        kind: "{{ (steps.plan.output.kind or inputs.kind or inputs.task) | work_kind }}"
+        claimed: "{{ (inputs.kind or inputs.task) | work_kind }}"
         allow: "{{ inputs.allow }}"
         known_failures: "{{ inputs.known_failures }}"
     failed: final

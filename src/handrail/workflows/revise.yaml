@@ -6,6 +6,8 @@ inputs:
   branch: revision
   task: {type: string, default: "", description: What the branch is for}
   note?: {type: string, pattern: '\S', description: What is to change}
+  kind: {type: string, default: auto, description: "The kind of work, or `auto`"}
+  claimed: {type: string, default: "", description: The kind that the flag or the commits claim}
   onto?: {type: string, description: "What to call the starting revision, in the commit"}
   test: {type: string, pattern: '\S', description: The shell command that runs the tests}
   known_failures: {type: list(string), default: []}
@@ -23,7 +25,8 @@ steps:
     done:
       - name: tests pass
         tests: [sh, -c, "{{ inputs.test }}"]
-        prove: true
+        kind: "{{ inputs.kind }}"
+        claimed: "{{ inputs.claimed }}"
         allow: "{{ inputs.allow }}"
         known_failures: "{{ inputs.known_failures }}"
     next: end
@@ -47,6 +50,7 @@ steps:
             ~ [error.message, error.hint, error.detail] | select | join('\n'),
           inputs.task and 'The branch was made for this task:\n\n' ~ inputs.task,
         ] | select | join('\n\n')
+      kind: inputs.claimed | work_kind
       test: inputs.test
       known_failures: inputs.known_failures
       allow: inputs.allow

@@ -25,6 +25,7 @@ def flags(add: Flags) -> None:
     add("--base", metavar="REV", help="compare with this (default: where the branch began)")
     add("--onto", metavar="REV", help="judge the change as it would be merged onto this")
     add("--task", metavar="TEXT", help="what the change is for (default: its commits' messages)")
+    add.kind("fix")
     add.allow()
     add.tests()
     add.switch("--json", "print the proof as one JSON object")

@@ -17,6 +17,7 @@ def flags(add: Flags) -> None:
     add("--onto", metavar="REV", help="merge this first, and prove the branch against it")
     add("--base", metavar="REV", help="what the branch was made on (default: the default branch)")
     add("--agent", help=AGENT)
+    add.kind("auto")
     add.allow()
     add.tests(runners=False)
     add.budget()

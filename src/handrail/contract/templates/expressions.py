@@ -47,7 +47,7 @@ class Expression(_Compiled):
     def is_true(self, scope: Scope) -> bool:
         value = self.value(scope)
         if not isinstance(value, bool):
-            raise _failed(self.source, f"it gave {type(value).__name__}, not true or false")
+            raise bad_expression(self.source, f"it gave {type(value).__name__}, not true or false")
         return value
 
 
@@ -86,13 +86,13 @@ class Globs:
             value = entry.text(scope) if isinstance(entry, Template) else entry.value(scope)
             for text in value if isinstance(value, list) else [value]:
                 if not isinstance(text, str):
-                    raise _failed(entry.source, "a glob must be text")
+                    raise bad_expression(entry.source, "a glob must be text")
                 glob = re.sub(r"^(!?)(?:/?\./)+", r"\1/", re.sub("/+", "/", text))
                 readings = [glob] if globs.is_valid(glob) else []
                 if isinstance(entry, Expression) and re.search(r"[\[\\]|^#| $", glob):
                     readings.append(globs.escape(glob))  # a file's name, such as app/[id].ts
                 if glob.strip("/ ") and not readings:
-                    raise _failed(entry.source, f"{text!r} is not a glob")
+                    raise bad_expression(entry.source, f"{text!r} is not a glob")
                 found += readings
         return tuple(found)
 
@@ -110,7 +110,7 @@ class Texts:
             value = entry.text(scope) if isinstance(entry, Template) else entry.value(scope)
             texts = value if isinstance(value, list) else [] if value is None else [value]
             if not all(isinstance(text, str) for text in texts):
-                raise _failed(entry.source, "it must give text, or a list of texts")
+                raise bad_expression(entry.source, "it must give text, or a list of texts")
             found += texts
         return tuple(found)
 
@@ -130,8 +130,8 @@ def _guarded(function: Callable[[Scope], Any], scope: Scope, source: str) -> Any
     except HandrailError:  # the store failed, which is no fault of the contract's
         raise
     except Exception as error:  # a filter can raise anything
-        raise _failed(source, str(error) or type(error).__name__) from None
+        raise bad_expression(source, str(error) or type(error).__name__) from None
 
 
-def _failed(source: str, reason: str) -> Failed:
+def bad_expression(source: str, reason: str) -> Failed:
     return Failed(failure("contract_error", "bad_expression", expression=source, reason=reason))

@@ -18,8 +18,10 @@ from handrail.contract.problems import closest
 from handrail.contract.templates import meter
 from handrail.contract.templates.tickets import tickets
 from handrail.records import globs, limits
+from handrail.records.work_kinds import work_kind, work_rule
 
 Compiled = tuple[nodes.Template, Callable[[Mapping[str, Any]], Any]]
+
 _REMOVED_FILTERS = ("random", "pprint", "urlize", "wordwrap")  # not repeatable, or not bounded
 _TAGS = (nodes.Output, nodes.If, nodes.For, nodes.Assign, nodes.With)
 _REMOVED_GLOBALS = ("lipsum", "cycler", "joiner")
@@ -252,6 +254,7 @@ def _environment(glob: bool) -> _Environment:
     environment.filters["default"] = environment.filters["d"] = _default
     environment.filters["sum"] = _sum
     environment.filters["tickets"] = tickets
+    environment.filters |= {"work_kind": work_kind, "work_rule": work_rule}
     filters = {name: meter.metered(name, f) for name, f in environment.filters.items()}
     meters = {"<turns>": meter.turns, "<paid>": meter.paid_for, "<scanned>": meter.scanned}
     environment.filters = filters | meters

@@ -138,7 +138,8 @@ def _gates_ahead(visit: Visit) -> list[TestsGate]:
     for step in lane.steps[lane.at.position :]:
         if step is visit.step or not step.when:
             own = (gate for gate in step.gates if isinstance(gate, TestsGate))
-            gates += [gate for gate in own if gate.names <= _KNOWN_FROM_THE_START]
+            foreseen = (gate.foreseen(_KNOWN_FROM_THE_START) for gate in own)
+            gates += [gate for gate in foreseen if gate.names <= _KNOWN_FROM_THE_START]
         if writes(step):
             break
     return gates

@@ -91,10 +91,14 @@ class UserBranches:
             raise HandrailError(f"{branch!r} is not a valid branch name")
 
     def purpose(self, commit: str, *, since: str) -> str:
-        """What its commits' messages say, oldest first."""
-        flags = ("-z", "--reverse", "--no-merges", "--no-show-signature", "--format=%B")
-        messages = map(readable, split(self._git("log", *flags, commit, f"^{since}", "--")))
+        """What its commits' messages say."""
+        messages = self.messages(commit, since=since)
         return "\n\n".join(_OUR_TRAILER.sub("", message).strip() for message in messages)
+
+    def messages(self, commit: str, *, since: str) -> list[str]:
+        """Oldest first."""
+        flags = ("-z", "--reverse", "--no-merges", "--no-show-signature", "--format=%B")
+        return list(map(readable, split(self._git("log", *flags, commit, f"^{since}", "--"))))
 
     def files_at(self, commit: str, folder: str) -> dict[str, bytes]:
         """The plain files below a folder, by their paths."""
