@@ -16,7 +16,6 @@ from handrail.workspace.apply.working_tree import (
     STREAMING,
     conflict,
     lay_out,
-    outside_sparse_checkout,
 )
 from handrail.workspace.files import parents
 from handrail.workspace.git import diffs, trees
@@ -26,7 +25,6 @@ from handrail.workspace.git.user_branches import UserBranches
 from handrail.workspace.git.user_repo import UserRepo
 
 _STAND_IN = ("user.name=Handrail", "user.email=handrail@localhost")
-_SUBMODULE = b"160000"
 
 
 class Branches:
@@ -88,7 +86,7 @@ class Branches:
         start = self._start
         ours = _entries(self._git, start.tree)
         committed = _entries(self._user, start.head) if start.head else {}
-        submodules = {path for path, (mode, _) in committed.items() if mode == _SUBMODULE}
+        submodules = {path for path, (mode, _) in committed.items() if mode == trees.SUBMODULE}
         nested = set(start.submodules)
         suspects = {
             path
@@ -97,7 +95,7 @@ class Branches:
             and path not in submodules
             and nested.isdisjoint(map(readable, parents([path])))
         }
-        suspects -= outside_sparse_checkout(self._source, suspects - ours.keys())
+        suspects -= self._source.outside_sparse_checkout(suspects - ours.keys())
         return self._as_committed(start.tree, ()), self._as_committed(start.tree, suspects)
 
     def tree_with(self, new: str, with_uncommitted: bool = False) -> str:
@@ -105,7 +103,7 @@ class Branches:
         start = self._start
         changes = trees.changes(self._git, start.tree, new)
         added = {change.path for change in changes if change.old_mode == ABSENT}
-        if hidden := outside_sparse_checkout(self._source, added):
+        if hidden := self._source.outside_sparse_checkout(added):
             raise conflict(hidden, "files outside your sparse checkout")
         paths = {change.path for change in changes}
         if with_uncommitted:

@@ -92,7 +92,7 @@ def _merged_changes(
     """What must change in the user's files, for them to hold both their edits and the run's."""
     root = source.root
     present = _present(root, paths)
-    if hidden := outside_sparse_checkout(source, paths - present):
+    if hidden := source.outside_sparse_checkout(paths - present):
         raise conflict(hidden, "files outside your sparse checkout")
     theirs = git.using(index_file=scratch / "ours", work_tree=root)
     theirs("read-tree", old)
@@ -127,14 +127,6 @@ def _twins(paths: Collection[bytes]) -> set[bytes]:
 
 def _folded(path: bytes) -> str:
     return readable(path).casefold()
-
-
-def outside_sparse_checkout(source: UserRepo, paths: set[bytes]) -> set[bytes]:
-    """Of paths that are not on the disk, those that the repository has all the same."""
-    if not (paths and source.repository):
-        return set()
-    entries = split(source.git("ls-files", "-z", "-t"))
-    return paths & {entry[2:] for entry in entries if entry.startswith(b"S ")}
 
 
 def _obstacles(root: Path, changes: list[TreeChange]) -> set[bytes]:

@@ -12,12 +12,11 @@ from msgspec import structs
 from handrail.records.checkouts import Snapshot
 from handrail.records.failures import HandrailError
 from handrail.records.revisions import WORKING_TREE, Revision
+from handrail.system.text import readable
 from handrail.workspace.git import trees
 from handrail.workspace.git.process import Git
 from handrail.workspace.git.user_branches import UserBranches
 from handrail.workspace.git.user_repo import UserRepo
-
-_SUBMODULE = b"160000"
 
 
 def with_revisions(
@@ -31,13 +30,48 @@ def with_revisions(
     def tree_of(id: str) -> str:
         if id == start.head:
             return start.tree
-        if id == WORKING_TREE and on_disk:
-            return on_disk.tree
-        return snapshot_near(source, git, id, start).tree
+        is_disk = id == WORKING_TREE
+        files = on_disk if is_disk and on_disk else snapshot_near(source, git, id, start)
+        if files.submodules:
+            _refuse_unseen_submodules(source, start, None if is_disk else id)
+        return _with_sparse_files(source, git, files, start) if is_disk else files.tree
 
     graph = skeleton(source.git, list(dict.fromkeys([start.head, *ids.values()])))
     history = {id: Revision(tree_of(id), parents) for id, parents in graph.items()}
     return structs.replace(start, revisions=ids, history=history)
+
+
+def _refuse_unseen_submodules(source: UserRepo, start: Snapshot, commit: str | None) -> None:
+    """The tests must see the version that this commit records, or else the index."""
+    before = source.submodule_commits(start.head)
+    for path, oid in source.submodule_commits(commit).items():
+        submodule, name = source.submodule(path, oid), readable(path)
+        if not submodule and oid != before.get(path):
+            raise HandrailError(
+                f"the change moves the submodule {name}, which is not checked out; "
+                "run `git submodule update --init` on its branch"
+            )
+        if submodule and not commit and submodule.git.line("rev-parse", "HEAD") != oid:
+            raise HandrailError(
+                f"the submodule {name} is not at the commit that git records for it; "
+                "run `git submodule update`, or `git add` it if you mean to move it"
+            )
+
+
+def _with_sparse_files(source: UserRepo, git: Git, on_disk: Snapshot, start: Snapshot) -> str:
+    """A committed file outside a sparse checkout is not on the disk, and yet was not deleted."""
+    if source.git.line("config", "--bool", "core.sparseCheckout", ok=(0, 1)) != "true":
+        return on_disk.tree
+    assert on_disk.head
+    changes = trees.changes(git, on_disk.tree, snapshot_near(source, git, on_disk.head, start).tree)
+    outside = source.outside_sparse_checkout(
+        {c.path for c in changes if c.old_mode == trees.ABSENT}
+    )
+    with source.store.scratch() as scratch:
+        git = git.using(index_file=scratch / "index")
+        git("read-tree", on_disk.tree)
+        trees.stage(git, (change for change in changes if change.path in outside))
+        return git.line("write-tree")
 
 
 def skeleton(user: Git, tips: Sequence[str]) -> dict[str, tuple[str, ...]]:
@@ -75,7 +109,7 @@ def snapshot_near(source: UserRepo, git: Git, commit: str, near: Snapshot) -> Sn
     if not (changes := trees.parse_changes(differing)):
         return Snapshot(near.tree, commit, near.submodules)
     if any(
-        _SUBMODULE in (each.old_mode, each.mode) or each.path.endswith(b".gitattributes")
+        trees.SUBMODULE in (each.old_mode, each.mode) or each.path.endswith(b".gitattributes")
         for each in changes
     ):
         return source.snapshot_of(git, commit)

@@ -9,6 +9,7 @@ from handrail.workspace.git.process import Git, join, split
 
 ABSENT = b"000000"
 LINK = b"120000"
+SUBMODULE = b"160000"
 _MANY = 200  # files: from here on, one pack and one fsync beat a loose object each
 _PACK = 10_000  # git's time to fill a pack grows with the square of its size
 

@@ -19,6 +19,7 @@ from handrail.workspace.files import at, is_file, locked, mode_of, parents, remo
 from handrail.workspace.git import trees
 from handrail.workspace.git.object_store import ObjectStore
 from handrail.workspace.git.process import Git, GitError, join, split
+from handrail.workspace.git.trees import SUBMODULE
 from handrail.workspace.supplies import virtualenvs
 
 _LIST = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
@@ -48,6 +49,10 @@ def find_repository(root: Path) -> Repository | None:
     return Repository(directory, Path(objects), prefix)
 
 
+def _has_commit(git: Git, commit: str) -> bool:
+    return bool(git("rev-parse", "--verify", "-q", commit + "^{commit}", ok=(0, 1)))
+
+
 class UserRepo:
     def __init__(self, root: Path, store: ObjectStore) -> None:
         self.root, self.store = root, store
@@ -65,9 +70,8 @@ class UserRepo:
         listed = {path.rstrip(b"/") for path in split(self._lister(*_LIST_IGNORED))}
         found = [path for path in listed if parents([path]).isdisjoint(listed)]
         if (self.root / ".gitmodules").exists():
-            for entry in split(self._lister("ls-files", "-z", "--stage")):
-                path = entry.partition(b"\t")[2]
-                if entry.startswith(b"160000") and (at(self.root, path) / ".git").exists():
+            for path in self.submodule_commits():
+                if (at(self.root, path) / ".git").exists():
                     inner = UserRepo(at(self.root, path), self.store)
                     found += [path + b"/" + name for name in inner.ignored_paths]
         home = self.store.folder.parent.parent
@@ -137,7 +141,7 @@ class UserRepo:
         asked = ("rev-parse", "--verify", "-q", "--end-of-options", revision + "^{commit}")
         if not (commit := self.repository and self.git.line(*asked, ok=(0, 1))):
             raise HandrailError(f"workspace.from: {revision!r} is not a commit in {self.root}")
-        known = self.store.cache / f"{commit}.json"
+        known = self.store.cache / f"{commit}.snapshot"
         with suppress(FileNotFoundError, msgspec.DecodeError):
             return msgspec.json.decode(known.read_bytes(), type=Snapshot)
         with self.store.scratch() as scratch:
@@ -145,7 +149,8 @@ class UserRepo:
             git = git.using(index_file=scratch / "ours", work_tree=folder)
             tree = trees.record(git, walk(folder).files, (), pack=True)
         snapshot = Snapshot(tree, commit, tuple(map(readable, submodules)))
-        known.write_bytes(msgspec.json.encode(snapshot))
+        if not submodules:  # what those hold depends on which of them are checked out
+            known.write_bytes(msgspec.json.encode(snapshot))
         return snapshot
 
     def export(
@@ -162,13 +167,47 @@ class UserRepo:
         entries = [entry.split(b"\t", 1) for entry in split(git("ls-files", "-z", "--stage"))]
         entries = [entry for entry in entries if only is None or entry[1] in only]
         git("checkout-index", "-z", "--stdin", stdin=join(path for _, path in entries))
-        links = {path: facts.split()[1] for facts, path in entries if facts.startswith(b"160000")}
+        links = {path: facts.split()[1] for facts, path in entries if facts.startswith(SUBMODULE)}
         for path, oid in links.items():
-            if (at(self.root, path) / ".git").exists():
+            if submodule := self.submodule(path, oid.decode()):
                 with self.store.scratch() as inner:
-                    files, _ = UserRepo(at(self.root, path), self.store).export(oid.decode(), inner)
+                    files, _ = submodule.export(oid.decode(), inner)
                     files.rename(at(folder, path))
         return folder, list(links)
+
+    def submodule(self, path: bytes, commit: str) -> "UserRepo | None":
+        """Where to read that commit of a submodule. None if it is not checked out."""
+        assert self.repository
+        inner = UserRepo(at(self.root, path), self.store)
+        if (inner.root / ".git").exists():
+            if not _has_commit(inner.git, commit):
+                raise HandrailError(
+                    f"the submodule {readable(path)} lacks its commit {commit[:12]}; "
+                    f"run `git fetch origin {commit}` in it"
+                )
+            return inner
+        if path not in self.submodule_commits():
+            # It was moved or removed since, and git has kept its objects.
+            for objects in Path(self.repository.directory).glob("modules/**/objects"):
+                if _has_commit(self.git.borrowing(objects), commit):
+                    inner.repository = Repository(self.repository.directory, objects, "")
+                    return inner
+        return None
+
+    def submodule_commits(self, commit: str | None = None) -> dict[bytes, str]:
+        """By path, as that commit records them, or else the index."""
+        asked = ("ls-tree", "-r", "-z", commit) if commit else ("ls-files", "-z", "--stage")
+        found = re.findall(
+            rb"(?:^|\0)160000 (?:commit )?(\w+)[ \d]*\t([^\0]+)", self._lister(*asked)
+        )
+        return {path: oid.decode() for oid, path in found}
+
+    def outside_sparse_checkout(self, paths: set[bytes]) -> set[bytes]:
+        """Of paths that are not on the disk, those that the repository has all the same."""
+        if not (paths and self.repository):
+            return set()
+        entries = split(self.git("ls-files", "-z", "-t"))
+        return paths & {entry[2:] for entry in entries if entry.startswith(b"S ")}
 
     def aside(self, scratch: Path) -> Git:
         """The user's git, with an index and a working tree in `scratch` instead of theirs."""
