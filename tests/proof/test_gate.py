@@ -45,11 +45,11 @@ def ran(project, what):
     return (project.folder / "ran").read_text().split().count(what)
 
 
-def test_a_fix_with_a_new_test_takes_six_runs_and_the_last_two_have_only_that_test(project):
+def test_a_fix_with_a_new_test_runs_the_whole_suite_twice(project):
     done = fix(project, {"write": {"calc.py": FIX, "test_calc.py": SHOWS_THE_BUG}}, tests=TESTS)
     assert done.code == 0, done.err
     assert (done.json["proof"]["verdict"], done.json["proof"]["fixed"]) == ("proved", [THREE])
-    assert (ran(project, "run"), ran(project, "test_two")) == (6, 4)
+    assert (ran(project, "run"), ran(project, "test_two")) == (6, 2)
     assert THREE in str(project.calls("verify")[0]["artifacts"][1])
 
 

@@ -1,4 +1,4 @@
-"""Recording what each running agent does, for `watch` and the web view.
+"""Recording what each running agent or proof does, for `watch` and the web view.
 
 A tool call is only noted in memory. One thread writes the notes to the store once a second, so an
 agent never waits for the store, and a call that ends within that second costs nothing.
@@ -8,6 +8,8 @@ import json
 import os
 import threading
 import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
 
@@ -26,19 +28,11 @@ _LOOK_SECONDS = 3  # between two looks at a checkout, at least
 _LOOK_SHARE = 0.02  # of the time, however large and many the checkouts are
 
 
-class ActivityRecorder:
-    """For the length of one agent call. Nothing that goes wrong here can fail that call."""
+class _Recorder(ABC):
+    """For the length of one effect. Nothing that goes wrong here can fail that effect."""
 
-    def __init__(
-        self, context: RunContext, effect: str, workdir: Workdir, redactor: Redactor
-    ) -> None:
+    def __init__(self, context: RunContext, effect: str) -> None:
         self._store, self._key = context.store, activity_key(context.run, effect)
-        self._checkout, self._redactor = workdir.checkout, redactor
-        self._noting = threading.Lock()
-        self._calls = 0
-        self._latest: dict[int, tuple[float, ToolCall]] = {}  # by number, with when it began
-        self._files: list[str] = []
-        self._next_look = 0.0
         self._writing = threading.Lock()  # so that nothing is written after the end
         self._written: Activity | None = None
         self._ended = False
@@ -54,6 +48,44 @@ class ActivityRecorder:
             if self._written:
                 self._store.delete_meta(self._key)
 
+    def write(self, others: int) -> None:
+        """If anything is new. `others` is how many effects share the time for looking."""
+        with self._writing, suppress(HandrailError, OSError):
+            if not self._ended and (activity := self._activity(others)) != self._written:
+                self._store.set_meta(self._key, msgspec.json.encode(activity).decode())
+                self._written = activity
+
+    @abstractmethod
+    def _activity(self, others: int) -> Activity: ...
+
+
+class ProofRecorder(_Recorder):
+    def __init__(
+        self, context: RunContext, effect: str, progress: Callable[[], tuple[str, int]]
+    ) -> None:
+        """`progress` gives the stage, and the tests done so far."""
+        super().__init__(context, effect)
+        self._progress = progress
+
+    def _activity(self, others: int) -> Activity:
+        stage, tests = self._progress()
+        return Activity(os.uname().nodename, checkout=None, stage=stage, tests=tests)
+
+
+class ActivityRecorder(_Recorder):
+    """Of an agent call."""
+
+    def __init__(
+        self, context: RunContext, effect: str, workdir: Workdir, redactor: Redactor
+    ) -> None:
+        super().__init__(context, effect)
+        self._checkout, self._redactor = workdir.checkout, redactor
+        self._noting = threading.Lock()
+        self._calls = 0
+        self._latest: dict[int, tuple[float, ToolCall]] = {}  # by number, with when it began
+        self._files: list[str] = []
+        self._next_look = 0.0
+
     def on_tool_call(self, number: int, call: ToolCall) -> None:
         with self._noting:
             if number in self._latest:
@@ -64,16 +96,6 @@ class ActivityRecorder:
                 if len(self._latest) > _LATEST_CALLS:
                     del self._latest[min(self._latest)]
 
-    def write(self, others: int) -> None:
-        """If anything is new. `others` is how many calls share the time for looking."""
-        with self._writing, suppress(HandrailError, OSError):
-            if self._ended:
-                return
-            self._look(others)
-            if (activity := self._activity()) != self._written:
-                self._store.set_meta(self._key, msgspec.json.encode(activity).decode())
-                self._written = activity
-
     def _look(self, others: int) -> None:
         if self._checkout and (began := time.monotonic()) >= self._next_look:
             with suppress(Failed):  # the agent may be moving the very files
@@ -81,7 +103,8 @@ class ActivityRecorder:
             took = time.monotonic() - began
             self._next_look = began + max(_LOOK_SECONDS, took * others / _LOOK_SHARE)
 
-    def _activity(self) -> Activity:
+    def _activity(self, others: int) -> Activity:
+        self._look(others)
         with self._noting:
             calls, latest = self._calls, list(self._latest.values())
         return Activity(
@@ -111,17 +134,17 @@ class _Ticker:
 
     def __init__(self) -> None:
         self._turn = threading.Lock()
-        self._recorders: set[ActivityRecorder] = set()
+        self._recorders: set[_Recorder] = set()
         self._thread: threading.Thread | None = None
 
-    def add(self, recorder: ActivityRecorder) -> None:
+    def add(self, recorder: _Recorder) -> None:
         with self._turn:
             self._recorders.add(recorder)
             if not (self._thread and self._thread.is_alive()):
                 self._thread = threading.Thread(target=self._tick, name="activity", daemon=True)
                 self._thread.start()
 
-    def remove(self, recorder: ActivityRecorder) -> None:
+    def remove(self, recorder: _Recorder) -> None:
         with self._turn:
             self._recorders.discard(recorder)
 

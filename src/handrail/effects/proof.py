@@ -1,12 +1,15 @@
 """The effects of the `tests` gate: a lab is set up, and the proof library works in it."""
 
 import hashlib
+import os
 import threading
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import msgspec
+from msgspec import structs
 
+from handrail.effects.activity import ProofRecorder
 from handrail.effects.bring import land
 from handrail.effects.context import Done, RunContext, redacted_record
 from handrail.effects.executor import Executor
@@ -16,6 +19,8 @@ from handrail.proof.prove import baseline, prove
 from handrail.records.failures import Stopped
 from handrail.records.inputs import TestsCannotStart
 from handrail.records.proof_effects import Baseline, Land, ProofEffect, Prove
+from handrail.records.specs import Command
+from handrail.system.environment import child_environment, passed_variables
 
 _POLL_SECONDS = 0.1
 
@@ -26,6 +31,11 @@ def perform_proof(
     bench = SuiteBench(context, executor, effect, stop)
     notebook = _StoredNotebook(context, effect, stop)
     lab = Lab(bench, notebook, context.workspace, attempt=(effect.step, effect.attempt))
+    with closing(bench), ProofRecorder(context, effect.id, lambda: (lab.stage, bench.tests_done)):
+        return _in_the_lab(context, lab, effect)
+
+
+def _in_the_lab(context: RunContext, lab: Lab, effect: ProofEffect) -> Done:
     try:
         if isinstance(effect, Land):
             return land(context, lab, effect)
@@ -44,10 +54,18 @@ class _StoredNotebook:
     def __init__(self, context: RunContext, effect: ProofEffect, stop: threading.Event) -> None:
         self._store, self._run, self._stop = context.store, context.run, stop
         self._suite = (effect.suite, effect.demands.report)
+        self._environment = _environment(context, effect.suite.command)
 
     def read(self, page: Hashable) -> Seen | None:
-        stored = self._store.meta(self._name(page))
-        return msgspec.json.decode(stored, type=Seen) if stored else None
+        return self._seen(self._name(page))
+
+    def publish(self, page: Hashable) -> None:
+        """As a pointer to this run, so that it goes when the run does."""
+        self._store.set_meta(self._public_name(page), self._run)
+
+    def recall(self, page: Hashable) -> Seen | None:
+        run = self._store.meta(self._public_name(page))
+        return self._seen(self._name(page, run)) if run else None
 
     def write(self, page: Hashable, seen: Seen) -> None:
         self._store.set_meta(self._name(page), msgspec.json.encode(seen).decode())
@@ -65,6 +83,25 @@ class _StoredNotebook:
             if self._stop.wait(_POLL_SECONDS):
                 raise Stopped
 
-    def _name(self, page: Hashable) -> str:
-        digest = hashlib.sha256(repr((self._suite, page)).encode()).hexdigest()[:32]
-        return f"tests:{self._run}:{digest}"
+    def _seen(self, name: str) -> Seen | None:
+        stored = self._store.meta(name)
+        return msgspec.json.decode(stored, type=Seen) if stored else None
+
+    def _name(self, page: Hashable, run: str | None = None) -> str:
+        return f"tests:{run or self._run}:{_digest(self._suite, page)}"
+
+    def _public_name(self, page: Hashable) -> str:
+        return f"tests::{_digest(self._suite, page, self._environment)}"
+
+
+def _environment(context: RunContext, command: Command) -> tuple[object, ...]:
+    """What a run's results depend on beside its tree, as far as that can be known."""
+    start, workflow = context.start, context.workflow
+    variables = child_environment(passed_variables(start.pass_env), command.pass_env)
+    spec = workflow.workspace and structs.replace(workflow.workspace, from_=None)
+    machine = (os.uname().nodename, start.handrail, sorted(variables.items()))
+    return machine, start.repo, spec, workflow.policy.redact
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]

@@ -1,5 +1,6 @@
 """One run of a `tests` gate's command, with each test's result."""
 
+import os
 import re
 import threading
 import time
@@ -12,6 +13,7 @@ from typing import Any
 
 from msgspec import structs
 
+from handrail.effects.build_caches import BuildCaches
 from handrail.effects.command import run_command
 from handrail.effects.context import RunContext, Workdir, redacted_record, redacted_texts
 from handrail.effects.executor import Executor
@@ -19,7 +21,7 @@ from handrail.proof.change.reading import declared
 from handrail.proof.lab import PROBES, Experiment, Seen
 from handrail.proof.runners import startup
 from handrail.proof.runners.printed import plain
-from handrail.proof.runners.watcher import watching
+from handrail.proof.runners.watcher import Watcher, watching
 from handrail.records.checkouts import Dependencies
 from handrail.records.effects import RunCommand
 from handrail.records.failures import Failed, failure
@@ -45,6 +47,17 @@ class SuiteBench:
         self._deadline = time.monotonic() + (effect.timeout.total or inf)
         self.is_real = not executor.scripts(self._command(effect.base, effect.timeout.each))
         self.installs = bool(context.workflow.workspace and context.workflow.workspace.setup)
+        self._caches = BuildCaches(context.settings.scratch(context.run) / os.urandom(8).hex())
+        self._latest: _Watching | None = None
+
+    @property
+    def tests_done(self) -> int:
+        """In the run that is under way. Any thread may ask."""
+        watcher = self._latest and self._latest.watcher
+        return watcher.done if watcher else 0
+
+    def close(self) -> None:
+        self._caches.clear()
 
     def run(self, experiment: Experiment) -> Seen:
         effect, tree, began = self._effect, experiment.tree, time.monotonic()
@@ -52,7 +65,8 @@ class SuiteBench:
             raise Failed(failure("tool_error", "step_timeout", step=effect.step))
         timeout = min(effect.timeout.each, experiment.patience, self._deadline - began)
         command = self._command(tree, timeout, alone=experiment.alone)
-        watched = _Watching(self._executor, effect.demands.report, experiment)
+        watched = _Watching(self._executor, effect.demands.report, experiment, self._caches)
+        self._latest = watched
         try:
             outcome, evidence = run_command(self._context, watched, command, self._stop)
         except Failed as failed:
@@ -142,8 +156,12 @@ def _redacted(redactor: Redactor, run: TestRun) -> TestRun:
 class _Watching(Executor):
     """Runs a command as any gate's is run, with every runner told to report each test."""
 
-    def __init__(self, inner: Executor, report: tuple[str, ...], experiment: Experiment) -> None:
+    def __init__(
+        self, inner: Executor, report: tuple[str, ...], experiment: Experiment, caches: BuildCaches
+    ) -> None:
         self._inner, self._report, self._experiment = inner, report, experiment
+        self._caches = caches
+        self.watcher: Watcher | None = None
         self.seen = TestRun()
         self.probes: dict[str, str] = {}
         self.dependencies = Dependencies()
@@ -164,8 +182,10 @@ class _Watching(Executor):
             watched = structs.replace(command, env=command.env | watcher.variables)
             heard = replace(workdir, launcher=replace(workdir.launcher, tee=watcher.hear))
             effect = structs.replace(effect, command=watched)
-            finished = self._inner.run(effect, heard, stdin, sandbox)
-            self.seen = watcher.result(finished.stdout, finished.stderr)
+            self.watcher = watcher
+            with self._caches.lent_to(workdir.path):
+                finished = self._inner.run(effect, heard, stdin, sandbox)
+                self.seen = watcher.result(finished.stdout, finished.stderr)
         self.probes = {path.name: readable(path.read_bytes()) for path in probes.glob("*")}
         return finished
 

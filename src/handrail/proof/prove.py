@@ -61,6 +61,7 @@ CONTROLS: dict[str, tuple[Stage, ...]] = {
         *(untested.check, unneeded.check, loose_ends.check),
     ),
 }
+_BEFORE = "before the change"
 
 
 class Finding(NamedTuple):
@@ -70,7 +71,8 @@ class Finding(NamedTuple):
 
 def baseline(lab: Lab, asked: Baseline) -> Finding:
     """What agents are told before any change. Raises CannotStart."""
-    seen = lab.checkpoint(asked.base)
+    lab.stage = _BEFORE
+    seen = lab.checkpoint(asked.base, must_start=True)
     # Where nothing is to be proved, writing the missing script may be the very task.
     if cause := seen.run.machine_lacks or (asked.demands.prove and seen.run.project_lacks):
         raise CannotStart(cause)
@@ -81,15 +83,23 @@ def baseline(lab: Lab, asked: Baseline) -> Finding:
 
 def prove(lab: Lab, asked: Prove) -> Finding:
     """A refusal is a finding too. Raises CannotStart."""
+    outcome, shown = _through_the_stages(lab, asked)
+    lab.stage = _BEFORE
+    if outcome.proof.verdict in ("refused", "doubtful") and lab.refutes_checkpoint(asked.base):
+        outcome, shown = _through_the_stages(lab, asked)
+    return Finding(outcome, shown)
+
+
+def _through_the_stages(lab: Lab, asked: Prove) -> tuple[ProofFinished, Seen]:
     trial, reason = _begin(lab, asked), None
     try:
         for stage in STAGES.get(asked.demands.kind, STAGES["fix"]):
-            stage(trial)
+            _enter(stage, trial)
     except Refused as refused:
         reason, trial.shown = str(refused), trial.candidate
     if lab.is_real:  # a scenario's results do not follow from the files
         for control in (outside_code.check,) if reason else CONTROLS["fix"]:
-            control(trial)
+            _enter(control, trial)
     if not reason:
         lab.keep_as_checkpoint(trial.tree, trial.candidate)
     proof = _proof(trial, refused=reason is not None)
@@ -101,12 +111,20 @@ def prove(lab: Lab, asked: Prove) -> Finding:
     )
     kinds = dict.fromkeys(doubt.kind for doubt in proof.doubts)
     mendable = tuple(kind for kind in kinds if doubts.KINDS[kind].mended_by == "agent")
-    return Finding(ProofFinished(asked.id, proof, reason, detail, mendable), trial.shown)
+    return ProofFinished(asked.id, proof, reason, detail, mendable), trial.shown
+
+
+def _enter(stage: Stage, trial: Trial) -> None:
+    trial.lab.stage = stage.__module__.rpartition(".")[2].replace("_", " ")
+    stage(trial)
 
 
 def _begin(lab: Lab, asked: Prove) -> Trial:
+    lab.stage = _BEFORE
     checkpoint = lab.checkpoint(asked.base)
-    candidate = checkpoint if asked.tree == asked.base else lab.run(asked.tree)
+    lab.stage = "with the change"
+    is_seen = asked.tree == asked.base and not checkpoint.is_recalled
+    candidate = checkpoint if is_seen else lab.run(asked.tree)
     before, after = checkpoint.run, candidate.run
     lacks_script = asked.demands.prove and before.project_lacks and after.project_lacks
     cause = (before.machine_lacks and after.machine_lacks) or lacks_script

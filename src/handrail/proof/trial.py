@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from handrail.proof import verdict
+from handrail.proof.affected import Affected, affected_tests
 from handrail.proof.changed_code import ChangedCode
 from handrail.proof.lab import Lab, Seen
 from handrail.proof.reach import Reach
@@ -65,6 +66,11 @@ class Trial:
     def mark(self, kind: str, file: str, line: int | None, detail: str) -> None:
         if sum(mark.kind == kind for mark in self.marks) < _MOST_MARKS:
             self.marks.append(Mark(kind, file, line, detail))
+
+    @cached_property
+    def affected(self) -> Affected | None:
+        """The tests that the change's test side can affect, unless that may be any."""
+        return affected_tests(self.lab.trees, self.runs, self.tree) if self.lab.is_real else None
 
     def note_flaky(self, tests: Iterable[str]) -> None:
         self.runs = replace(self.runs, flaky=self.runs.flaky.union(tests))

@@ -43,6 +43,40 @@ def passes(run: TestRun) -> set[str]:
     return set(run.passed) if failures(run) else {*run.passed, COMMAND}
 
 
+def are_comparable(before: TestRun, after: TestRun) -> bool:
+    """Whether both name their tests, and those names tell all that went wrong."""
+    return all(run.names and failures(run) <= run.failed.keys() for run in (before, after))
+
+
+def differing(before: TestRun, after: TestRun) -> set[str]:
+    """The earlier run's tests that end otherwise in the later one, or are not in it."""
+    ends = (
+        (before.passed, after.passed),
+        (before.failed, after.failed),
+        (before.skipped, after.skipped),
+    )
+    return set().union(*(set(then) - set(now) for then, now in ends))
+
+
+def overlaid(whole: TestRun, part: TestRun, tests: set[str]) -> TestRun:
+    """As the whole run would have ended if these tests had done as they did in the part."""
+
+    def names(of_whole: Iterable[str], of_part: Iterable[str]) -> tuple[str, ...]:
+        return (*(n for n in of_whole if n not in tests), *(n for n in of_part if n in tests))
+
+    said = whole.failed | part.failed
+    failed = {name: said[name] for name in names(whole.failed, part.failed)}
+    unloaded = whole.unloaded | part.unloaded
+    return TestRun(
+        exit_code=int(bool(failed or unloaded)),
+        passed=names(whole.passed, part.passed),
+        skipped=names(whole.skipped, part.skipped),
+        failed=failed,
+        unloaded=unloaded,
+        cut_short=part.cut_short,
+    )
+
+
 def mended(before: TestRun, after: TestRun) -> set[str]:
     """What fails on the old source and passes on the new, where the tests are the same."""
     direct = failures(before) & passes(after)

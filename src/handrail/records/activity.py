@@ -1,4 +1,4 @@
-"""What an agent is doing right now. It is kept beside the log, and decides nothing."""
+"""What an agent or a proof is doing right now. It is kept beside the log, and decides nothing."""
 
 from msgspec import Struct
 
@@ -19,6 +19,8 @@ class Activity(Struct, frozen=True):
     latest: tuple[LiveCall, ...] = ()  # oldest first
     changed: int = 0  # files so far
     files: tuple[str, ...] = ()  # the first of them
+    stage: str | None = None  # of a proof
+    tests: int = 0  # that have ended in its current run of the tests
 
 
 def activity_key(run: str, effect: str) -> str:

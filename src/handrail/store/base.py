@@ -333,6 +333,7 @@ class Store(ABC):
                 self.delete_meta(f"{kind}:{run}")
             for kind in ("activity", "tests", "reused"):
                 self._query("DELETE FROM meta WHERE name LIKE ?", f"{kind}:{run}:%")
+            self._query("DELETE FROM meta WHERE name LIKE ? AND value = ?", "tests::%", run)
             self._query("DELETE FROM once WHERE run = ? AND key LIKE ?", run, "step:%")
             for table in ("events", "evidence", "inbox"):
                 self._query(f"DELETE FROM {table} WHERE run = ?", run)

@@ -17,7 +17,14 @@ class RunningWork(Struct, frozen=True):
     attempt: int | None
     what: str  # such as "agent codex" or "gate tests pass"
     started: float
-    activity: Activity | None  # of an agent, once it has worked for a second or two
+    activity: Activity | None  # of an agent or a proof, once it has worked for a second or two
+
+    @property
+    def progress(self) -> str | None:
+        """Of a proof."""
+        if not self.activity or not self.activity.stage:
+            return None
+        return f"{self.activity.stage}; tests done: {self.activity.tests:,}"
 
 
 def running_work(view: RunView) -> list[RunningWork]:

@@ -10,12 +10,13 @@ from handrail.records.address import Address
 from handrail.records.events import Entry
 from handrail.records.failures import Failure
 from handrail.records.inputs import RunStarted
+from handrail.report.model.running_work import RunningWork, running_work
 from handrail.report.model.view import RunView
 from handrail.report.terminal.colour import painted
 from handrail.report.words import cost, duration
 from handrail.system.text import one_line
 
-_EVERY_SECONDS = 0.1
+_EVERY_SECONDS, _PROOFS_EVERY_SECONDS = 0.1, 1
 _CLEAR = "\r\x1b[K"
 
 
@@ -25,11 +26,14 @@ class Progress:
         self._live = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         self._retrying: set[str] = set()
         self._failed_within: dict[Address, Failure] = {}  # the last failure below each step
+        self._proofs: list[RunningWork] = []
+        self._proofs_due = time.monotonic() + _PROOFS_EVERY_SECONDS
 
     def update(self, *, last: bool = False) -> None:
         if time.monotonic() < self._due and not last:
             return
         lines = [line for entry in self._view.follow() if (line := self._line(entry))]
+        lines += self._new_stages()
         text = self._view.redactor.redact("".join(f"{one_line(line)}\n" for line in lines))
         text = painted(text, sys.stderr)
         if self._live:
@@ -40,6 +44,16 @@ class Progress:
         except OSError:  # a closed terminal is no reason to stop the run
             self._live = False
         self._due = time.monotonic() + _EVERY_SECONDS
+
+    def _new_stages(self) -> list[str]:
+        """Of the proofs outside lanes. A terminal has them in its live count instead."""
+        if time.monotonic() < self._proofs_due:
+            return []
+        self._proofs_due = time.monotonic() + _PROOFS_EVERY_SECONDS
+        said = set(map(_stage, self._proofs))
+        self._proofs = [work for work in running_work(self._view) if work.progress]
+        own = (work for work in self._proofs if not self._view.steps[work.step or ""].in_lane)
+        return [] if self._live else [line for line in map(_stage, own) if line not in said]
 
     def _line(self, entry: Entry) -> str | None:
         step = entry.step or ""
@@ -99,6 +113,11 @@ class Progress:
                 f"{retrying} retrying",
                 f"{lanes['failed']} failed",
             ]
+        parts += [work.progress for work in self._proofs[:1] if work.progress]
         known = view.totals.known
         so_far = cost(int(known.get("tokens", 0)), known.get("usd"))
         return ", ".join([*parts, duration(time.time() - view.started), *so_far])
+
+
+def _stage(work: RunningWork) -> str:
+    return f"{work.step}: {work.what}: {work.activity and work.activity.stage}"

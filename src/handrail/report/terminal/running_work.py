@@ -24,6 +24,8 @@ def _lines(work: RunningWork) -> list[str]:
     lines = [f"Running: {where}: {work.what}, for {duration(now - work.started)}"]
     if not (activity := work.activity):
         return lines
+    if work.progress:
+        lines.append(f"  Proof: {work.progress}")
     if activity.checkout:
         lines.append(f"  Checkout: {activity.checkout} on {activity.host}")
         names = f": {a_few(activity.files, _FILES, of=activity.changed)}" if activity.files else ""

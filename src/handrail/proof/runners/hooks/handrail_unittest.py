@@ -93,8 +93,9 @@ def _note_starts(runner: "Any", started: "list[Any]", ticks: "Any") -> None:
         start_test = result.startTest
 
         def start(test: "Any") -> None:
+            if started:  # the one before it has ended
+                ticks.write(b".")
             started.append(_name(test))
-            ticks.write(b".")
             start_test(test)
 
         result.startTest = start
