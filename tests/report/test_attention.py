@@ -1,12 +1,15 @@
 """What needs a person, on the terminal and on the first page."""
 
+import re
 import shlex
 import sqlite3
+import subprocess
 import time
 from contextlib import closing
 
 import pytest
-from support.harness import handrail, wait_for
+from support import shop
+from support.harness import COMMAND, handrail, wait_for
 from ui.samples import fetch, held_run
 
 NO_FILES = "workspace: none\ndefaults: {retries: 0}\n"
@@ -60,6 +63,7 @@ def test_each_run_that_needs_a_person_has_its_cause_and_its_command(project, sit
     assert fine not in handrail("runs", "--attention").out
     assert found[lane][0]["lane"] == "e[x]" and found[asks][0]["deadline"] > time.time()
     assert "Died at slow" in handrail("show", died).out
+    assert re.search("slow +interrupted", handrail("show", died).out)
     assert "Paused at b" in handrail("show", paused).out
     assert "died at slow" in " ".join(fetch(f"{site}run?run={died}").text.split())
 
@@ -108,3 +112,71 @@ def test_a_damaged_log_hides_no_other_run(project):
         database.execute("DELETE FROM events WHERE run = ? AND seq = 3", [second])
     found = attention()
     assert found[first][0]["kind"] == "failed" and "is damaged" in found[second][0]["cause"]
+
+
+def test_what_has_been_dealt_with_leaves_the_list(project, site):
+    contract = "defaults: {retries: 0}\nsteps: {a: {run: touch a}, b: {run: test -e @DIR@/ok}}"
+    rerun, cancelled, taken, stays = (project.run(contract).json["run"] for _ in range(4))
+    lanes = "{for_each: [x], max_failure_rate: 1, steps: {w: {run: exit 4}}}"
+    asks = project.contract(NO_FILES + f"steps: {{e: {lanes}, a: {{ask: Go on}}}}", "asks.yaml")
+    waits = project.run(asks).json["run"]
+
+    def listed():
+        page = fetch(site).html.partition('id="runs"')[0]
+        assert set(re.findall(r'id="a(\w{12})"', page)) == set(attention())
+        return set(attention())
+
+    assert listed() == {rerun, cancelled, taken, stays, waits}
+    again = handrail("rerun", rerun, "--json").json["run"]
+    assert f"Run {again} has taken its place." in handrail("show", rerun).out
+    for run in (cancelled, waits):
+        handrail("cancel", run)
+    assert handrail("apply", taken, "--partial").code == 0
+    assert listed() == {again, stays}
+
+    assert handrail("retry", cancelled).code == 1
+    (project.folder / "ok").touch()
+    assert handrail("rerun", again).code == 0
+    assert listed() == {cancelled, stays}
+
+
+def test_a_failed_compensation_stays_whatever_is_dismissed(project):
+    steps = "steps: {pay: {run: 'true', compensate: {run: 'false'}}, ship: {run: 'false'}}"
+    run = project.run(NO_FILES + steps).json["run"]
+    handrail("cancel", run)
+    assert [each["step"] for each in attention()[run]] == ["pay:compensate"]
+
+
+def test_a_verdict_that_was_asked_for_needs_nobody(project):
+    shop.start(project)
+    (project.repo / "notes.txt").write_text("No test shows this.")
+    assert handrail("prove", "--test", shop.TEST).code == 3
+    assert attention() == {} and "handrail retry" not in handrail("show", "last").out
+
+
+def test_a_failed_commands_cause_ends_with_its_last_complaint(project):
+    run = project.run(
+        NO_FILES + "steps: {a: {run: 'echo early >&2; echo No such table >&2; echo bye; exit 4'}}"
+    ).json["run"]
+    assert attention()[run][0]["cause"] == "the command exited with 4: No such table"
+
+
+def test_a_shown_reply_answers_its_own_question_and_a_placeholder_answers_none(project):
+    run = project.run(
+        NO_FILES + "steps:\n"
+        "  a: {ask: Ship it, output: {ok: boolean}}\n"
+        "  b: {ask: Bill it, output: {ok: boolean}}\n"
+        "  c: {ask: Why}"
+    ).json["run"]
+
+    def paste(line):
+        subprocess.run(["sh", "-c", line.replace("handrail", shlex.join(COMMAND), 1)], check=False)
+        (waiting,) = attention().get(run, [{"step": None}])
+        return waiting["step"]
+
+    yes, no = attention()[run][0]["commands"]
+    assert (yes, no) == tuple(f"handrail answer {run} {r} --step a" for r in ("true", "false"))
+    assert [paste(yes), paste(yes)] == ["b", "b"]
+    assert paste(attention()[run][0]["commands"][1]) == "c"
+    (line,) = attention()[run][0]["commands"]
+    assert [paste(line), paste(line.replace("<reply>", "'It is late'"))] == ["c", None]

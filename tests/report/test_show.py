@@ -104,7 +104,7 @@ def test_a_question_says_what_to_reply_and_keeps_the_reply(project):
     assert (
         "who asks:\n  | Who pays\n  Reply in JSON, with: name (string), share (integer)" in show()
     )
-    assert next_commands() == [["answer", run["run"], "VALUE"]]
+    assert next_commands() == [["answer", run["run"], "--step", "who", "<reply>"]]
     assert handrail("answer", "last", '{"name": "ops", "share": 3}').code == 0
     assert re.search(r'Reply from .+:\n +\| {"name": "ops", "share": 3}', show("who"))
 
@@ -112,7 +112,7 @@ def test_a_question_says_what_to_reply_and_keeps_the_reply(project):
 def test_many_questions_are_counted_rather_than_listed(project):
     project.run(f"steps:\n  each: {{for_each: {[*range(25)]}, steps: {{ok: {{ask: Fine}}}}}}")
     assert show().count(" asks:") == 10 and "... and 15 more questions" in show()
-    assert next_commands()[0][-2:] == ["--step", "each[0].ok"]
+    assert next_commands()[0][-3:-1] == ["--step", "each[0].ok"]
 
 
 def test_a_paused_run_says_which_agent_lacks_what(project):

@@ -113,7 +113,9 @@ def test_a_doubt_reads_in_five_lines_and_says_who_accepted_it(project, site):
     proof = re.search(r"(?s)Proof: .*?\n\n", text)[0].strip().splitlines()
     assert len(proof) <= 5 and proof[0].startswith("Proof: doubtful") and "test_total" in proof[1]
     assert "Doubt suppression at cart.py:2" in proof[2]
-    assert text.endswith(f"answer {run} accept\n  handrail answer {run} reject\n")
+    assert text.endswith(
+        f"answer {run} accept --step fix\n  handrail answer {run} reject --step fix\n"
+    )
     assert text.count("silences a check") == 1
     assert "Attempt 1: doubted" in handrail("show", run, "fix").out
     for listed in (handrail("runs", "--attention").out, fetch(f"{site}?status=needs_input").text):
@@ -132,7 +134,11 @@ def test_a_doubt_reads_in_five_lines_and_says_who_accepted_it(project, site):
 def test_each_ticket_has_a_line_a_page_and_a_pull_request(project, site):
     run = tickets_run(project)
     rows = re.findall(r"(?m)^  each\[(\S+)\] +(\w+) +(.*)", handrail("show", run).out)
-    assert [row[:2] for row in rows] == [("T-1", "proved"), ("T-2", "waiting"), ("T-3", "failed")]
+    assert [row[:2] for row in rows] == [
+        ("T-1", "proved"),
+        ("T-2", "needs_input"),
+        ("T-3", "failed"),
+    ]
     assert (
         rows[0][2] == "1 test fixed, 1 file, 2 lines" and "suppression at cart.py:2" in rows[1][2]
     )
@@ -160,7 +166,7 @@ def test_each_ticket_has_a_line_a_page_and_a_pull_request(project, site):
     assert "Count every item" in body and "Count the first price too." in body
     assert "| `cart.py` | +1 | -1 |" in body and "**Proved**" in body and "test_total`" in body
     waiting = handrail("show", run, "T-2", "--markdown").out
-    assert waiting.startswith("**This work has not succeeded** (waiting)")
+    assert waiting.startswith("**This work has not succeeded** (needs_input)")
     assert "## Doubts\n\n- `suppression` at `cart.py:2`" in waiting
     ran = handrail("show", run, "T-9", "--markdown")
     assert ran.code == 2 and 'has no lane "T-9"' in ran.err

@@ -29,6 +29,7 @@ from handrail.runs.settings import settings_from
 from handrail.runs.start import create_run
 from handrail.store import open_store
 from handrail.store.base import RunRow, Store
+from handrail.store.dismissals import dismiss
 from handrail.system.text import one_line, say
 
 
@@ -111,6 +112,7 @@ class Client:
             workflow=workflow,
             inputs=reuse.inputs_now(start, workflow, inputs),
         )
+        dismiss(self.store, old, f"Run {new} has taken its place.")
         news += reuse.patches_left_behind(self.store, old, new)
         self._tell(f"Run {new} of {workflow.id.name}, reusing run {old}", *news)
         return self.drive(new)
@@ -158,7 +160,10 @@ class Client:
         row = self.store.find(run)
         journal = self._checked(row)
         requests.cancel(self.store, row)
-        return self.drive(row.id, journal)
+        view = self.drive(row.id, journal)
+        if row.status in ENDED and row.status != "cancelled":
+            dismiss(self.store, row.id, "It was dismissed with `cancel`.")
+        return view
 
     def drive(self, run: str, journal: Journal | None = None) -> RunView:
         """Until it ends or waits. Raises Interrupted."""

@@ -53,6 +53,7 @@ class Proof(Struct, frozen=True):
     flaky: tuple[str, ...] = ()
     doubts: tuple[Doubt, ...] = ()
     accepted_by: str | None = None  # the person who accepted its doubts
+    rejected_by: str | None = None
     kind: str = "fix"  # the kind of work that it was judged as
     marks: tuple[Mark, ...] = ()
     notes: tuple[str, ...] = ()  # remarks that blame nobody, such as a control that could not run

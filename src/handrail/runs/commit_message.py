@@ -70,6 +70,7 @@ def _summary(view: RunView, work: Work) -> str:
     steps = [
         step
         for step in view.steps.values()
+        if step.status == "succeeded"
         if step.summary and step.diff and step.diff.paths and _is_part_of(view, work, step.id)
     ]
     last = max(steps, key=lambda step: step.ended or 0, default=None)

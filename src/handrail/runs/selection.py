@@ -50,12 +50,16 @@ def of_lane(view: RunView, lane: LaneView) -> Work:
     return Work(
         name=one_line(f"lane {lane.address} of run {view.id}"),
         tree=lane.tree or _last_accepted(view, lane.address),
-        status=lane.status,
+        status=lane.status if lane.status != "running" else _status_now(view, lane),
         place=lane.address,
         proof=lane.proof,
         wording=lane.commit,
         item=lane.item,
     )
+
+
+def _status_now(view: RunView, lane: LaneView) -> str:
+    return view.lane_statuses(view.steps[lane.step])[lane.key]
 
 
 def _last_accepted(view: RunView, lane: Address) -> str | None:

@@ -329,7 +329,7 @@ class Store(ABC):
             for number in range(len(self.adoptions(run))):
                 for table in ("events", "evidence"):
                     self._query(f"DELETE FROM {table} WHERE run = ?", earlier_log(run, number + 1))
-            for kind in ("spans", "applied", "adopted"):
+            for kind in ("spans", "applied", "adopted", "dismissed"):
                 self.delete_meta(f"{kind}:{run}")
             for kind in ("activity", "tests", "reused"):
                 self._query("DELETE FROM meta WHERE name LIKE ?", f"{kind}:{run}:%")

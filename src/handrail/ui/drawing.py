@@ -8,7 +8,10 @@ from handrail.report.model.view import RunView, StepView
 from handrail.report.words import counted
 
 _WIDTH, _HEIGHT, _END, _GAP, _PAD, _ARC = 176, 58, 56, 32, 14, 36
-_WORST_FIRST = ("running", "needs_tool_retry", "needs_input", "failed", "cancelled", "succeeded")
+_WORST_FIRST = (
+    *("running", "interrupted", "paused", "needs_tool_retry", "needs_input"),
+    *("failed", "cancelled", "succeeded"),
+)
 
 
 @dataclass(slots=True)
@@ -67,7 +70,7 @@ class Drawing:
         for lane in node.lanes:
             right, bottom = self._line(lane, box.x + _PAD, box.y + box.height)
             box.width, box.height = max(box.width, right + _PAD - box.x), bottom + _PAD - box.y
-        states = Counter(map(self._view.status_of, steps))
+        states = Counter(map(self._view.state_of, steps))
         box.status = next((s for s in (*_WORST_FIRST, "skipped") if states[s]), "pending")
         box.note = node.role or node.kind
         box.step = next((step.id for step in steps[:1] if not step.in_lane), None)

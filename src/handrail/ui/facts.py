@@ -9,7 +9,7 @@ from handrail.report import words
 from handrail.report.model.attempts import Attempt
 from handrail.report.model.review import Review
 from handrail.report.model.running_work import running_work
-from handrail.report.model.step import step_report
+from handrail.report.model.step import for_a_person
 from handrail.report.model.view import RunView, StepView
 from handrail.ui.drawing import Drawing
 from handrail.ui.followed import FollowedRun, LaneRow
@@ -40,7 +40,7 @@ def review_facts(run: FollowedRun, review: Review) -> dict[str, Any]:
 
 def step_facts(view: RunView, step: StepView, tried: list[Attempt]) -> dict[str, Any]:
     running = [work for work in running_work(view) if work.step == step.id]
-    return {"step": step_report(view, step, tried), "tries": step.attempts, "running": running}
+    return {"step": for_a_person(view, step, tried), "tries": step.attempts, "running": running}
 
 
 def audit_cards(settings: Settings, view: RunView) -> Markup:

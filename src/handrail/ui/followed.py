@@ -39,7 +39,9 @@ class FollowedRun:
             if step.in_lane and (step.started or step.attempts or step.error):
                 started[step.address.lane].append(step)
         rows = [
-            LaneRow(str(address), status, started[address])
+            LaneRow(
+                str(address), "failed" if step.lanes[key].ended_by else status, started[address]
+            )
             for step in steps
             if step.lanes
             for key, status in self.view.lane_statuses(step).items()

@@ -51,7 +51,9 @@ class LivePages:
         limit = (page + 1) * _PAGE + 1
         listed = runs_with(self._store, statuses=[status] if status else [], dead=dead, limit=limit)
         first = not (page or dead or status)
-        troubled = needing_attention(self._store.runs() if first else [], self._concerns)
+        troubled = needing_attention(
+            self._store, self._store.runs() if first else [], self._concerns
+        )
         return render(
             "runs",
             None,

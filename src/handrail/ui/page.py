@@ -15,6 +15,7 @@ from markupsafe import Markup
 
 from handrail.records import limits
 from handrail.records.failures import Failure
+from handrail.records.words import a_few
 from handrail.report import words
 from handrail.report.model import attention, next_steps
 from handrail.report.model.causes import evidence, in_words
@@ -118,6 +119,7 @@ def _templates() -> jinja2.Environment:
         next_steps=next_steps,
         proof_text=proof_text,
         words=words,
+        a_few=a_few,
         pass_rates=pass_rates,
         reviews_in=reviews_in,
         step_of=step_of,

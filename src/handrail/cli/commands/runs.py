@@ -38,7 +38,8 @@ def main(args: Namespace) -> int:
     with opened(args) as (_, store):
         if args.attention:
             status_of = dict(runs_with(store, statuses=statuses, dead=args.dead, limit=None))
-            troubled = islice(needing_attention(status_of, partial(concerns_of, store)), limit)
+            read = partial(concerns_of, store)
+            troubled = islice(needing_attention(store, status_of, read), limit)
             listed = [_run(row, status_of[row]) | {"attention": found} for row, found in troubled]
         else:
             chosen = runs_with(store, statuses=statuses, dead=args.dead, limit=limit)

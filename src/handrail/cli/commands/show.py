@@ -16,7 +16,7 @@ from handrail.records.settings import Settings
 from handrail.report.model.attempts import attempts_at
 from handrail.report.model.result import result_json
 from handrail.report.model.review import review_of
-from handrail.report.model.step import find_step, step_report
+from handrail.report.model.step import find_step, for_a_person, step_report
 from handrail.report.model.view import LaneView, RunView
 from handrail.report.terminal.colour import painted
 from handrail.report.terminal.step import StepText
@@ -61,7 +61,8 @@ def _markdown(settings: Settings, view: RunView, lane: str | None) -> str:
 
 def _step(view: RunView, address: str, *, as_json: bool) -> str:
     step = find_step(view, address)
-    report = step_report(view, step, attempts_at(view.store, view.id, step.id))
+    tried = attempts_at(view.store, view.id, step.id)
+    report = (step_report if as_json else for_a_person)(view, step, tried)
     if as_json:
         # A tool's input may hold a lone surrogate, which msgspec cannot encode.
         text = json.dumps(msgspec.to_builtins(report), ensure_ascii=False, separators=(",", ":"))

@@ -1,13 +1,19 @@
 """A step's attempts, gathered from the log: what was asked, what came back, and the verdict."""
 
+import heapq
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from msgspec import structs
+
 from handrail.records import events, inputs
+from handrail.records.address import Address
 from handrail.records.events import Entry
 from handrail.records.failures import Failure
+from handrail.report.model.settling import settled
 from handrail.store.base import Store
 
+SETTLING = ("question_asked", "answered")
 _GAVE_UP = events.Eval("task", False, "status")
 
 
@@ -35,6 +41,8 @@ class Attempt:
             return "running" if run_status == "running" else "unfinished"
         if self.verdict.asked:
             return "asked"
+        if self.verdict.proof and self.verdict.proof.rejected_by:
+            return "rejected"
         if not (cause := self.verdict.failure):
             return "conflicted" if self.conflict else "accepted"
         if cause.code == "doubted":  # its work is kept, and the agent is asked to do better
@@ -53,7 +61,10 @@ def with_status(verdict: events.AttemptFinished) -> list[events.Eval]:
 
 
 def attempts_at(store: Store, run: str, step: str) -> list[Attempt]:
-    return attempts(store.entries(run, step=step)).get(step, [])
+    """Its doubts may have been put to a person at another step, such as the one that holds it."""
+    others = (entry for entry in store.entries(run, types=SETTLING) if entry.step != step)
+    entries = heapq.merge(store.entries(run, step=step), others, key=lambda entry: entry.seq)
+    return attempts(entries).get(step, [])
 
 
 def attempts(
@@ -85,7 +96,21 @@ def attempts(
                 attempt.questions.append(event)
             case inputs.Answered():
                 attempt.replies.append(event)
+                for asked in attempt.questions:
+                    if asked.doubts and asked.id == event.question:
+                        _settle(steps, Address.parse(entry.step).lane, asked, event)
     return steps
+
+
+def _settle(
+    steps: dict[str, list[Attempt]],
+    lane: Address,
+    asked: events.QuestionAsked,
+    reply: inputs.Answered,
+) -> None:
+    for id, tried in steps.items():
+        if (verdict := tried[-1].verdict) and verdict.proof and lane.holds(Address.parse(id)):
+            tried[-1].verdict = structs.replace(verdict, proof=settled(verdict.proof, asked, reply))
 
 
 def _conflict_in(entry: Entry) -> Failure | None:

@@ -5,6 +5,7 @@ from handrail.report.terminal.colour import uncoloured
 from handrail.system.redaction import Redactor
 
 _CHARS = 240
+_END_WITH_STDERR = ("command_failed", "compensation_failed", "crashed", "setup_failed")  # details
 # By code. A name in braces is one of the failure's fields.
 _SENTENCES = {
     "agent_failed": "the agent gave up",
@@ -15,7 +16,7 @@ _SENTENCES = {
     "compensation_failed": "its compensation failed, so what it did may still stand",
     "context_full": "the agent had more to read than its model can hold",
     "crashed": "the agent's program crashed",
-    "doubts_rejected": "a person rejected its doubts",
+    "doubts_rejected": "rejected by {by}",
     "exhausted": "the budget's limit on {budget} ({limit}) was reached",
     "files_modified_mismatch": "the agent misreported which files it changed",
     "gate_failed": 'the gate "{gate}" failed',
@@ -68,6 +69,8 @@ def shortened(text: str, size: int = _CHARS) -> str:
 def _reason(error: Failure) -> str | None:
     if error.code in ("agent_failed", "agent_partial"):
         return error.detail
+    if error.code in _END_WITH_STDERR and not error.hint:
+        return (error.detail or "").strip().rpartition("\n")[2]
     if error.code == "role_violation" and (
         what := error.fields.get("path") or error.fields.get("command")
     ):

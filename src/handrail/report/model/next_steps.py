@@ -6,8 +6,10 @@ import time
 from handrail.records.events import QuestionAsked
 from handrail.report.model.step import step_of
 from handrail.report.model.view import LaneView, RunView
+from handrail.store.dismissals import why_dismissed
 
-_MOST_QUESTIONS = 3
+_MOST_QUESTIONS, _MOST_OPTIONS, _OPTION_CHARS = 3, 10, 200
+_PLACEHOLDER = "<reply>"  # a shell refuses it, so it cannot be sent by mistake
 
 
 def command(view: RunView, verb: str, *words: str) -> str:
@@ -16,6 +18,12 @@ def command(view: RunView, verb: str, *words: str) -> str:
 
 def has_changes(view: RunView) -> bool:
     return view.start.snapshot is not None and view.tree not in (None, view.start.snapshot.tree)
+
+
+def dismissal(view: RunView) -> str | None:
+    """Why a run that did not end well needs nobody."""
+    is_fine = view.status == "succeeded" and not view.dead_letters
+    return None if is_fine else why_dismissed(view.store, view.store.find(view.id))
 
 
 def has_expired(asked: QuestionAsked) -> bool:
@@ -29,17 +37,17 @@ def next_commands(view: RunView) -> list[str]:
     causes = [id for id, dead in view.dead_letters.items() if dead.failure == view.announced.error]
     steps = dict.fromkeys(map(step_of, [*view.dead_letters][:1] + causes[-1:]))
     looks = [command(view, "show", step) for step in steps]
-    retry = command(view, "retry")
+    retry = [] if dismissal(view) else [command(view, "retry")]
     ready = any(_is_ready(view, lane) and str(lane.address) not in applied for lane in view.lanes())
     branches = [command(view, "apply", "--branches", "handrail")] if ready else []
     diff = [command(view, "diff")] if has_changes(view) else []
     may_apply = has_changes(view) and "" not in applied
     if status == "succeeded":
         takes = [*diff, command(view, "apply")] if may_apply else diff
-        return takes + branches + ([*looks, retry] if looks else [])
+        return takes + branches + ([*looks, *retry] if looks else [])
     if status in ("failed", "cancelled"):
         partial = [command(view, "apply", "--partial")] if may_apply else []
-        return [*looks, retry, *partial, *branches]
+        return [*looks, *retry, *partial, *branches]
     if view.questions and status in ("needs_input", "running"):  # other lanes may go on
         replies = [
             each
@@ -53,9 +61,12 @@ def next_commands(view: RunView) -> list[str]:
 def answers(view: RunView, step: str, asked: QuestionAsked) -> list[str]:
     if has_expired(asked):  # a reply would not be used; going on takes the contract's way out
         return [command(view, "resume")]
-    which = ["--step", step] if len(view.questions) > 1 or view.steps[step].in_lane else []
-    replies = ("accept", "reject") if asked.doubts else ("VALUE",)
-    return [command(view, "answer", reply, *which) for reply in replies]
+    # Each names its step, so that sending it twice cannot answer the next question unseen.
+    options = [each for each in asked.options if _can_be_pasted(view, each)][:_MOST_OPTIONS]
+    commands = [command(view, "answer", option, "--step", step) for option in options]
+    if not options or options != asked.options:
+        commands.append(f"{command(view, 'answer', '--step', step)} {_PLACEHOLDER}")
+    return commands
 
 
 def resumption(view: RunView) -> str:
@@ -63,6 +74,11 @@ def resumption(view: RunView) -> str:
     if error and error.kind == "budget_error" and error.hint:
         return error.hint.partition(": ")[2]
     return command(view, "resume", *(["--wait"] if error and error.retry_at else []))
+
+
+def _can_be_pasted(view: RunView, option: str) -> bool:
+    is_shown_as_it_is = option.isprintable() and view.redactor.redact(option) == option
+    return is_shown_as_it_is and 0 < len(option) <= _OPTION_CHARS and not option.startswith("-")
 
 
 def _doubted_diff(view: RunView, step: str, asked: QuestionAsked) -> list[str]:

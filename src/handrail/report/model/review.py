@@ -36,6 +36,8 @@ class Review:
             if self.lane
             else (start and start.tree, self.view.tree)
         )
+        if self.rejected:
+            new = self.view.rejected[Address.parse(self.address)]
         return (old, new) if isinstance(old, str) and new and old != new else None
 
     @property
@@ -96,10 +98,16 @@ class Review:
         return bool(self.lane and pick and pick.key == self.lane.key)
 
     @property
+    def rejected(self) -> bool:
+        return self.status != "succeeded" and Address.parse(self.address) in self.view.rejected
+
+    @property
     def verdict(self) -> str:
         """One word: for work that succeeded, what the tests showed."""
-        if self.status == "needs_input":
-            return "waiting"
+        if self.rejected:
+            return "rejected"
+        if self.lane and self.lane.ended_by:
+            return "failed"
         if self.status != "succeeded" or not self.proof:
             return self.status
         return "accepted" if self.proof.accepted_by else self.proof.verdict
@@ -111,6 +119,8 @@ class Review:
             return self.concerns[0].cause
         if self.lane and self.lane.error:
             return in_words(self.lane.error, self.view.redactor)
+        if self.lane and self.lane.ended_by:
+            return f"routed to `end` after {in_words(self.lane.ended_by, self.view.redactor)}"
         facts = []
         if self.proof and self.proof.fixed:
             facts.append(f"{counted(len(self.proof.fixed), 'test')} fixed")
@@ -124,7 +134,7 @@ class Review:
     @property
     def commands(self) -> list[str]:
         if not self.lane:
-            return next_commands(self.view)
+            return [self.diff_command] * self.rejected + next_commands(self.view)
         commands = [self.diff_command] if self.trees else []
         if self.trees and self.status == "succeeded" and not self.applied:
             commands.append(command(self.view, "apply", "--lane", self.address))
@@ -132,6 +142,9 @@ class Review:
 
     @property
     def diff_command(self) -> str:
+        """Rejected work is in no checkpoint, so it is read from the attempt that made it."""
+        if self.rejected and (step := self._last_writer()):
+            return command(self.view, "diff", "--step", step.id)
         return command(self.view, "diff", *(["--lane", self.address] if self.lane else []))
 
     @property
@@ -142,6 +155,11 @@ class Review:
     def name_of(self, step: StepView) -> str:
         """Its address from within this lane."""
         return step.id.removeprefix(f"{self.address}.")
+
+    def _last_writer(self) -> StepView | None:
+        holders = {step.address.parent for step in self.steps}  # these only use a contract
+        wrote = (step for step in self._latest_first() if step.diff and step.diff.paths)
+        return next((step for step in wrote if step.address not in holders), None)
 
     def _own_steps(self) -> list[StepView]:
         """Without those of lanes that are results of their own, or that lost a pick."""

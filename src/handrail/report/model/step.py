@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from handrail.records.address import Address
 from handrail.records.events import AttemptFinished, Eval
@@ -125,6 +125,13 @@ def step_report(view: RunView, step: StepView, attempts: Sequence[Attempt]) -> S
         proof=step.proof,
         summary=step.summary,
     )
+
+
+def for_a_person(view: RunView, step: StepView, attempts: Sequence[Attempt]) -> StepReport:
+    """With the words that the other views have for work that waits or was cut off."""
+    report, states = step_report(view, step, attempts), view.lane_statuses(step)
+    lanes = report.lanes and [structs.replace(e, status=states[e.key]) for e in report.lanes]
+    return structs.replace(report, status=view.state_of(step), lanes=lanes)
 
 
 def _evidence(view: RunView, effect: str | None) -> dict[str, str]:

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
-from msgspec import structs
-
 from handrail.records import events, inputs
 from handrail.records.address import Address, Part
 from handrail.records.events import Entry
@@ -15,11 +13,13 @@ from handrail.records.facts import Diff
 from handrail.records.failures import Failure, HandrailError
 from handrail.records.proof import Proof
 from handrail.records.revisions import Landing
+from handrail.report.model.settling import settled
 from handrail.store.base import Store
 from handrail.store.cursor import Cursor
 from handrail.system.redaction import Redactor
 from handrail.system.text import one_line
 
+_STOPPED = ("interrupted", "paused")
 _STARTS_AN_EFFECT = (events.CallStarted, events.CommandStarted, events.EffectStarted)
 
 
@@ -31,6 +31,7 @@ class LaneView:
     status: str = "pending"
     error: Failure | None = None
     proof: Proof | None = None
+    ended_by: Failure | None = None  # a route took this failure to `end`, so the lane succeeded
     # Only once it has ended, and only under `merge: false` or `pick`:
     base: str | None = None
     tree: str | None = None
@@ -126,6 +127,7 @@ class RunView:
         self.totals = Totals()
         self.questions: dict[str, tuple[str, events.QuestionAsked]] = {}  # open, with their step
         self.dead_letters: dict[str, events.DeadLetter] = {}
+        self.rejected: dict[Address, str | None] = {}  # by lane, the tree that a person turned down
         self.failed_alerts: list[Failure] = []
         self.blocked_at: str | None = None  # the step that last paused the run
         self.in_flight: dict[str, Entry] = {}  # by effect, the entry that started it
@@ -190,15 +192,22 @@ class RunView:
             return "needs_input" if asking else "pending"
         return "skipped" if (step.status, self.status) == ("pending", "succeeded") else step.status
 
+    def state_of(self, step: StepView) -> str:
+        """For a person. The JSON calls a step pending when it was cut off."""
+        was_cut_off = step.status == "running" and self.status in _STOPPED
+        return self.status if was_cut_off else self.status_of(step)
+
     def lane_statuses(self, step: StepView) -> dict[str, str]:
         """By key. To the log a lane is running until it ends, also while it waits for a person."""
         depth, asking = len(step.address.parts), set()
         for id, _ in self.questions.values():
             if step.address.holds(address := self.steps[id].address):
                 asking.add(address.parts[depth - 1].key)
-        stopped = {} if self.status == "running" else {"running": "unfinished"}
+        begun = self.status if self.status in ("running", *_STOPPED) else "unfinished"
         return {
-            key: "needs_input" if key in asking else stopped.get(lane.status, lane.status)
+            key: "needs_input"
+            if key in asking
+            else {"running": begun}.get(lane.status, lane.status)
             for key, lane in (step.lanes or {}).items()
         }
 
@@ -264,6 +273,15 @@ class RunView:
                 step.status, step.error, step.compensated = "running", None, False
                 step.started, step.ended = step.started or entry.time, None
                 step.not_repeated, step.left_to = False, None
+                if self.rejected:
+                    self.rejected.pop(step.address.lane, None)
+            case events.Routed(by="on_failure", to="end") if step.address.parent.parts:
+                if ended := self.lane_at(step.address.parent):
+                    ended.ended_by = step.error
+            case events.StepFinished(status="pending" | "failed") if self._is_rejected(step):
+                # It is undone, but what it had made is still worth reading.
+                step.status, step.error, step.ended = event.status, event.error, entry.time
+                step.output, step.proof = None, step.proof or event.proof
             case events.StepFinished():
                 step.status, step.output, step.error = event.status, event.output, event.error
                 step.diff, step.partial, step.ended = event.diff, event.partial, entry.time
@@ -288,8 +306,8 @@ class RunView:
             case events.QuestionAsked():
                 step.status = "needs_input"
                 self.questions[event.id] = step.id, event
-            case inputs.Answered() if event.value == "accept":
-                self._accept_doubts(event)
+            case inputs.Answered() if event.question in self.questions:
+                self._settle_doubts(event)
             case events.QuestionClosed():
                 _, asked = self.questions.pop(event.id)
                 step.status = "succeeded" if asked.doubts else "running"  # doubts follow the work
@@ -304,14 +322,18 @@ class RunView:
             case events.Compensated() if not event.failure:
                 step.status, step.compensated = "pending", True
 
-    def _accept_doubts(self, reply: inputs.Answered) -> None:
-        if reply.question not in self.questions:
-            return
+    def _settle_doubts(self, reply: inputs.Answered) -> None:
         id, asked = self.questions[reply.question]
-        lane, accepted = self.steps[id].address.lane, set(asked.doubts)
-        for step in self.steps.values() if accepted else ():
-            if step.proof and accepted & set(step.proof.doubts) and lane.holds(step.address):
-                step.proof = structs.replace(step.proof, accepted_by=reply.who)
+        lane = self.steps[id].address.lane
+        for step in self.steps.values() if asked.doubts else ():
+            if step.proof and lane.holds(step.address):
+                step.proof = settled(step.proof, asked, reply)
+        if asked.doubts and reply.value == "reject":
+            own = self.lane_at(lane)
+            self.rejected[lane] = own.tree if own else self.tree
+
+    def _is_rejected(self, step: StepView) -> bool:
+        return bool(self.rejected) and step.address.lane in self.rejected
 
     def _plan(self, step: StepView, plan: events.LanesPlanned) -> None:
         self.lane_counts.subtract(lane.status for lane in (step.lanes or {}).values())

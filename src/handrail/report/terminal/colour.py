@@ -8,7 +8,7 @@ _GREEN, _RED, _YELLOW, _BLUE, _BOLD, _DIM = "32", "31", "33", "34", "1", "2"
 _TONES = {
     **dict.fromkeys(("succeeded", "accepted", "proved", "passed", "pass"), _GREEN),
     **dict.fromkeys(("failed", "rejected", "refused", "died", "expired", "FAIL"), _RED),
-    **dict.fromkeys(("needs_input", "needs_tool_retry", "waiting", "asks", "asked"), _YELLOW),
+    **dict.fromkeys(("needs_input", "needs_tool_retry", "asks", "asked"), _YELLOW),
     **dict.fromkeys(("doubts", "doubtful", "paused", "interrupted"), _YELLOW),
     **dict.fromkeys(("doubted", "conflicted"), _YELLOW),
     "running": _BLUE,

@@ -20,6 +20,8 @@ _MARKDOWN_NAMES, _MARKDOWN_DOUBTS = 20, 50
 def meaning(proof: Proof) -> str:
     if proof.accepted_by:
         return f"its doubts were accepted by {proof.accepted_by}"
+    if proof.rejected_by:
+        return f"rejected by {proof.rejected_by}"
     return _MEANINGS[proof.verdict]
 
 

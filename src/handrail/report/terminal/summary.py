@@ -9,11 +9,12 @@ from handrail.records import limits
 from handrail.records.address import Address
 from handrail.records.events import QuestionAsked
 from handrail.records.failures import Failure
+from handrail.records.words import a_few
 from handrail.report.model.attempts import attempts_at
 from handrail.report.model.attention import when
 from handrail.report.model.causes import evidence, shortened
 from handrail.report.model.landing import clashes
-from handrail.report.model.next_steps import has_expired, next_commands
+from handrail.report.model.next_steps import dismissal, has_expired
 from handrail.report.model.review import Review, review_of, reviews_in
 from handrail.report.model.view import RunView, StepView
 from handrail.report.terminal.colour import uncoloured
@@ -66,9 +67,10 @@ def summary(view: RunView, *, applied: bool = False) -> str:
     parts += [f"A `finally` command failed: {_explained(view, e)}" for e in view.failed_alerts]
     if view.status in ("failed", "cancelled"):
         parts.append(_what_stands(view))
+    parts += filter(None, [dismissal(view)])
     if review.applied:
         parts.append(one_line(f"Applied to {review.applied}."))
-    commands = [c for c in next_commands(view) if not (applied and c.split()[1] == "apply")]
+    commands = [c for c in review.commands if not (applied and c.split()[1] == "apply")]
     if commands:
         parts.append("Next:\n" + indent("\n".join(commands), "  "))
     return printable(view.redactor.redact("\n\n".join(parts)))
@@ -128,7 +130,7 @@ def _row(view: RunView, step: StepView, lanes: dict[str, str] | None) -> list[st
     if step.warnings:
         notes.append(counted(len(step.warnings), "warning"))
     took = duration((step.ended or now(view)) - step.started) if step.started else ""
-    return [step.id, view.status_of(step), str(step.attempts), took, ", ".join(notes)]
+    return [step.id, view.state_of(step), str(step.attempts), took, ", ".join(notes)]
 
 
 def _results(view: RunView, fan_out: StepView) -> str:
@@ -235,7 +237,14 @@ def _dead_letters(view: RunView, review: Review) -> list[str]:
 def _what_stands(view: RunView) -> str:
     top = [view.steps[id] for id in view.start.document["steps"] if id in view.steps]
     kept = [step.id for step in top if step.status == "succeeded"]
-    undone = [s.id for s in top if s.status in ("failed", "cancelled") or s.compensated]
-    return (
+    undone: list[str] = []
+    for step in (s for s in top if s.status in ("failed", "cancelled") or s.compensated):
+        lanes = (step.lanes or {}).values() if step.separate else ()
+        if passed := [str(lane.address) for lane in lanes if lane.status == "succeeded"]:
+            kept.append(a_few(passed))  # each is a result of its own, whatever became of the others
+            undone += filter(None, [a_few([str(e.address) for e in lanes if e.error])])
+        else:
+            undone.append(step.id)
+    return one_line(
         f"Committed: {', '.join(kept) or 'nothing'}. Rolled back: {', '.join(undone) or 'nothing'}."
     )
