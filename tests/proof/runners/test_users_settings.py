@@ -5,6 +5,9 @@ from support.watched import Watched
 
 pytestmark = pytest.mark.real_runner
 
+JS = 'it("it", () => {}); it("slow it", () => x);'
+RUST = "#[test] fn it() {}\n#[test] fn it_slow() { panic!() }"
+MANIFESTS = {"package.json": "{}", "Cargo.toml": '[package]\nname = "a"\n'}
 TAGGED = {
     "go.mod": "module a\n",
     "a.go": "package a\n",
@@ -53,3 +56,29 @@ def test_djangos_failures_with_their_sql(tmp_path):
     command = "django-admin test --pythonpath . --settings settings --debug-sql --failfast"
     run = Watched(tmp_path, files).run(command)
     assert (run.passed, list(run.failed)) == (("test_a::A.test_good",), ["test_a::A.test_bad"])
+
+
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        ("mocha --grep slow --invert", {"test/a.js": JS}),
+        ("jest -t '^it'", {"a.test.js": JS}),
+        ("pytest -k 'not slow'", {"test_a.py": "def test_it(): pass\ndef test_it_slow(): 1/0"}),
+        ("rspec -t ~slow", {"spec/a_spec.rb": 'describe(1) { it("a") {}; it("a", :slow) { x } }'}),
+        ("cargo test -- --exact it", {"src/lib.rs": RUST}),
+        ("cargo test -- --skip slow", {"src/lib.rs": RUST}),
+        ("cargo nextest run -E 'not test(slow)'", {"src/lib.rs": RUST}),
+    ],
+)
+def test_a_narrowed_run_leaves_out_what_the_command_does(tmp_path, command, files):
+    project = Watched(tmp_path, MANIFESTS | files)
+    passed = project.run(command).passed
+    narrowed = project.run(command, only=passed)
+    assert len(passed) == 1 and narrowed.passed == passed and not narrowed.failed
+
+
+def test_rspecs_hook_loads_no_library_for_the_project(tmp_path):
+    spec = 'describe(1) { it("é") { expect(defined?(JSON)).to be_nil }; it("b") {} }'
+    project = Watched(tmp_path, {"spec/a_spec.rb": spec})
+    name = "spec/a_spec.rb::1 > é"
+    assert project.run("rspec", only=[name], LC_ALL="C").passed == (name,)

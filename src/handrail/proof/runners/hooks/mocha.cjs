@@ -15,7 +15,7 @@ module.exports = (Mocha) => {
     if (!process.env.HANDRAIL_TESTS) return run.apply(this, arguments);
     const session = begin("mocha");
     this.files = this.files.filter(isNeeded);
-    if (titles) Object.assign(this.options, { grep: new RegExp(titles), invert: false });
+    if (titles && !this.options.grep) this.options.grep = new RegExp(titles);
     this.options.bail = false; // or a known failure would hide all that come after it
     neverBail(this.suite);
     return listen(run.apply(this, arguments), session);

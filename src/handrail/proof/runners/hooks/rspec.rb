@@ -1,15 +1,14 @@
 # Makes RSpec write each example's result. runners/hooked.py gives the format.
-# It adds no formatter, which would turn off the default one.
-require "json"
-require "pathname"
+# It adds no formatter, which would turn off the default one. It loads no library before the
+# examples end: that would hide a missing `require`, or clash with the version in a Gemfile.
 
 module HandrailRSpec
-  CHECKOUT = Pathname.new(File.expand_path("../..", __dir__))
-  ONLY = JSON.parse(File.read(File.join(__dir__, "only.json")))
+  CHECKOUT = File.expand_path("../..", __dir__)
+  ONLY = File.read(File.join(__dir__, "rspec.only"), encoding: "UTF-8").split("\0")
   FILES = ONLY.map { |name| name.partition("::").first }
 
   def self.unit(file)
-    Pathname.new(File.expand_path(file)).relative_path_from(CHECKOUT).to_s
+    File.expand_path(file).delete_prefix("#{CHECKOUT}/")
   end
 
   def self.place(example)
@@ -49,6 +48,7 @@ module HandrailRSpec
 
     def close
       if equal?(RSpec.configuration.reporter) && !SESSION.closed?
+        require "json"
         SESSION.write(JSON.generate(HandrailRSpec.report(examples)))
         SESSION.close
       end
