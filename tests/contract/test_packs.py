@@ -23,6 +23,19 @@ CASES = {
         ("self.assertNotEquals(a, b)", "self.assertNotEqual(a, b)"),
         ("self.assertRegexpMatches(a, b)", "self.assertRegex(a, b)"),
         ("self.assertRaisesRegexp(E, b)", "self.assertRaisesRegex(E, b)"),
+        *[
+            (
+                f"from collections import (\n  deque,\n  {name},\n)",
+                f"from collections.abc import {name}",
+            )
+            for name in ("Callable", "Iterable", "Mapping", "MutableMapping", "Sequence")
+        ],
+        ("from threading import Lock, currentThread", "from threading import current_thread"),
+        ("from threading import activeCount as n", "from threading import Lock\nactiveCount = 1"),
+        ("from asyncio import coroutine", "from asyncio import coroutines"),
+        ("from inspect import getargspec", "from inspect import getfullargspec as getargspec"),
+        ("from configparser import SafeConfigParser", "from .configparser import SafeConfigParser"),
+        ("from ssl import wrap_socket", "from ssl import SSLContext"),
         ("import os, asyncore as loop", "'''\nimport asyncore\n'''"),
         ("from distutils.core import setup", "from setuptools import distutils"),
         ("import imp", "import importlib"),

@@ -1,7 +1,6 @@
 """Ready-made deprecation rules, for `deprecated: [python]`.
 
 A hit is a hard stop, so a pack holds only spellings that are unlikely to mean anything else.
-It does not follow aliases: `from ssl import wrap_socket` goes unseen.
 """
 
 from handrail.records.specs import DeprecationRule
@@ -36,6 +35,8 @@ _PYTHON_MODULES = {  # removed in 3.12 and 3.13
     "pipes": "shlex.quote() or subprocess",
 }
 _IMPORT = r"^[ \t]*(?:from +{0}(?:\.[\w.]+)? +import\b|import +(?:[\w. ]+, *)*{0}\b)"
+_FROM_IMPORT = r"^[ \t]*from +{0} +import\b(?: *\([\w\s,]*|[\w ,]*)\b(?<!as ){1}\b"
+_IMPORTABLE = ("threading", "collections", "asyncio", "inspect", "configparser", "ssl")
 
 _NODE = {  # each with its code in Node's list of deprecations
     "new Buffer($$$)": "Buffer.from() or Buffer.alloc()",  # DEP0005
@@ -53,6 +54,11 @@ _NODE = {  # each with its code in Node's list of deprecations
 PACKS: dict[str, tuple[DeprecationRule, ...]] = {
     "python": (
         *(DeprecationRule(use, pattern, language="python") for pattern, use in _PYTHON.items()),
+        *(
+            DeprecationRule(use, regex=_FROM_IMPORT.format(*name.split(".")), language="python")
+            for name, use in _PYTHON.items()
+            if name.startswith(_IMPORTABLE)
+        ),
         *(
             DeprecationRule(use, regex=_IMPORT.format(module), language="python")
             for module, use in _PYTHON_MODULES.items()
