@@ -3,6 +3,8 @@
 import pytest
 from support.harness import handrail
 
+from handrail import load
+
 GATE = "{name: tests, run: 'echo $(cat a b) >> @DIR@/runs; grep -q good a', always: true}"
 FIRST = f"first: {{goal: Fix, tools: [read, write], done: [{GATE}]}}"
 LATER = "later: {goal: Polish, tools: [read, write], done: [max_files: 3]}"
@@ -78,11 +80,21 @@ def test_a_lanes_gate_keeps_its_item_at_the_end(project):
     assert {"x x.new y.new", "y x.new y.new"} <= set(runs(project))
 
 
-def test_check_warns_where_a_later_step_could_undo_a_test_gate(project):
-    contract = steps(FIRST, LATER)
-    assert "could undo" not in str(handrail("check", project.contract(contract)))
-    without = project.contract(contract.replace(", always: true", ""))
-    assert "could undo" in str(handrail("check", without))
+@pytest.mark.parametrize(
+    ("gate", "always"),
+    [
+        ("run: pytest -q", True),
+        ("run: cd web && npm run test", True),
+        ("run: ./run-tests.sh", True),
+        ("run: pytest, always: false", False),
+        ("run: pytest, exit: 1", False),
+        ("run: '! go test ./...'", False),
+        ("run: test -f pytest.ini", False),
+    ],
+)
+def test_it_is_the_default_for_a_test_suite_that_must_pass(project, gate, always):
+    contract = project.contract(steps(f"a: {{run: 'true', done: [{{{gate}}}]}}"))
+    assert load(contract).steps[0].gates[0].always == always
 
 
 def test_nothing_is_published_from_a_tree_that_fails_it(project):

@@ -1,5 +1,6 @@
 """Resolving the entries of a step's `done`."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -16,6 +17,11 @@ from handrail.records.proof import Demands
 from handrail.records.work_kinds import AUTO, WORK_KINDS
 
 _COMMAND = ("env", "pass_env", "sandbox", "timeout", "always", "exclusive", "staged")
+_RUNS_TESTS = re.compile(
+    r"\b(?:pytest|unittest|tox|nox|jest|vitest|mocha|rspec)(?: |$)"
+    r"|\b(?:npm|pnpm|yarn|bun|go|cargo|make|mvn|gradlew?|mix|dotnet|swift|py)(?: run)? test\b"
+    r"|^\S*tests?\.(?:sh|py)\b"
+)
 _DEMANDS = {
     key: default
     for key, default in structs.asdict(Demands()).items()
@@ -112,7 +118,7 @@ class Gates:
         shared: dict[str, Any] = {
             "name": str(command),
             "command": command,
-            "always": kind == "tests" if doc.always is None else doc.always,
+            "always": _is_test_suite(kind, doc, str(command)) if doc.always is None else doc.always,
             "exclusive": bool(doc.exclusive),
             "staged": doc.staged,
         }
@@ -145,3 +151,9 @@ class Gates:
             elif isinstance(written, str):
                 demands[key] = self._values.template(written, (*where, key))
         return demands
+
+
+def _is_test_suite(kind: str, doc: GateDoc, line: str) -> bool:
+    """Not one that may be meant to fail, as before a fix."""
+    wants_a_pass = listed(doc.exit) in ([], [0]) and not (doc.matches or re.search("[!|;]", line))
+    return kind == "tests" or (kind == "run" and wants_a_pass and bool(_RUNS_TESTS.search(line)))

@@ -1,6 +1,5 @@
 """What can be known to be wrong with a workflow before it runs."""
 
-import re
 from itertools import pairwise
 
 from handrail.contract import model
@@ -18,8 +17,6 @@ from handrail.contract.model import (
 )
 from handrail.contract.problems import Source, Where, suggest
 from handrail.records.failures import failure
-
-_RUNS_TESTS = re.compile(r"test|spec|jest|\btox\b|\bnox\b|mocha", re.IGNORECASE)
 
 
 def check(workflow: Workflow, source: Source, *, gated: bool = False) -> None:
@@ -57,7 +54,6 @@ def _check_line(steps: tuple[Step, ...], source: Source, *, gated: bool) -> None
             if not earlier.when:
                 hint = 'the one before it has no "when", so it always matches'
                 source.warn(route.where, "this route is never taken", hint)
-        _warn_if_undone(step, [each for each in steps if each.id in after[step.id]], source)
         _warn_if_blind(step, source)
         if isinstance(step.work, Lanes):
             for line in model.lines_of(step.work):
@@ -65,20 +61,6 @@ def _check_line(steps: tuple[Step, ...], source: Source, *, gated: bool) -> None
         elif isinstance(step.work, AgentWork) and model.writes(step) and not (gated or step.gates):
             message = f'the step "{step.id}" writes files and has no gate'
             source.warn(step.where, message, "add one, such as done: [{run: pytest -q}]")
-
-
-def _warn_if_undone(step: Step, later: list[Step], source: Source) -> None:
-    """A test gate says nothing about what later steps write, unless they run it too."""
-    for index, gate in enumerate(step.gates):
-        if not isinstance(gate, model.RunGate) or gate.always or gate.exit != (0,):
-            continue
-        command = str(gate.command)
-        undoing = [
-            each.id for each in later if _edits_files(each) and command not in _commands(each)
-        ]
-        if undoing and _RUNS_TESTS.search(f"{gate.name} {command}"):
-            message = f'the later step "{undoing[0]}" could undo the gate "{gate.name}"'
-            source.warn((*step.where, "done", index), message, 'add "always: true"')
 
 
 def _warn_if_blind(step: Step, source: Source) -> None:
@@ -90,15 +72,6 @@ def _warn_if_blind(step: Step, source: Source) -> None:
         if call := blind_git_call(command, staged=staged):
             message = f"`{call}` finds no change here, whatever the step did"
             source.warn((*step.where, "done", index), message, "use `git diff $HANDRAIL_BASE`")
-
-
-def _edits_files(step: Step) -> bool:
-    return model.writes(step) and not (isinstance(step.work, model.CommandWork) and step.work.once)
-
-
-def _commands(step: Step) -> set[str]:
-    gates = (gate for each in walk((step,)) for gate in each.gates)
-    return {str(gate.command) for gate in gates if isinstance(gate, model.CommandGate)}
 
 
 def _check_used(step: Step, work: UsesWork, parent: Workflow, source: Source) -> None:
