@@ -8,6 +8,7 @@ from contextlib import closing
 from urllib.parse import quote
 
 import pytest
+from support import shop
 from support.harness import handrail, wait_for
 from support.otlp import Receiver
 
@@ -252,3 +253,51 @@ def test_an_audits_reports(project, sweep):
     ran = handrail("audit", project.repo, "--agent", project.agent, "--out", out, *formats)
     assert "I found [REDACTED] and [REDACTED]" in next(out.glob("agent_*.log")).read_text()
     sweep(ran)
+
+
+@pytest.mark.parametrize("file", [".env", "a.py"])
+def test_uncommitted_work_with_a_secret_is_not_pushed(project, file):
+    remote = project.folder / "remote.git"
+    project.git("init", "-q", "--bare", str(remote))
+    (project.repo / file).write_text("SMTP_PASSWORD=Vn52hTq8Lw" if file == ".env" else BADGE)
+    ran = handrail(*project.run_arguments(WORK, "--remote", remote))
+    assert ran.code == 2 and f"uncommitted {file} holds a secret" in ran.err
+    assert project.git("-C", str(remote), "count-objects").startswith("0 objects")
+
+
+def test_a_variable_a_copied_file_a_ticket_and_a_hidden_edit_reach_no_branch_or_page(project):
+    copied, hidden, quoted = "Vn52hTq8LwZc", "Rb47mXe1KdYs", "Q7ZXW4NDK2MBV6TH"
+    shop.start(project)
+    project.commit({".gitignore": "__pycache__\n.env\n", "app.ini": "password = x\n" + "\n" * 9})
+    (project.repo / ".env").write_text(f"SMTP_PASSWORD={copied}\n")
+    project.git("update-index", "--skip-worktree", "app.ini")
+    (project.repo / "app.ini").write_text(f"password = {hidden}\n" + "\n" * 9)
+    (project.folder / "tickets.txt").write_text(f"Key AKIA{quoted} spoils the total\n")
+    spill = "cat .env app.ini; echo $DB_PASSWORD"
+    leaky = {"sh": f"({spill}) > local.py; cat local.py >&2"}
+    sound = {"write": shop.CHANGES["total"], "sh": f"({spill}) >&2; echo more = 1 >> app.ini"}
+    project.script(shop.fixing() | {"*implement": [leaky, sound]})
+    flags = ["--agent", project.agent, "--copy", ".env", "--pass-env", "DB_PASSWORD"]
+    flags += ["-i", f"tickets=@{project.folder}/tickets.txt", "-i", f"test={spill}; {shop.TEST}"]
+
+    ran = [handrail("run", "backlog", *flags), handrail("apply", "last", "--branches", "fix")]
+    [branch] = project.git("branch", "--list", "--format=%(refname:short)", "fix/*").split()
+    lane, page = branch.removeprefix("fix/"), project.folder / "run.html"
+    for view in (
+        ["--json"],
+        ["--html", page],
+        [lane, "--markdown"],
+        [f"each[{lane}].fix.implement"],
+    ):
+        ran.append(handrail("show", "last", *view))
+    ran += [handrail("events", "last"), handrail("runs")]
+    assert [each.err for each in ran if each.code] == []
+    assert "more = 1" in project.git("show", f"{branch}:app.ini")
+
+    places = {f"command {n}": each.out + each.err for n, each in enumerate(ran)}
+    places |= {"branch": branch, "commits": project.git("log", "--patch", "--all")}
+    for path in [page, *project.home.glob("handrail.db*")]:
+        places[path.name] = path.read_text("latin-1")
+    secrets = [secret.lower() for secret in (VALUE[:8], copied, hidden, quoted)]
+    assert [(s, name) for s in secrets for name, text in places.items() if s in text.lower()] == []
+    assert "SMTP_PASSWORD=[REDACTED]" in "".join(places.values())

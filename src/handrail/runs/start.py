@@ -64,7 +64,10 @@ def create_run(
             spec = structs.replace(spec, from_=_base_for_revisions(workflow, inputs, repo))
         if settings.remote and (not spec.from_ or WORKING_TREE in revisions):
             say("Pushing a snapshot to the remote. It holds your uncommitted and untracked files.")
-        workspace = Workspace(settings.home, repo, id, spec, settings.remote)
+        patterns = None if workflow.policy.secrets == "off" else workflow.policy.redact
+        workspace = Workspace(
+            settings.home, repo, id, spec, settings.remote, secret_patterns=patterns
+        )
         snapshot = (start_from or Workspace.snapshot)(workspace)
         if not snapshot.revisions.keys() >= set(revisions):
             snapshot = workspace.with_revisions(snapshot, revisions)

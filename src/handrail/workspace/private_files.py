@@ -1,12 +1,14 @@
 """The files in which a user keeps settings of their own, and so passwords."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from pathlib import Path
 
 from handrail.records.checkouts import is_inside
-from handrail.system.text import is_utf8
+from handrail.records.failures import HandrailError
+from handrail.system.redaction import Redactor
+from handrail.system.text import is_utf8, one_line
 from handrail.workspace.files import at
 from handrail.workspace.git.user_repo import UserRepo
 from handrail.workspace.supplies.copies import AUTO, is_installed
@@ -31,6 +33,16 @@ def private_files(
     small = (path for path in found if path.is_file() and path.stat().st_size <= _LARGEST_BYTES)
     names = (str(path.relative_to(root)) for path in islice(small, _MOST_FILES))
     return tuple(dict.fromkeys(filter(is_utf8, names)))
+
+
+def refuse_to_push_secrets(added: Mapping[str, list[tuple[int, str]]], redactor: Redactor) -> None:
+    for path, lines in added.items():
+        if kind := redactor.find("\n".join(text for _, text in lines)):
+            name = one_line(redactor.redact(path))
+            raise HandrailError(
+                f"nothing was pushed to --remote: your uncommitted {name} holds a secret ({kind}). "
+                "Have git ignore the file, or add --from HEAD"
+            )
 
 
 def _is_dotenv(path: Path) -> bool:

@@ -4,7 +4,7 @@ import hashlib
 import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +15,7 @@ from handrail.records.facts import Diff
 from handrail.records.failures import Failed, HandrailError, failure
 from handrail.records.revisions import WORKING_TREE, History
 from handrail.system.environment import passed_variables
+from handrail.system.redaction import Redactor
 from handrail.system.text import encode, readable
 from handrail.workspace.apply import working_tree
 from handrail.workspace.apply.branch import Branches
@@ -29,7 +30,7 @@ from handrail.workspace.git.object_store import ObjectStore
 from handrail.workspace.git.process import Git, disk_errors
 from handrail.workspace.git.remote import Remote
 from handrail.workspace.git.user_repo import UserRepo
-from handrail.workspace.private_files import private_files
+from handrail.workspace.private_files import private_files, refuse_to_push_secrets
 from handrail.workspace.supplies import copies
 from handrail.workspace.supplies.supplies import Supplies
 
@@ -52,8 +53,13 @@ class Workspace:
         tree: str | None = None,
         pass_env: tuple[str, ...] = (),
         sandboxed: bool = False,
+        secret_patterns: Sequence[str] | None = None,
     ) -> None:
-        """`head` and `tree` are the snapshot's, and `pass_env` names variables for `setup`."""
+        """`head` and `tree` are the snapshot's, and `pass_env` names variables for `setup`.
+
+        With `secret_patterns`, even none, uncommitted work that holds a secret is never pushed.
+        """
+        self._secret_patterns = secret_patterns
         self._home, self._repo, self._run, self._spec, self._url = home, repo, run, spec, remote
         self._head, self._tree, self._pass_env, self._sandboxed = head, tree, pass_env, sandboxed
         self._checkouts: list[Checkout] = []
@@ -86,7 +92,16 @@ class Workspace:
     def _on_disk(self, git: Git) -> Snapshot:
         # A virtualenv works in a checkout only if it is copied whole.
         copied = self._source.half_ignored_venvs if copies.AUTO in self._spec.copy else ()
-        return self._source.snapshot(git, self._spec.ignore, without=copied)
+        found = self._source.snapshot(git, self._spec.ignore, without=copied)
+        if self._url and self._secret_patterns is not None and found.head and found.dirty:
+            private = self._with_private_files(found, found.uncommitted).private_files(self._repo)
+            is_committed = partial(self._source.has_committed, found.head)
+            redactor = Redactor.from_environment(
+                self._secret_patterns, files=private, is_committed=is_committed
+            )
+            committed = self._source.snapshot_of(git, found.head).tree
+            refuse_to_push_secrets(diffs.added_lines(git, committed, found.tree), redactor)
+        return found
 
     def _with_private_files(self, start: Snapshot, uncommitted: Sequence[str]) -> Snapshot:
         private = private_files(self._source, self._spec.copy, uncommitted)

@@ -147,7 +147,9 @@ class RunView:
     def redactor(self) -> Redactor:
         """For what the log holds as it was given: inputs, replies, and what was made of them."""
         patterns = self.start.document.get("policy", {}).get("redact", ())
-        return Redactor.from_environment(patterns, contract=self.start.document)
+        # A diff's unchanged lines can come from one of these.
+        files = self.start.snapshot.private_files(self.start.repo) if self.start.snapshot else ()
+        return Redactor.from_environment(patterns, contract=self.start.document, files=files)
 
     def follow(self) -> Iterator[Entry]:
         """Take in the entries that are new, and give each."""
