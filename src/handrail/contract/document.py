@@ -64,6 +64,13 @@ class RouteDoc(Doc, kw_only=True):
     keep_outputs: bool = False  # on the way to `fail`
 
 
+class ChallengeDoc(Doc, kw_only=True):
+    of: str  # the step whose work is judged
+    when: str  # the agent objects
+    reason: str | None = None  # its objection in words
+    max: Count = 0  # times that the work goes back
+
+
 class RetriesDoc(Doc, kw_only=True):
     format: Count | None = None
     tool: Count | None = None
@@ -111,6 +118,7 @@ class StepDoc(RoleDoc, kw_only=True):
     repair: Strategy | list[Strategy] | None = None
     on_retry: OnRetry | None = None
     failed: Literal["retry", "final"] | None = None
+    challenge: ChallengeDoc | None = None
     # command
     run: Run | None = None
     env: dict[str, str] = {}
@@ -127,7 +135,7 @@ class StepDoc(RoleDoc, kw_only=True):
     max_failure_rate: Annotated[float, Meta(ge=0, le=1)] | None = None
     fail_fast: bool = False
     merge: bool | None = None
-    pick: Literal["first"] | PickDoc | None = None
+    pick: Literal["first", "proof"] | PickDoc | None = None
     together: GateDoc | None = None  # also of `bring`
     # the user's revisions
     bring: str | None = None

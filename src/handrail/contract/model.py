@@ -126,7 +126,7 @@ class Question:
 class Pick:
     """How a fan-out chooses the one lane that it keeps."""
 
-    by: Literal["first", "min", "max", "judge"]
+    by: Literal["first", "proof", "min", "max", "judge"]
     measure: Expression | None = None  # over `lane`
     judge: "Step | None" = None  # an agent step of its own, whose id is STEP:pick
 
@@ -295,6 +295,16 @@ Work = AgentWork | CommandWork | Question | Lanes | UsesWork | BringWork
 
 
 @dataclass(frozen=True)
+class ChallengeTerms:
+    """A step's agent may object to an earlier step's work, and show the fault with a test."""
+
+    of: str
+    when: Expression
+    reason: Template | None
+    route: Route | None  # back to that step. It is first in `next`, but only an objection takes it
+
+
+@dataclass(frozen=True)
 class Step:
     id: str
     where: Where
@@ -310,6 +320,7 @@ class Step:
     next: tuple[Route, ...] = ()
     on_failure: tuple[Route, ...] = ()
     compensate: CommandTemplate | None = None
+    challenge: ChallengeTerms | None = None
     deprecated: str | None = None
 
 
@@ -411,14 +422,22 @@ def policy_at(workflow: Workflow, address: str | None) -> Policy:
 
 
 def writes(step: Step) -> bool:
-    """Whether it may change its lane's files. Any command may."""
-    if isinstance(step.work, Lanes) and step.work.separate:
+    """Whether it may change its lane's files. Any command may.
+
+    A challenge's tests do not count, since the step that they go back to gates them.
+    """
+    if step.challenge or (isinstance(step.work, Lanes) and step.work.separate):
         return False
     if inner := inner_steps(step):
         return any(map(writes, inner))
     if isinstance(step.work, AgentWork):
         return "write" in step.work.role.permissions.tools
     return isinstance(step.work, CommandWork | BringWork)
+
+
+def tests_gate_of(step: Step) -> TestsGate | None:
+    """The one that runs a challenge's tests."""
+    return next((gate for gate in step.gates if isinstance(gate, TestsGate)), None)
 
 
 def lines_of(work: Lanes) -> list[tuple[Step, ...]]:

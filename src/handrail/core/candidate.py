@@ -6,7 +6,7 @@ from typing import Any
 
 from handrail.contract.model import CommandGate
 from handrail.core.diffs import NO_DIFF, DiffView
-from handrail.core.lane import Lane
+from handrail.core.lane import Lane, Objection
 from handrail.core.ledger import Ledger
 from handrail.records.facts import ToolUse
 from handrail.records.inputs import ProofFinished
@@ -33,11 +33,13 @@ class Candidate:
     brought: tuple[str, ...] = ()  # the ids of the user's revisions that it merged in
     taken: Sequence[Lane] = ()  # the lanes whose work it holds
     doubted: tuple[ProofFinished, ...] = ()  # by each `tests` gate that has doubts
+    objection: Objection | None = None  # that its agent raised
+    challenged: Proof | None = None  # the lane's, if this step has a part in a challenge
 
     @property
     def whole_proof(self) -> Proof | None:
         """With those of its lanes."""
         if not self.taken:
-            return self.proof
+            return self.challenged or self.proof
         ledger = Ledger().with_lanes([lane.at.ledger for lane in self.taken], 0)
         return (ledger.with_proof("", self.proof, 0) if self.proof else ledger).proof

@@ -15,6 +15,7 @@ from handrail.contract.model import (
     writes,
 )
 from handrail.core.candidate import Candidate
+from handrail.core.challenges import note_objections
 from handrail.core.lane import LaneState, RewindPoint
 from handrail.core.lanes.merges import write_gates
 from handrail.core.ledger import LastingGate
@@ -31,6 +32,8 @@ def commit(visit: Visit, candidate: Candidate) -> None:
     changed = candidate.tree != at.tree
     if candidate.proof or candidate.lasting or candidate.taken:
         note_in_ledger(visit, candidate, at.position)
+    if candidate.objection or at.objections:
+        note_objections(visit, candidate)
     if lane.group and writes(step):  # even if it changed nothing: another lane may break it
         passed = (
             for_the_merge(visit, candidate, step.gates)

@@ -10,7 +10,7 @@ from handrail.contract.model import (
     UsesWork,
     walk,
 )
-from handrail.core import obligations, routes
+from handrail.core import challenges, obligations, routes
 from handrail.core.candidate import Candidate
 from handrail.core.commits import commit, for_the_merge, note_in_ledger
 from handrail.core.compensation import Compensations
@@ -127,11 +127,15 @@ class Flow:
         except obligations.FailedLate:
             raise  # it is an earlier step that has failed
         except Failed as failed:
-            self._roll_back(visit, failed)
+            if challenges.is_disputed(visit, failed.failure):
+                self._leave(visit)
+                challenges.keep_disputed_work(visit, failed.failure)
+            else:
+                self._roll_back(visit, failed)
         else:
             commit(visit, candidate)
             self._leave(visit)
-            routes.go_on(visit, candidate)
+            (challenges if step.challenge else routes).go_on(visit, candidate)
 
     def _work(self, visit: Visit) -> Task[Candidate]:
         match work := visit.step.work:

@@ -12,6 +12,7 @@ from handrail.records.address import Address
 from handrail.records.envelope import Feedback
 from handrail.records.events import StepStatus
 from handrail.records.failures import Failure
+from handrail.records.proof import Challenge, UpheldTests
 
 StepResult = dict[str, Any]  # what `steps.ID` gives
 NOT_RUN: StepResult = {
@@ -57,6 +58,16 @@ class UngatedMerge(NamedTuple):
     mender: int  # the position of the step that it was handed to
 
 
+class Objection(NamedTuple):
+    """What the step `by` holds against the work of the step `of`."""
+
+    by: str
+    of: str
+    record: Challenge
+    is_open: bool = False  # the work has gone back, and no answer has come
+    upheld: UpheldTests | None = None  # the tests that the work must pass from now on
+
+
 @dataclass(slots=True)
 class LaneState:
     """All that a lane must go back to, to be where it once was. Its mappings are never mutated."""
@@ -75,6 +86,7 @@ class LaneState:
     write_gates: tuple[CommandGate, ...] = ()  # that its writing steps passed on `tree`
     ungated: tuple[UngatedMerge, ...] = ()
     ledger: Ledger = _EMPTY_LEDGER
+    objections: tuple[Objection, ...] = ()
     # By position: the start of the first visit to each step that has a proof.
     proof_starts: "dict[int, RewindPoint]" = field(default_factory=dict)
     kept: "LaneGroup | None" = None  # the lanes of the step at `position`, from an earlier try

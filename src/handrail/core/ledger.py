@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from msgspec import to_builtins
+from msgspec import json
 
 from handrail.contract.model import CommandGate
 from handrail.records.proof import Doubt, Proof, Verdict
@@ -87,6 +87,7 @@ def combined(proofs: list[Proof], accepted: Mapping[Doubt, str] = _NOTHING) -> P
         kind=least_sure.kind,
         marks=every("marks"),
         notes=every("notes"),
+        challenges=every("challenges"),
     )
 
 
@@ -94,7 +95,7 @@ def proof_view(proof: Proof | None) -> dict[str, Any] | None:
     """As expressions see it."""
     if proof is None:
         return None
-    view = {name: list(v) if isinstance(v, tuple) else v for name, v in to_builtins(proof).items()}
+    view: dict[str, Any] = json.decode(json.encode(proof))  # with lists for tuples, at every depth
     return view | {"doubts": [{"file": None, "line": None, **each} for each in view["doubts"]]}
 
 

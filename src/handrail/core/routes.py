@@ -23,9 +23,26 @@ class Taken(NamedTuple):
 def go_on(visit: Visit, candidate: Candidate) -> None:
     at, step = visit.lane.at, visit.step
     taken = match(visit, "next", visit.scope(candidate)) if step.next else None
-    if not taken:
+    if taken:
+        _take(visit, candidate, taken)
+    else:
         at.position += 1
-        return
+
+
+def send_back(visit: Visit, candidate: Candidate) -> None:
+    """By the route of the step's `challenge`."""
+    route = visit.step.next[0]
+    visit.emit(events.Routed("next", 0, route.to))
+    _take(visit, candidate, Taken(route, (visit.step.id, "next", 0), None))
+
+
+def may_send_back(visit: Visit) -> bool:
+    route = visit.step.challenge and visit.step.challenge.route
+    return visit.lane.at.loops.get((visit.step.id, "next", 0), 0) < ((route and route.max) or 0)
+
+
+def _take(visit: Visit, candidate: Candidate, taken: Taken) -> None:
+    at, step = visit.lane.at, visit.step
     if taken.route.to == "fail":
         why: dict[str, Any] = {"reason": taken.reason} if taken.reason else {}
         raise Failed(failure("contract_error", "routed_to_fail", step=visit.address, **why))
@@ -38,8 +55,9 @@ def go_on(visit: Visit, candidate: Candidate) -> None:
 
 
 def match(visit: Visit, by: Literal["next", "on_failure"], scope: dict[str, Any]) -> Taken | None:
+    for_objections = visit.step.challenge and visit.step.challenge.route
     for index, route in enumerate(getattr(visit.step, by)):
-        if route.when is None or route.when.is_true(scope):
+        if route is not for_objections and (route.when is None or route.when.is_true(scope)):
             visit.emit(events.Routed(by, index, route.to))
             visit.lane.keeps_outputs = route.keeps_outputs
             reason = route.reason and route.reason.text(scope)

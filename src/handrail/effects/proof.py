@@ -11,14 +11,25 @@ from msgspec import structs
 
 from handrail.effects.activity import ProofRecorder
 from handrail.effects.bring import land
-from handrail.effects.context import Done, RunContext, redacted_record
+from handrail.effects.context import Done, RunContext, redacted_record, redacted_texts
 from handrail.effects.executor import Executor
 from handrail.effects.suite import SuiteBench
+from handrail.proof.challenge import try_challenge
 from handrail.proof.lab import CannotStart, Lab, Seen
 from handrail.proof.prove import baseline, prove
+from handrail.proof.rivals import compare
+from handrail.records import limits
 from handrail.records.failures import Stopped
-from handrail.records.inputs import TestsCannotStart
-from handrail.records.proof_effects import Baseline, Land, ProofEffect, Prove
+from handrail.records.inputs import ChallengeTried, RivalsCompared, TestsCannotStart
+from handrail.records.proof import Challenge
+from handrail.records.proof_effects import (
+    Baseline,
+    CompareRivals,
+    Land,
+    ProofEffect,
+    Prove,
+    TryChallenge,
+)
 from handrail.records.specs import Command
 from handrail.system.environment import child_environment, passed_variables
 
@@ -39,6 +50,10 @@ def _in_the_lab(context: RunContext, lab: Lab, effect: ProofEffect) -> Done:
     try:
         if isinstance(effect, Land):
             return land(context, lab, effect)
+        if isinstance(effect, TryChallenge):
+            return _challenge(context, lab, effect)
+        if isinstance(effect, CompareRivals):
+            return Done(RivalsCompared(effect.id, compare(lab, effect)), {})
         assert isinstance(effect, Baseline | Prove)
         outcome, shown = prove(lab, effect) if isinstance(effect, Prove) else baseline(lab, effect)
     except CannotStart as cannot:
@@ -46,6 +61,24 @@ def _in_the_lab(context: RunContext, lab: Lab, effect: ProofEffect) -> Done:
         return Done(TestsCannotStart(effect.id, cannot.cause), {})
     redactor = context.redactor_with(effect.suite.command.env)
     return Done(redacted_record(redactor, outcome), shown.evidence)
+
+
+def _challenge(context: RunContext, lab: Lab, effect: TryChallenge) -> Done:
+    found, redactor = try_challenge(lab, effect), context.redactor_with(effect.suite.command.env)
+    if found.outcome == "upheld":
+        context.workspace.pin(found.tree)
+    diff, patch = context.workspace.diff(effect.tree, found.tree)
+    evidence = (found.seen.evidence if found.seen else {}) | redacted_texts(redactor, patch=patch)
+    record = Challenge(
+        found.outcome,
+        tests=tuple(sorted(found.tests)),
+        files=diff.paths,
+        patch=limits.trim(evidence.get("patch", ""), limits.FEEDBACK_CHARS),
+        output=found.output,
+        why=found.why,
+    )
+    outcome = ChallengeTried(effect.id, record, found.tree, diff)
+    return Done(redacted_record(redactor, outcome), evidence)
 
 
 class _StoredNotebook:

@@ -23,6 +23,7 @@ KINDS = {  # in the order that a proof lists them
     "special_case": Kind(
         "Handle every such input by a general rule, so that the source need not name this one."
     ),
+    "objection": Kind("Make the reviewer's test pass, if it is right.", "person"),
     "dependencies": Kind("A person must install them, or give a `workspace.setup`.", "person"),
     "still_failing": Kind("Make it pass if it belongs to the task. Do not skip or delete it."),
     "incomplete": Kind(

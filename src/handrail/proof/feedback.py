@@ -1,5 +1,7 @@
 """What agents are told of the tests."""
 
+from collections.abc import Collection
+
 from handrail.proof.doubts import KINDS
 from handrail.proof.verdict import COMMAND, failures
 from handrail.records import limits
@@ -36,6 +38,10 @@ def on_the_change(
     failing = sorted(failures(run) - set(proof.flaky), key=lambda n: (n not in proof.broken, n))
     quoted = _quoted(failing or ([COMMAND] if refused else []), run, output, readable=readable)
     return limits.trim("\n".join([*lines, "", quoted]).strip(), limits.FEEDBACK_CHARS)
+
+
+def on_failures(tests: Collection[str], run: TestRun, output: str) -> str:
+    return limits.trim(_quoted(sorted(tests), run, output, readable=None), limits.FEEDBACK_CHARS)
 
 
 def _quoted(

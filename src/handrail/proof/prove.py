@@ -26,6 +26,7 @@ from handrail.proof.stages import (
     special_case,
     unneeded,
     untested,
+    upheld_tests,
 )
 from handrail.proof.trial import Refused, Trial
 from handrail.proof.verdict import Runs
@@ -41,6 +42,7 @@ _FIRST: tuple[Stage, ...] = (
     exit_code.check,
     dependencies.check,
     new_failures.check,
+    upheld_tests.check,
     originals.check,
 )
 _LAST: tuple[Stage, ...] = (
@@ -148,6 +150,7 @@ def _begin(lab: Lab, asked: Prove) -> Trial:
         checkpoint=checkpoint,
         candidate=candidate,
         shown=candidate,
+        upheld=asked.upheld,
     )
 
 

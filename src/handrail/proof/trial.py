@@ -10,7 +10,7 @@ from handrail.proof.changed_code import ChangedCode
 from handrail.proof.lab import Lab, Seen
 from handrail.proof.reach import Reach
 from handrail.proof.verdict import Runs
-from handrail.records.proof import ChangeReading, Demands, Doubt, Mark
+from handrail.records.proof import ChangeReading, Demands, Doubt, Mark, UpheldTests
 
 _MOST_MARKS = 10  # of each kind
 
@@ -31,6 +31,7 @@ class Trial:
     checkpoint: Seen
     candidate: Seen
     shown: Seen  # the run that a person or an agent should look at
+    upheld: tuple[UpheldTests, ...] = ()
     proved: bool = False  # it has the evidence that its kind of work needs
     reach: Reach | None = None  # the changed code that tests were seen to run
     doubts: list[Doubt] = field(default_factory=list)

@@ -11,7 +11,7 @@ from handrail.records.checkouts import Snapshot
 from handrail.records.envelope import ContractId
 from handrail.records.facts import Diff, Hit, ToolUse, Usage
 from handrail.records.failures import Failure
-from handrail.records.proof import Proof
+from handrail.records.proof import Challenge, Proof, Standing
 from handrail.records.revisions import Landing
 
 
@@ -159,6 +159,16 @@ class ProofFinished(Outcome, frozen=True, tag="proof_finished"):
     mendable: tuple[str, ...] = ()  # the kinds of its doubts that an agent can remove
 
 
+class ChallengeTried(Outcome, frozen=True, tag="challenge_tried"):
+    challenge: Challenge  # without what either agent said
+    tree: str  # the work with the tests; kept only if they fail
+    diff: Diff  # its patch is the effect's evidence
+
+
+class RivalsCompared(Outcome, frozen=True, tag="rivals_compared"):
+    standings: dict[str, Standing]
+
+
 class TestsCannotStart(Outcome, frozen=True, tag="tests_cannot_start"):
     cause: Failure
 
@@ -211,6 +221,8 @@ AnyOutcome = (
     | Chosen
     | BaselineFinished
     | ProofFinished
+    | ChallengeTried
+    | RivalsCompared
     | TestsCannotStart
     | TestsRan
     | ChangeRead

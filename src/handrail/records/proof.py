@@ -9,6 +9,8 @@ from msgspec import Struct
 from handrail.records.failures import Failure
 
 Verdict = Literal["proved", "passed", "doubtful", "refused"]
+# `met` is `upheld`, after the work was mended to pass the tests.
+ChallengeOutcome = Literal["upheld", "met", "refuted", "untested"]
 
 
 class Demands(Struct, frozen=True):
@@ -45,6 +47,37 @@ class Mark(Struct, frozen=True):
     detail: str
 
 
+class Challenge(Struct, frozen=True):
+    """A reviewer's objection, what its tests showed, and the other side's answer."""
+
+    outcome: ChallengeOutcome
+    by: str = ""  # the reviewer's role
+    objection: str = ""  # in its own words
+    tests: tuple[str, ...] = ()  # those of its tests that failed, or else that passed
+    files: tuple[str, ...] = ()  # that hold its tests
+    patch: str = ""  # which adds them
+    output: str = ""  # of those that failed
+    why: str = ""  # it is untested
+    answer: str | None = None  # of the agent whose work it is, if the work went back
+
+
+class UpheldTests(Struct, frozen=True):
+    """A reviewer's tests that failed, and that every later version of the work must pass."""
+
+    work: str  # the tree that they failed on
+    tree: str  # the same, with them in it
+    files: tuple[str, ...]
+    tests: tuple[str, ...]
+
+
+class Standing(Struct, frozen=True):
+    """How one rival does on the tests that all of them brought."""
+
+    passed: int
+    of: int
+    source_lines: int  # added plus removed
+
+
 class Proof(Struct, frozen=True):
     verdict: Verdict
     fixed: tuple[str, ...] = ()
@@ -57,6 +90,7 @@ class Proof(Struct, frozen=True):
     kind: str = "fix"  # the kind of work that it was judged as
     marks: tuple[Mark, ...] = ()
     notes: tuple[str, ...] = ()  # remarks that blame nobody, such as a control that could not run
+    challenges: tuple[Challenge, ...] = ()
 
 
 class TestRun(Struct, frozen=True, omit_defaults=True):

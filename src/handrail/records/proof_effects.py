@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from handrail.records.effects import Effect
-from handrail.records.proof import Demands
+from handrail.records.proof import Demands, UpheldTests
 from handrail.records.revisions import History
 from handrail.records.specs import Command
 
@@ -47,6 +47,20 @@ class Prove(ProofEffect, frozen=True, kw_only=True):
     task: str = ""  # what the change was meant to do, where that is known
     has_agent: bool = False  # whether an agent gets the feedback, and may try again
     readable: tuple[str, ...] | None = None  # the role's `read` globs
+    upheld: tuple[UpheldTests, ...] = ()
+
+
+class TryChallenge(ProofEffect, frozen=True, kw_only=True):
+    """Run on `tree` the tests that a reviewer left in `donor`, its own copy of that tree."""
+
+    tree: str
+    donor: str
+
+
+class CompareRivals(ProofEffect, frozen=True, kw_only=True):
+    """Run each one's tests on the others."""
+
+    trees: dict[str, str]  # by the lane's key
 
 
 class Land(ProofEffect, frozen=True, kw_only=True):

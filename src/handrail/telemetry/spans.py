@@ -80,7 +80,7 @@ class Spans:
                 self._attempts[step] = self._span(entry, "attempt", self._steps.get(step), {})
             case events.CommandStarted(purpose="gate"):
                 self._gates.setdefault(step, {})[event.effect] = [time]
-            case inputs.CommandFinished() | inputs.ProofFinished():
+            case inputs.CommandFinished() | inputs.ProofFinished() | inputs.ChallengeTried():
                 self._gates.get(step, {}).get(event.effect, []).append(time)
             case inputs.CallFinished() if attempt:
                 yield from self._tools(entry, event, attempt)

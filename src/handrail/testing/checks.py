@@ -110,6 +110,8 @@ class Checks:
             self._error((*at, "takes"), str(error))
         gates = [gate for each in model.walk((step,) if step else ()) for gate in each.gates]
         names = [gate.name for gate in gates if isinstance(gate, model.CommandGate)]
+        if step and step.challenge:  # its tests are run by another step's gate
+            names += [gate.name for gate in tests_gates(self._workflow)]
         self._known(entry.gates, names, "run, tests or score gate", (*at, "gates"))
         for name, results in entry.gates.items():
             for result, where in each_of(results, (*at, "gates", name)):

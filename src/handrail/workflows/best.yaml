@@ -1,6 +1,6 @@
 name: best
 version: 1
-description: Have each agent fix the same task, and keep the smallest change that is proved.
+description: Have each agent fix the same task, and keep the proved change that passes most of their tests.
 
 inputs:
   task: {type: string, pattern: '\S', description: What is to be fixed}
@@ -13,8 +13,7 @@ inputs:
 steps:
   each:
     for_each: inputs.agents
-    # False sorts first. So doubtful work wins only if none is proved, and a person is then asked.
-    pick: {min: "[lane.proof.verdict != 'proved', lane.proof.doubts | length, lane.diff.lines]"}
+    pick: proof
     steps:
       fix:
         uses: fix

@@ -24,7 +24,8 @@ roles:
   planner: {tools: [read]}
   # It may edit tests and manifests, as a maintainer would. The gate sees what such edits do.
   implementer: {tools: [read, write, shell]}
-  verifier: {tools: [read]}
+  # Its checkout is its own. Only tests are taken from it, and only if they fail.
+  verifier: {tools: [read, write, shell]}
 
 policy:
   deprecated: [python, node]
@@ -79,23 +80,50 @@ steps:
   verify:
     role: verifier
     goal: |
-      The first artifact is a patch, already applied. The second is what the tests showed of it,
-      with any doubts. The third is the plan. The task was:
+      Find out whether a change does this task:
 
       {{ inputs.task }}
 
-      Approve the patch only if it does that task. Tests cannot show these, so look for them:
-      - half a fix, which leaves a part of the task or a like case undone;
-      - code that special-cases the inputs of a test, or swallows an error;
-      - a fix for another bug, or new code that only its test calls;
-      - a change that the task did not call for, which may break what no test covers.
+      The first artifact is its patch, which your checkout already holds. The second is what the
+      tests showed of it: any doubts, `marks` on lines that deserve a look, and earlier
+      `challenges` with their answers. A third, if there is one, is the plan.
 
-      Ask for a revision if you find one, or a doubt that the task does not explain. Say why in
-      `notes`.
-    artifacts: [run.diff.review, steps.implement.proof, steps.plan.output.work]
+      Its tests pass, but its author wrote them, and may have misread the task. So first decide
+      from the task alone what the right behaviour is. Then try these, by running the code:
+      1. Do the change's tests assert what the task asks for? Run each example that the task
+         gives, and compare the result with the task's words, exactly.
+      2. Is it half a fix? Try every part of the task, other callers of the faulty code, and like
+         inputs: another type or size, an empty one, a boundary.
+      3. Did it break what worked? Try what else goes through the changed lines.
+      4. Does it special-case a test's input, swallow an error, mend another bug, or add code that
+         only its test calls? Does the task explain each doubt?
+
+      If you find no fault, `approve`. If you find one, answer `revise`, name the input and the
+      right result in `notes`, and leave a test that fails because of that fault. It will be run
+      on the change: if it passes, your objection is dropped. Only a fault that no test can show
+      may go without one.
+    constraints:
+      - >-
+        What your test expects must follow from the task, or from behaviour that worked before
+        and that the task does not change. Say which in `notes`. Your own taste is no ground, nor
+        is an older bug that the task does not cover. Where the task allows several results,
+        accept each.
+      - >-
+        Write it as the project writes tests, through public names, and where the test command
+        finds it; in a new file if you can. Run it, and see it fail for the reason that you give.
+        One that hangs, cannot load or fails only at times counts for nothing.
+      - >-
+        Do not mend the change. Only test files are taken from your checkout: no source, and no
+        settings of the runner, such as `conftest.py`. They are delivered with the change, so
+        leave only what is worth keeping.
+    input: {test: inputs.test}
+    artifacts: [run.diff.review, run.proof, steps.plan.output.work]
     output: {verdict: [approve, revise], notes: string}
-    next:
-      - {when: output.verdict == 'revise', to: implement, max: 2}
+    challenge:
+      of: implement
+      when: output.verdict == 'revise'
+      reason: "{{ output.notes }}"
+      max: 2
 
 outputs:
   notes: steps.verify.output.notes

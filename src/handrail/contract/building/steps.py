@@ -32,6 +32,7 @@ _AGENT = (
     "repair",
     "on_retry",
     "failed",
+    "challenge",
 )
 # The key that makes a step of a kind, and the keys that only that kind takes.
 _KINDS = {
@@ -120,6 +121,8 @@ class Steps:
         for index, entry in enumerate(doc.done):
             at = (*where, "done", index)
             gates.add(entry, at, values.timeout(entry.timeout, at) or for_gates)
+        challenge = self._challenge(doc, (*where, "challenge"), siblings)
+        back = (challenge.route,) if challenge and challenge.route else ()
         return Step(
             id=name,
             where=where,
@@ -132,11 +135,24 @@ class Steps:
             set=values.expressions(doc.set, (*where, "set")),
             patience=own_timeout,
             accepts_partial=doc.partial == "accept",
-            next=self._routes(doc.next, (*where, "next"), siblings),
+            next=back + self._routes(doc.next, (*where, "next"), siblings),
             on_failure=self._routes(doc.on_failure, (*where, "on_failure"), siblings),
             compensate=values.command(undo, (*where, "compensate")) if undo else None,
+            challenge=challenge,
             deprecated=doc.deprecated,
         )
+
+    def _challenge(self, step: StepDoc, at: Where, line: list[str]) -> model.ChallengeTerms | None:
+        if not (doc := step.challenge):
+            return None
+        if doc.of not in (earlier := line[: line.index(str(at[-2]))]):
+            message = f'"{doc.of}" is no earlier step beside this one'
+            self._source.error((*at, "of"), message, suggest(doc.of, earlier))
+            return None
+        when = self._values.expression(doc.when, (*at, "when"))
+        reason = self._values.template(doc.reason, (*at, "reason")) if doc.reason else None
+        route = Route(doc.of, at, when, doc.max) if doc.max else None
+        return model.ChallengeTerms(doc.of, when, reason, route)
 
     def _kind(self, doc: StepDoc, where: Where) -> str | None:
         given = to_builtins(doc)
@@ -228,11 +244,11 @@ class Steps:
             if key in to_builtins(step):
                 hint = "a pick keeps one lane, and fails only if none succeeded"
                 self._source.error((*where, key), f'"{key}" cannot stand beside "pick"', hint)
-        if doc == "first":
-            return model.Pick("first")
+        if isinstance(doc, str):
+            return model.Pick(doc)
         ways = [way for way in ("min", "max", "judge") if getattr(doc, way) is not None]
         if len(ways) != 1 or (doc.goal and not doc.judge):
-            hint = "write first, {min: EXPR}, {max: EXPR} or {judge: ROLE, goal: TEXT}"
+            hint = "write first, proof, {min: EXPR}, {max: EXPR} or {judge: ROLE, goal: TEXT}"
             self._source.error(at, '"pick" takes one way to choose', hint)
         if doc.judge:
             place = JudgePlace(where, at, "pick", self._timeout)

@@ -55,12 +55,28 @@ def _check_line(steps: tuple[Step, ...], source: Source, *, gated: bool) -> None
                 hint = 'the one before it has no "when", so it always matches'
                 source.warn(route.where, "this route is never taken", hint)
         _warn_if_blind(step, source)
+        if step.challenge:
+            _check_challenge(step, step.challenge, steps, source)
         if isinstance(step.work, Lanes):
             for line in model.lines_of(step.work):
                 _check_line(line, source, gated=gated or bool(step.gates))
         elif isinstance(step.work, AgentWork) and model.writes(step) and not (gated or step.gates):
             message = f'the step "{step.id}" writes files and has no gate'
             source.warn(step.where, message, "add one, such as done: [{run: pytest -q}]")
+
+
+def _check_challenge(
+    step: Step, terms: model.ChallengeTerms, line: tuple[Step, ...], source: Source
+) -> None:
+    author, at = next(each for each in line if each.id == terms.of), (*step.where, "challenge")
+    if not model.tests_gate_of(author):
+        message = f'"{terms.of}" has no `tests` gate to run the challenge\'s tests'
+        source.error((*at, "of"), message, "give it one, such as done: [{tests: pytest -q}]")
+    if terms.route and not (isinstance(author.work, AgentWork) and model.writes(author)):
+        message = f'"{terms.of}" has no agent that could mend the work'
+        source.error((*at, "max"), message, "remove it, and a failing test is a doubt")
+    if isinstance(step.work, AgentWork) and "write" not in step.work.role.permissions.tools:
+        source.warn(at, "this role cannot leave a test", "give it the tools write and shell")
 
 
 def _warn_if_blind(step: Step, source: Source) -> None:
@@ -98,6 +114,13 @@ def _check_gates(step: Step, workflow: Workflow, source: Source) -> None:
     merges = isinstance(step.work, Lanes) and step.work.together
     if not workflow.workspace and (merges or isinstance(step.work, model.BringWork)):
         source.error(step.where, "there are no files to merge", 'remove "workspace: none"')
+    pick = step.work.pick if isinstance(step.work, Lanes) else None
+    if (
+        pick
+        and pick.by == "proof"
+        and not any(map(model.tests_gate_of, walk(model.inner_steps(step))))
+    ):
+        source.error((*step.where, "pick"), "no step of its lanes has a `tests` gate")
     for gate in step.gates:
         if isinstance(gate, DeprecationGate) and not workflow.policy.deprecated:
             hint = "add rules or a pack under policy.deprecated"

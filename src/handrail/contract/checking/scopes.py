@@ -21,7 +21,7 @@ from handrail.contract.problems import Source, Where
 from handrail.contract.templates.expressions import Expression, Template
 from handrail.records.events import StepStatus
 from handrail.records.failures import FailureClass, Kind
-from handrail.records.proof import Doubt, Mark, Verdict
+from handrail.records.proof import Challenge, Doubt, Mark, Verdict
 
 _TEXT = {"type": "string"}
 _STATUS = {**_TEXT, "enum": list(get_args(StepStatus))}
@@ -39,6 +39,7 @@ _PROOF = record(
     | {"verdict": {**_TEXT, "enum": list(get_args(Verdict))}, "accepted_by": _TEXT, "kind": _TEXT}
     | {"doubts": list_of(record(dict.fromkeys(Doubt.__struct_fields__, ANYTHING)))}
     | {"marks": list_of(record(dict.fromkeys(Mark.__struct_fields__, ANYTHING)))}
+    | {"challenges": list_of(record(dict.fromkeys(Challenge.__struct_fields__, ANYTHING)))}
 )
 _TOOLS = record({name: {"type": "integer"} for name in ("used", "failed", "read")})
 _ANY_STEP = {"diff": _DIFF, "proof": _PROOF, "status": _STATUS, "error": _ERROR, "agent": _TEXT}
@@ -117,7 +118,7 @@ class Scopes:
             inner = ANYTHING
             if isinstance(items, Expression) and items.tree:
                 inner = References(items.tree, start).result.item()
-        scopes = dict.fromkeys(("done", "set", "next"), done) | {
+        scopes = dict.fromkeys(("done", "set", "next", "challenge"), done) | {
             "on_failure": self._scope(after, item),
             "compensate": self._scope(after, item, output=output),
             "key": self._scope(before, inner),

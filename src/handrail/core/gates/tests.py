@@ -8,7 +8,7 @@ from functools import partial
 from math import inf
 from typing import Any
 
-from handrail.contract.model import AgentWork, Step, TestsGate, walk, writes
+from handrail.contract.model import AgentWork, Step, TestsGate, tests_gate_of, walk, writes
 from handrail.core.candidate import Candidate
 from handrail.core.kernel import Task
 from handrail.core.ledger import combined, doubt_lines
@@ -83,7 +83,7 @@ def once_tests_start(visit: Visit, make: Callable[[], Effect]) -> Task[Any]:
 
 def _baseline(visit: Visit, gate: TestsGate) -> Baseline:
     # Every agent gets the note, so it quotes nothing if any of them may not read everything.
-    quotes = not any(map(_reads_only_some_files, walk(visit.run.workflow.steps)))
+    quotes = not any(map(reads_only_some_files, walk(visit.run.workflow.steps)))
     return Baseline(**proof_request(visit, gate), quotes=quotes)
 
 
@@ -93,14 +93,18 @@ def _prove(visit: Visit, gate: TestsGate, candidate: Candidate) -> Prove:
     task, readable = str(scope["inputs"].get("task") or ""), None
     if isinstance(work, AgentWork):
         task = work.goal.text(scope) if work.goal else task
-        if _reads_only_some_files(visit.step):
+        if reads_only_some_files(visit.step):
             readable = work.role.globs["read"].render(scope)
+    own = tests_gate_of(visit.step)
+    objections = visit.lane.at.objections if own and own.name == gate.name else ()
+    upheld = tuple(each.upheld for each in objections if each.upheld and each.of == visit.step.id)
     return Prove(
         **proof_request(visit, gate),
         tree=candidate.tree,
         task=task,
         has_agent=isinstance(work, AgentWork),
         readable=readable,
+        upheld=upheld,
     )
 
 
@@ -126,7 +130,7 @@ def _failed(gate: TestsGate, *, hint: str | None = None, detail: str | None, **m
     )
 
 
-def _reads_only_some_files(step: Step) -> bool:
+def reads_only_some_files(step: Step) -> bool:
     return isinstance(step.work, AgentWork) and step.work.role.permissions.read is not None
 
 

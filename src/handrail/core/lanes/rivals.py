@@ -12,6 +12,7 @@ from handrail.core.compensation import Compensations
 from handrail.core.diffs import NO_DIFF
 from handrail.core.kernel import Task
 from handrail.core.lane import Lane, LaneGroup
+from handrail.core.lanes.ranking import by_proof, tie_words
 from handrail.core.lanes.results import lane_result
 from handrail.core.steps.judges import consult
 from handrail.core.visit import Visit
@@ -27,6 +28,8 @@ def pick(visit: Visit, how: Pick, group: LaneGroup, candidate: Candidate) -> Tas
         winner, reason = rivals[0], "it succeeded first"
     elif len(rivals) == 1:
         winner, reason = rivals[0], "no other lane succeeded"
+    elif how.by == "proof":
+        winner, reason = yield from by_proof(visit, rivals)
     elif how.judge:
         winner, reason = yield from _by_judge(visit, how.judge, rivals)
     else:
@@ -65,7 +68,8 @@ def _by_measure(visit: Visit, how: Pick, rivals: list[Lane]) -> tuple[Lane, str]
             failure("contract_error", "bad_expression", expression=source, reason=reason)
         ) from None
     most = "least" if how.by == "min" else "most"
-    return rivals[values.index(best)], f"it has the {most} of {source}: {json.dumps(best)}"
+    winner, *tied = (lane for lane, value in zip(rivals, values, strict=True) if value == best)
+    return winner, f"it has the {most} of {source}: {json.dumps(best)}{tie_words(tied)}"
 
 
 def _by_judge(visit: Visit, step: Step, rivals: list[Lane]) -> Task[tuple[Lane, str]]:

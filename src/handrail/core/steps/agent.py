@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from handrail.contract.model import AgentWork, JudgeGate
 from handrail.core.candidate import Candidate
+from handrail.core.challenges import is_disputed, try_objection
 from handrail.core.gates.evals import Judge, task_eval
 from handrail.core.gates.tests import doubt_to_give_back, notes_before_call
 from handrail.core.kernel import Task
@@ -131,6 +132,8 @@ class Attempts:
             code, agent = f"agent_{answer.status}", self._caller.name
             raise Failed(failure("eval_error", code, detail=candidate.summary, agent=agent))
         visit.history.rejected_output = answer.output
+        if visit.step.challenge:
+            yield from try_objection(visit, visit.step.challenge, candidate)
         yield from task_eval(visit, candidate, visit.step.gates, self._judge)
         if (
             not self._doubted
@@ -175,7 +178,8 @@ class Attempts:
     def _prepare_retry(self, cause: Failure, outcome: CallFinished) -> Task[None]:
         visit, rejected = self._visit, self._visit.candidate
         assert rejected
-        if cause.code == "agent_failed" and (self._work.failed_is_final or self._doubted):
+        is_final = self._work.failed_is_final or self._doubted or is_disputed(visit, cause)
+        if cause.code == "agent_failed" and is_final:
             raise Failed(cause)
         self._tries.spend(cause)
         original = self._repairing.original if self._repairing else outcome

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from handrail.records.proof import Doubt, Proof
 from handrail.records.words import a_few
 from handrail.report.markdown.escapes import code, fenced, literal
+from handrail.report.terminal.challenges import challenge_markdown
 from handrail.system.text import one_line
 
 _MEANINGS = {
@@ -78,7 +79,7 @@ def proof_markdown(proof: Proof, feedback: str | None = None) -> str:
             where = f" at {code(place(doubt))}" if doubt.file else ""
             lines.append(f"- {code(doubt.kind)}{where}: {literal(doubt.detail)}")
         lines += _more(proof.doubts, _MARKDOWN_DOUBTS)
-    return "\n".join(lines)
+    return "\n".join(lines + challenge_markdown(proof))
 
 
 def _a_line_of(names: Sequence[str]) -> str:

@@ -17,6 +17,7 @@ from handrail.report.model.landing import clashes
 from handrail.report.model.next_steps import dismissal, has_expired
 from handrail.report.model.review import Review, review_of, reviews_in
 from handrail.report.model.view import RunView, StepView
+from handrail.report.terminal.challenges import challenge_lines
 from handrail.report.terminal.colour import uncoloured
 from handrail.report.terminal.proof import doubt_line, proof_lines
 from handrail.report.terminal.running_work import running_text
@@ -56,7 +57,7 @@ def summary(view: RunView, *, applied: bool = False) -> str:
     parts += [_results(view, step) for step in review.steps if step.has_results]
     parts += running_text(view)
     if review.proof:
-        parts.append("\n".join(proof_lines(review.proof)))
+        parts.append("\n".join(proof_lines(review.proof) + challenge_lines(review.proof)))
     if view.announced.outputs:
         outputs = json.dumps(view.redactor.redact_data(view.announced.outputs), ensure_ascii=False)
         parts.append(f"Outputs: {limits.trim(outputs, _DETAIL_CHARS)}")
@@ -86,7 +87,7 @@ def lane_summary(review: Review) -> str:
         indent(table([_COLUMNS, *rows]), "  "),
     ]
     if review.proof:
-        parts.append("\n".join(proof_lines(review.proof)))
+        parts.append("\n".join(proof_lines(review.proof) + challenge_lines(review.proof)))
     parts += _questions(view, review)
     if commands := review.commands:
         parts.append("Next:\n" + indent("\n".join(commands), "  "))

@@ -1,0 +1,243 @@
+"""An objection is a test: `fix`, the key `challenge` and `best`, on real git and a real runner."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+from support.harness import handrail
+
+BUILT_INS = Path(__file__).parents[2] / "src/handrail/workflows"
+UNITTEST = f"{sys.executable} -B -m unittest"
+PLAN = {"goal": "Clamp", "constraints": [], "artifacts": [], "done_criteria": []}
+INPUTS = ("-i", "task=Keep clamp within 0 and 10", "-i", f"test={UNITTEST}")
+HALF, WHOLE = (
+    f"def clamp(n):\n    return {body}\n" for body in ("min(n, 10)", "max(0, min(n, 10))")
+)
+APPROVE = {"answer": {"verdict": "approve", "notes": "Fine"}}
+
+
+def cases(**bodies):
+    head = "import unittest\nfrom clamp import clamp\n\nclass T(unittest.TestCase):\n"
+    return head + "".join(f"    def test_{n}(self):\n        {b}\n" for n, b in bodies.items())
+
+
+START = {
+    "clamp.py": "def clamp(n):\n    return n\n",
+    "test_old.py": cases(five="assert clamp(5) == 5"),
+}
+HIGH, LOW = cases(high="assert clamp(11) == 10"), cases(low="assert clamp(-1) == 0")
+HALF_FIX = {"write": {"clamp.py": HALF, "test_high.py": HIGH}}
+WHOLE_FIX = {"write": {"clamp.py": WHOLE}, "answer": {"summary": "Now both ends"}}
+DISPUTE = {"answer": {"status": "failed", "summary": "Nobody passes -1"}}
+
+
+def revise(**files):
+    write = {f"{name}.py": text for name, text in files.items()}
+    return {"write": write, "answer": {"verdict": "revise", "notes": "clamp(-1) must be 0"}}
+
+
+def fix(project, implement, verify, *more):
+    project.commit(START)
+    script = {"plan": [{"answer": {"work": PLAN}}], "implement": implement, "verify": verify}
+    return project.run("fix", *INPUTS, *more, script=script)
+
+
+def delivered(project):
+    assert handrail("apply", "last", "--repo", project.repo).code == 0
+    paths = [line[3:] for line in project.git("status", "--short").splitlines()]
+    return {path: (project.repo / path).read_text() for path in paths}
+
+
+def outcomes(ran):
+    return [each["outcome"] for each in ran.json["proof"]["challenges"]]
+
+
+def test_a_failing_test_goes_back_and_is_delivered_and_nothing_else_is_taken(project):
+    objects = revise(test_low=LOW, clamp=WHOLE + "# mine\n", conftest="", scratch="", test_old=None)
+    ran = fix(
+        project, [HALF_FIX, {"sh": "grep -q low test_low.py", **WHOLE_FIX}], [objects, APPROVE]
+    )
+    assert (ran.code, ran.json["proof"]["verdict"]) == (0, "proved"), ran.out
+    assert delivered(project) == {"clamp.py": WHOLE, "test_high.py": HIGH, "test_low.py": LOW}
+    told = str(project.calls("implement")[1]["feedback"])
+    assert "clamp(-1) must be 0" in told and "AssertionError" in told
+    [challenge] = ran.json["proof"]["challenges"]
+    assert (challenge["outcome"], challenge["files"]) == ("met", ["test_low.py"])
+    assert (challenge["objection"], challenge["answer"]) == ("clamp(-1) must be 0", "Now both ends")
+    assert project.calls("verify")[1]["artifacts"][1]["challenges"] == [challenge]
+    assert handrail("replay", "last").code == 0
+
+
+def test_a_passing_test_refutes_the_objection_and_no_more_is_paid(project):
+    ran = fix(project, [HALF_FIX], [revise(test_six=cases(six="assert clamp(6) == 6"))])
+    assert (ran.code, len(project.calls()), outcomes(ran)) == (0, 3, ["refuted"])
+    assert delivered(project) == HALF_FIX["write"]
+
+
+def test_a_disputed_test_keeps_the_work_and_shows_both_sides(project):
+    ran = fix(project, [HALF_FIX, DISPUTE], [revise(test_low=LOW)])
+    assert (ran.code, len(project.calls()), outcomes(ran)) == (3, 4, ["upheld"])
+    assert [doubt["kind"] for doubt in ran.json["questions"][0]["doubts"]] == ["objection"]
+    shown = handrail("show", "last").out
+    for said in ("clamp(-1) must be 0", "Nobody passes -1", "+        assert clamp(-1) == 0"):
+        assert f"| {said}" in shown
+    assert handrail("answer", "last", "accept").code == 0
+    assert (delivered(project), len(project.calls())) == (HALF_FIX["write"], 4)
+
+
+@pytest.mark.slow
+def test_after_a_reject_the_work_is_done_anew_without_the_test(project):
+    anew = {"sh": "test ! -e test_low.py", "write": {"clamp.py": WHOLE, "test_high.py": HIGH}}
+    fix(project, [HALF_FIX, DISPUTE, anew], [revise(test_low=LOW), APPROVE])
+    assert handrail("answer", "last", "reject").code == 1
+    assert handrail("retry", "last").code == 0
+    assert delivered(project) == anew["write"]
+
+
+@pytest.mark.slow
+def test_an_objection_that_outlasts_the_loop_is_a_doubt_that_may_be_allowed(project):
+    floors = [f"def clamp(n):\n    return max({n}, min(n, 10))\n" for n in (-8, -4)]
+    verify = [revise(**{f"test_{n}": cases(low=f"assert clamp(-9) >= -{n}")}) for n in (8, 4, 0)]
+    implement = [HALF_FIX, *({"write": {"clamp.py": text}} for text in floors)]
+    ran = fix(project, implement, verify, "-i", 'allow=["objection"]')
+    assert (ran.code, outcomes(ran)) == (0, ["met", "met", "upheld"])
+    assert sorted(delivered(project)) == ["clamp.py", "test_4.py", "test_8.py", "test_high.py"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "cheat",
+    [
+        {"test_low.py": None},
+        {"test_low.py": cases(low="assert clamp(-1) == -1")},
+        {"test_low.py": LOW.replace("        assert", "        return\n        assert")},
+        {"test_low.py": LOW.replace("    def", "    @unittest.skip('no')\n    def")},
+        {"test_low.py": cases(low="assert clamp(-1) < 9"), "clamp.py": WHOLE},
+    ],
+    ids=["deleted", "edited", "disarmed", "skipped", "weakened beside a fix"],
+)
+def test_the_test_must_pass_unedited(project, cheat):
+    ran = fix(project, [HALF_FIX, {"write": cheat}], [revise(test_low=LOW), APPROVE])
+    assert (ran.code, outcomes(ran), len(project.calls("verify"))) == (3, ["upheld"], 1)
+    assert "must pass as it was written" in str(project.calls("implement")[2]["feedback"])
+
+
+@pytest.mark.slow
+def test_the_implementer_may_mend_its_own_test_in_the_same_file(project):
+    wrong, right = "assert clamp(-2) == -2", "assert clamp(-2) == 0"
+    own = {"high": "assert clamp(11) == 10", "two": wrong}
+    both = cases(**own, low="assert clamp(-1) == 0")
+    mended = {"clamp.py": WHOLE, "test_high.py": both.replace(wrong, right)}
+    implement = [{"write": {"clamp.py": HALF, "test_high.py": cases(**own)}}, {"write": mended}]
+    ran = fix(project, implement, [revise(test_high=both), APPROVE])
+    assert (ran.code, delivered(project)) == (0, mended)
+
+
+REVIEW = """
+steps:
+  write:
+    goal: Clamp
+    tools: [read, write]
+    done: [{tests: "@TEST@", timeout: 20s}]
+  attack:
+    goal: Break it
+    tools: [read, write]
+    challenge: {of: write, when: "true"}
+"""
+ONCE = "import os; seen = os.path.exists('@DIR@/seen'); open('@DIR@/seen', 'w'); assert seen"
+NO_OBJECTION = {
+    "cannot load": ({"test_low.py": "import nothing_of_the_kind\n" + LOW}, "cannot load"),
+    "is no Python": ({"test_low.py": "def (:\n"}, "cannot load"),
+    "hangs": ({"test_low.py": cases(low="import time; time.sleep(600)")}, "did not finish"),
+    "is flaky": ({"test_low.py": cases(low=ONCE)}, "only at times"),
+    "is skipped": ({"test_low.py": cases(low="self.skipTest('no')")}, "skips"),
+    "is not found": ({"low_test.py": LOW}, "lacks"),
+    "is source": ({"clamp.py": "raise SystemExit(1)\n"}, "no test file"),
+}
+
+
+def review(project, files, test=UNITTEST, start=START):
+    project.commit(start)
+    files = {name: text.replace("@DIR@", str(project.folder)) for name, text in files.items()}
+    script = {"write": [HALF_FIX], "attack": [{"write": files}]}
+    return project.run(REVIEW.replace("@TEST@", test), script=script)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", NO_OBJECTION)
+def test_what_is_no_objection(project, name):
+    files, why = NO_OBJECTION[name]
+    ran = review(project, files)
+    [challenge] = ran.json["proof"]["challenges"]
+    assert (ran.code, challenge["outcome"]) == (0, "untested")
+    assert why in challenge["why"]
+    assert delivered(project) == HALF_FIX["write"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("test", [UNITTEST, f"{sys.executable} -B -m pytest -p no:cacheprovider"])
+def test_a_file_that_cannot_load_does_not_hide_one_that_fails(project, test):
+    ran = review(project, {"test_low.py": LOW, "test_bad.py": "import nothing_of_the_kind\n"}, test)
+    assert (ran.code, ran.json["proof"]["challenges"][0]["files"]) == (3, ["test_low.py"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("files", "outcome"),
+    [
+        ({"tests/b.sh": "grep -q max clamp.py\n"}, "upheld"),
+        ({"tests/b.sh": "grep -q min clamp.py\n"}, "refuted"),
+        ({"tests/b.sh": "if then\n"}, "untested"),
+        ({"tests/deep/b.sh": "false\n"}, "untested"),
+    ],
+)
+def test_a_command_that_names_no_tests(project, files, outcome):
+    test = "for each in tests/*.sh; do sh $each || exit; done"
+    assert outcomes(review(project, files, test, START | {"tests/a.sh": "true\n"})) == [outcome]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "error"),
+    [
+        ("of: write", "of: attack", '"attack" is no earlier step'),
+        ("{tests:", "{run:", '"write" has no `tests` gate'),
+        ('when: "true"', "when: outpt.bad", 'unknown name "outpt"'),
+    ],
+)
+def test_a_challenge_that_cannot_work_is_refused(project, old, new, error):
+    ran = handrail("check", project.contract(REVIEW.replace(old, new)))
+    assert ran.code and error in ran.out + ran.err
+
+
+def best(project, **rivals):
+    project.commit(START)
+    script = {f"each[{name}].fix.implement": [{"write": files}] for name, files in rivals.items()}
+    project.script(script | {"*.plan": [{"answer": {"work": PLAN}}], "*.verify": [APPROVE]})
+    run = json.dumps(shlex.split(project.agent.removeprefix("command:")))
+    agents = "".join(f"  {name}: {{provider: command, run: {run}}}\n" for name in rivals)
+    contract = f"agents:\n{agents}" + (BUILT_INS / "best.yaml").read_text()
+    ran = project.run(contract, *INPUTS, "-i", f"agents={json.dumps(list(rivals))}")
+    assert ran.code == 0, ran.out + ran.err
+    return ran.steps["each"]["picked"]
+
+
+@pytest.mark.slow
+def test_best_prefers_the_rival_that_passes_the_tests_of_the_others(project):
+    whole = {"clamp.py": "# Both ends.\n" + WHOLE, "test_high.py": cases(a="assert clamp(-1) == 0")}
+    assert best(project, half=HALF_FIX["write"], whole=whole) == {
+        "key": "whole",
+        "reason": "it is proved, passes 2 of the 2 tests that the rivals brought and changes "
+        "3 source lines; half passes 1 fewer",
+    }
+    assert delivered(project) == whole
+
+
+@pytest.mark.slow
+def test_best_does_not_count_tests_as_size_and_names_a_tie(project):
+    few = {"clamp.py": WHOLE, "test_high.py": HIGH}
+    wordy = few | {"clamp.py": "# Both ends.\n" + WHOLE}
+    picked = best(project, wordy=wordy, many=few | {"test_low.py": LOW}, few=few)
+    assert picked["key"] == "many"
+    assert picked["reason"].endswith("wordy changes 3 lines; it ties with few, and is listed first")
