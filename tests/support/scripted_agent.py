@@ -27,7 +27,7 @@ if "sh" in call:
     subprocess.run(call["sh"], shell=True, stdout=sys.stderr, env=env, check=True)
 for name, text in call.get("write", {}).items():
     Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Path(name).unlink() if text is None else Path(name).write_text(text)
+    Path(name).unlink(missing_ok=True) if text is None else Path(name).write_text(text)
 answer = call.get("answer", {})
 print(answer if isinstance(answer, str) else json.dumps({"status": "success", **answer}))
 sys.exit(call.get("exit", 0))

@@ -44,7 +44,8 @@ def try_challenge(lab: Lab, asked: TryChallenge) -> Verdict:
     seen = lab.run(tree, may_hang=True)
     files = set(lab.trees.diff(asked.tree, tree)[0].paths)
     # A file that cannot load must neither hide the others, nor be handed on with them.
-    if files > (loaded := files.difference(map(unit_of, seen.run.unloaded))) and loaded:
+    loaded = {path for path in files if not any(_names(path, unit) for unit in seen.run.unloaded)}
+    if loaded and loaded != files:
         tree, files = lab.trees.graft(asked.tree, tree, dict.fromkeys(loaded)), loaded
         seen = lab.run(tree, may_hang=True)
     if why := _why_it_says_nothing(before, seen):
@@ -61,6 +62,12 @@ def try_challenge(lab: Lab, asked: TryChallenge) -> Verdict:
     if not new and _are_run(lab, tree, files, run):
         return Verdict("refuted", tree, seen)
     return Verdict("untested", tree, seen, why="the test command skips its tests, or lacks them")
+
+
+def _names(path: str, unit: str) -> bool:
+    """unittest knows a file as a module, from whichever folder it started in."""
+    module = unit.replace(".", "/") + ".py"
+    return path == unit_of(unit) or f"/{path}".endswith(f"/{module}")
 
 
 def _why_it_says_nothing(before: TestRun, seen: Seen) -> str | None:
