@@ -214,6 +214,30 @@ CASES = {
         flags=("-i", f"tickets={TICKETS}", "-i", f"test={UNITTEST}"),
         branches={"good": [*PROVED], "doubtful": [*PROVED]},
     ),
+    "lanes that are stacked, on one that needs a retry": Case(
+        """
+        steps:
+          each:
+            for_each: [top, left, right, root]
+            depends_on: "{'top': ['left', 'right'], 'root': []}.get(item, ['root'])"
+            merge: false
+            steps: {work: {goal: Work, tools: [read, write], retries: 0}}
+        """,
+        {
+            "each[root].work": [FAILS, {"write": {"root": "root"}}],
+            "each[top].work": [{"sh": "cat left right > top"}],
+            "*.work": [{"sh": 'cp root "$ITEM"'}],
+        },
+        [1, 0],
+        5,
+        commands=[("retry", "last")],
+        branches={
+            "root": ["root"],
+            "left": ["left", "root"],
+            "right": ["right", "root"],
+            "top": ["left", "right", "root", "top"],
+        },
+    ),
     "a pick, whose loser is compensated": Case(
         """
         steps:

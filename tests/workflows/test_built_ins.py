@@ -44,7 +44,8 @@ def test_a_text_file_is_known_by_its_ending_in_capitals_too(project):
 
 @pytest.mark.parametrize("ids", [["a b"], ["../a"], ["a.lock"], ["-a"], ["a", "A"], [1, "1"]])
 def test_an_id_that_cannot_name_a_branch_of_its_own_is_refused_before_any_call(project, ids):
-    ran = backlog(project, json.dumps([{"id": id, "task": "Mend"} for id in ["fine", *ids]]))
+    tickets = [{"id": id, "task": f"Mend {n}"} for n, id in enumerate(["fine", *ids])]
+    ran = backlog(project, json.dumps(tickets))
     assert ran.code in (1, 2) and str(ids[-1]) in ran.err + ran.out
     assert project.calls() == []
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from handrail.api.options import checked_limits, flags_from
+from handrail.contract.datatypes.types import ticket_lists
 from handrail.contract.loading import ContractSource
 from handrail.contract.model import Workflow
 from handrail.contract.settings import load_with_settings, repo_settings
@@ -69,7 +70,9 @@ class Client:
             repo,
             key=options.get("key"),
             reuse=Reuse() if options.get("reuse") else None,
+            again=options.get("again", ()),
         )
+        news += self._of_tickets(workflow, run)
         self._tell(f"Run {run} of {workflow.id.name}", *news)
         return self.drive(run)
 
@@ -113,7 +116,7 @@ class Client:
             inputs=reuse.inputs_now(start, workflow, inputs),
         )
         dismiss(self.store, old, f"Run {new} has taken its place.")
-        news += reuse.patches_left_behind(self.store, old, new)
+        news += reuse.patches_left_behind(self.store, old, new) + self._of_tickets(workflow, new)
         self._tell(f"Run {new} of {workflow.id.name}, reusing run {old}", *news)
         return self.drive(new)
 
@@ -175,6 +178,13 @@ class Client:
             journal=journal if journal and not journal.is_new else None,
         )
         return drive(self.settings, self.store, run, how, progress=options.get("progress", False))
+
+    def _of_tickets(self, workflow: Workflow, run: str) -> list[str]:
+        if not (self._options.get("progress") and ticket_lists(workflow.inputs)):
+            return []
+        from handrail.runs.ticket_lines import ticket_lines
+
+        return ticket_lines(workflow, self.store.start(run)[0])
 
     def _checked(self, row: RunRow) -> Journal | None:
         """Raises, before any request is stored, if it cannot go on. None if it is to be adopted."""

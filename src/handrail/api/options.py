@@ -51,6 +51,7 @@ class RunOptions(RerunOptions, total=False):
     key: str | None
     from_: str | None
     reuse: bool
+    again: Sequence[str]
 
 
 class _TestOptions(TypedDict, total=False):

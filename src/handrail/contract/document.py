@@ -129,6 +129,7 @@ class StepDoc(RoleDoc, kw_only=True):
     # lanes
     for_each: str | list[Any] | None = None
     key: str | None = None
+    depends_on: str | None = None
     steps: "dict[str, StepDoc] | None" = None
     parallel: "dict[str, StepDoc] | None" = None
     concurrency: Positive | None = None

@@ -163,6 +163,7 @@ class Lanes:
     fail_fast: bool
     separate: bool = False  # `merge: false`: each lane is a result of its own
     pick: Pick | None = None
+    depends_on: Expression | None = None  # gives the lanes and revisions that one starts from
     together: "TestsGate | None" = None  # finds which unmerged lanes clash
     detailed: bool = False  # its lanes give `diff` and `proof`, which costs a diff for each
 

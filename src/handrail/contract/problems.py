@@ -40,6 +40,7 @@ class Source:
     lines: dict[Where, int] = field(default_factory=dict)
     spellings: dict[Where, str] = field(default_factory=dict)  # of numbers and booleans: 1.10
     problems: list[Problem] = field(default_factory=list)
+    comments: dict[Where, str] = field(default_factory=dict)  # right after an unquoted value
     blanks: list[Where] = field(default_factory=list)  # keys with nothing after them
     used: "dict[Where, Source]" = field(default_factory=dict)  # the files that its steps use
 

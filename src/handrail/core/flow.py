@@ -19,6 +19,7 @@ from handrail.core.lane import NOT_RUN, Lane, RewindPoint, UngatedMerge
 from handrail.core.lanes.fan_out import fan_out_step
 from handrail.core.lanes.merges import MergeRejected
 from handrail.core.lanes.results import lane_as_result
+from handrail.core.lanes.stacks import stack
 from handrail.core.lanes.uses import uses_step
 from handrail.core.retries import feedback_for
 from handrail.core.run import Cancelled, Run
@@ -51,6 +52,8 @@ class Flow:
         lane.keeps_outputs = False
         visit = None
         try:
+            if lane.needs and not lane.is_stacked:
+                yield from stack(run, lane)
             while lane.at.position < len(lane.steps):
                 visit = Visit(run, lane, lane.steps[lane.at.position])
                 yield from self._step(visit)

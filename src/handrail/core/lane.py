@@ -1,5 +1,6 @@
 """A lane: one line of steps, with its own checkpoint. The run itself is the root lane."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -118,6 +119,8 @@ class Lane:
     commit: str | None = None  # the message that a contract which it used has worded
     keeps_outputs: bool = False  # though it failed
     dropped: bool = False  # it lost a `pick`, and is never run again
+    needs: tuple[str, ...] = ()  # the keys of the lanes, and the revisions, that it starts from
+    is_stacked: bool = False  # its base holds those
 
     @property
     def owns_state(self) -> bool:
@@ -156,6 +159,9 @@ class LaneGroup:
     admitting: bool = False  # whether lanes have yet to start
     failed: int = 0
     changed: Signal = field(default_factory=Signal)
+    # Only where a lane needs another:
+    by_key: dict[str, Lane] = field(default_factory=dict)
+    ended: defaultdict[str, Signal] = field(default_factory=lambda: defaultdict(Signal))
 
     @classmethod
     def under(cls, parent: Lane, address: str) -> "LaneGroup":

@@ -78,6 +78,7 @@ class LanesPlanned(Event, frozen=True, tag="lanes_planned"):
     keys: list[str]
     items: list[Any]
     separate: bool = False  # `merge: false`: each lane is a result of its own
+    needs: dict[str, list[str]] = {}  # by key: the lanes and revisions that it starts from
 
 
 class LaneChanged(Event, frozen=True, tag="lane_changed"):

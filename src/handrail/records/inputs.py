@@ -13,6 +13,7 @@ from handrail.records.facts import Diff, Hit, ToolUse, Usage
 from handrail.records.failures import Failure
 from handrail.records.proof import Challenge, Proof, Standing
 from handrail.records.revisions import Landing
+from handrail.records.tickets import Skipped
 
 
 class Input(Struct, frozen=True, omit_defaults=True, tag_field="type"):
@@ -54,6 +55,8 @@ class RunStarted(Input, frozen=True, tag="run_started"):
     reuse: Reuse | None = None
     test_from_settings: bool = False  # its input `test` was not given
     core: str | None = None  # a fingerprint of the code that decides, as installed then
+    skipped: tuple[Skipped, ...] = ()  # tickets that were given, and that `inputs` lacks
+    again: tuple[str, ...] = ()  # the ids of tickets that a person asked to have redone
 
 
 class Resumed(Input, frozen=True, tag="resumed"):

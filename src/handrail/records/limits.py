@@ -17,6 +17,7 @@ TEMPLATE_CHARS = 16 * MIB  # of any value that a template or an expression makes
 TEMPLATE_STEPS = 8_000_000  # of its work: see contract/templates/meter.py
 REVISIONS = 200
 ITEMS = 100_000  # lanes in one step
+TICKETS = 10_000  # in one list, finished ones included
 KEY_CHARS = 500  # of `run --key`, which PostgreSQL indexes
 ANSWER_BYTES = 4 * MIB
 OUTPUT_BYTES = 256 * MIB  # what one process may print before it is stopped

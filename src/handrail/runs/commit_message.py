@@ -3,6 +3,7 @@
 import textwrap
 
 from handrail.records import limits
+from handrail.records.tickets import TICKET_TRAILER, is_ticket
 from handrail.records.words import a_few
 from handrail.report.model.view import RunView
 from handrail.report.terminal.proof import proof_lines
@@ -33,7 +34,10 @@ def trailers(view: RunView, work: Work) -> list[str]:
     lines, place = [f"Handrail-Run: {view.id}"], one_line(str(work.place))
     if work.attempt is not None:
         return [*lines, f"Handrail-Step: {place}", f"Handrail-Attempt: {work.attempt}"]
-    return [*lines, f"Handrail-Lane: {place}"] if place else lines
+    lines += [f"Handrail-Lane: {place}"] if place else []
+    if work.passed and is_ticket(work.item):
+        lines.append(f"{TICKET_TRAILER}: {work.item['id']} {work.item['text_hash']}")
+    return lines
 
 
 def _default(view: RunView, work: Work) -> str:

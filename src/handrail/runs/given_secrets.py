@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from handrail.contract.datatypes.types import ticket_lists
+from handrail.contract.model import Workflow
+from handrail.contract.tickets.listing import renamed
 from handrail.system.redaction import Redactor
 from handrail.system.text import say
 
@@ -24,3 +27,9 @@ def masked(given: Any, redactor: Redactor, what: str) -> Any:
     if kinds:
         say(f"warning: a secret in {what} is masked ({kinds[0]}); give one with --pass-env")
     return result
+
+
+def masked_inputs(workflow: Workflow, given: dict[str, Any], redactor: Redactor) -> dict[str, Any]:
+    inputs: dict[str, Any] = masked(given, redactor, "an input")
+    lists = filter(given.get, ticket_lists(workflow.inputs))
+    return inputs | {name: renamed(given[name], inputs[name]) for name in lists}

@@ -1,25 +1,32 @@
 """Taking a run's changes: as a patch, into the working tree, or onto branches. Nothing prints."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from graphlib import TopologicalSorter
 from pathlib import Path
+from typing import NamedTuple
 
 from handrail.contract.building.build import workflow_of
 from handrail.effects.changes import deprecated, secrets
 from handrail.effects.context import RunContext
+from handrail.records.address import Address
 from handrail.records.checkouts import Snapshot, WorkspaceSpec
 from handrail.records.facts import Diff
 from handrail.records.failures import Failed, HandrailError
 from handrail.records.settings import Settings
+from handrail.records.tickets import is_ticket
 from handrail.report.model.view import RunView
 from handrail.runs.brought_work import commits_in, updated_branch
 from handrail.runs.commit_message import commit_message, trailers
 from handrail.runs.selection import Work, choose, of_lane
+from handrail.runs.ticket_ledger import commits_of
 from handrail.system.text import one_line, readable
 from handrail.workspace import Workspace
 from handrail.workspace.apply.branch import Branches
 from handrail.workspace.apply.merge_commits import MergeCommits
+from handrail.workspace.git.ticket_commits import TicketCommit, TicketCommits
 
 
 @dataclass(frozen=True)
@@ -33,7 +40,14 @@ class Applied:
     left_out: tuple[str, ...] = ()  # uncommitted files that it was tested with, and that it lacks
     taken_along: tuple[str, ...] = ()  # uncommitted files that its commit holds
     existed: bool = False  # an earlier `apply_branches` made it
+    differs: bool = False  # that branch holds another result of the same ticket
+    stacked_on: tuple[str, ...] = ()  # branches
     error: str | None = None  # why `apply_branches` could not make it
+
+
+class _Held(NamedTuple):
+    commit: str
+    branch: str | None = None
 
 
 def workspace_of(settings: Settings, run: str, repo: str | Path) -> Workspace:
@@ -51,7 +65,7 @@ def changes(
 ) -> bytes:
     """As a patch that git can apply, or as git's `--stat`.
 
-    A run's or a lane's is against the snapshot. An attempt's is against its step's checkpoint.
+    It is against the snapshot, unless it is an attempt's or a stacked lane's.
     """
     start, work = view.start.snapshot, choose(view, lane=lane, step=step, attempt=attempt)
     if not start or not work.tree:
@@ -116,10 +130,14 @@ def has_unmerged_lanes(view: RunView) -> bool:
 
 
 def _unmerged_lanes(view: RunView) -> Iterator[tuple[str, Work]]:
-    """Those that succeeded, each with a name that later lanes will not change."""
+    """Those that succeeded, each after those it needs, and with a name that will not change."""
     taken: set[str] = set()
-    for lane in view.lanes():
-        if view.steps[lane.step].separate:
+    for step in view.steps.values():
+        lanes = step.lanes if step.separate and step.lanes else {}
+        order = TopologicalSorter[str](dict.fromkeys(lanes, ()))
+        for lane in lanes.values():
+            order.add(lane.key, *(key for key in lane.needs if key in lanes))
+        for lane in (lanes[key] for key in order.static_order()):
             name = "/".join(part.key for part in lane.address.parts if part.key is not None)
             if name in taken:  # by a lane of an earlier fan-out
                 name = f"{name}-{lane.address.name}"
@@ -157,9 +175,10 @@ class _Taking:
     ) -> None:
         self._view, self._start, self._workspace = view, start, _files_of(settings, view)
         self._settings, self._repo, self._include_uncommitted = settings, repo, include_uncommitted
+        self._held: dict[Address, _Held] = {}  # by lane
 
     def check_name(self, branch: str) -> None:
-        with self._workspace.branches(self._start, into=self._repo) as branches:
+        with self._branches() as branches:
             branches.check_name(branch)
 
     def to_tree(self, work: Work) -> Applied:
@@ -204,36 +223,101 @@ class _Taking:
     def to_branch(self, work: Work, branch: str, message: str | None) -> Applied:
         if commits_in(self._view, work):
             return self._to_merged_branch(work, branch, message)
-        if not (diff := self._diff(work)).paths or not work.tree:
+        if not (diff := self._own_diff(work)).paths:
             return Applied(diff, _lane_of(work))
         left_out, taken = self._uncommitted, tuple[str, ...]()
         if self._include_uncommitted:
             left_out, taken = taken, left_out
-        commit = self._workspace.apply_to_branch(
-            self._start,
-            work.tree,
-            branch=branch,
-            message=commit_message(self._view, work, message, left_out=left_out),
-            into=self._repo,
-            with_uncommitted=self._include_uncommitted,
-        )
+        commit = self._commit(work, branch, message)
         self._note(work, f"the branch {branch}")
-        return Applied(diff, _lane_of(work), branch, commit, left_out, taken)
+        self._held[work.place] = _Held(commit, branch)
+        below = tuple(dict.fromkeys(filter(None, (each.branch for each in self._below(work)))))
+        return Applied(diff, _lane_of(work), branch, commit, left_out, taken, stacked_on=below)
 
     def to_branch_once(self, work: Work, branch: str, message: str | None) -> Applied:
         try:
-            with self._workspace.branches(self._start, into=self._repo) as branches:
+            with self._branches() as branches:
                 commit = branches.find(branch, trailers(self._view, work))
-            if not commit:
+            if not (held := _Held(commit, branch) if commit else self._ticket_commit(work)):
                 return self.to_branch(work, branch, message)
+            if self._is_result(held, work):
+                self._held[work.place] = held
         except HandrailError as error:
             return Applied(lane=_lane_of(work), branch=branch, error=str(error))
-        self._note(work, f"the branch {branch}")
-        return Applied(self._diff(work), _lane_of(work), branch, commit, existed=True)
+        diff, differs = self._own_diff(work), not commit and work.place not in self._held
+        if not differs:
+            self._note(work, f"the branch {held.branch}")
+        return Applied(
+            diff, _lane_of(work), held.branch, held.commit, existed=True, differs=differs
+        )
+
+    def _commit(self, work: Work, branch: str | None = None, message: str | None = None) -> str:
+        """On the commits of the work that it is stacked on."""
+        assert work.tree
+        below, whole = self._below(work), self._include_uncommitted
+        write = partial(
+            self._workspace.apply_to_branch, self._start, into=self._repo, with_uncommitted=whole
+        )
+        with self._branches() as branches:
+            on = branches.tips([each.commit for each in below])
+        if len(on) > 1 and work.base:
+            names = ", ".join(each.branch or each.commit[:12] for each in below)
+            on = [write(work.base, None, f"Merge {names}", on=on)]
+        left_out = () if whole else self._uncommitted
+        text = commit_message(self._view, work, message, left_out=left_out)
+        return write(work.tree, branch, text, on=on)
+
+    def _below(self, work: Work) -> list[_Held]:
+        if not (lane := self._view.lane_at(work.place)):
+            return []
+        found, others = [], self._view.steps[lane.step].lanes or {}
+        for name in lane.needs:
+            if name not in others:
+                found.append(_Held(self._start.revisions[name], name))
+            elif others[name].tree == others[name].base:
+                found += self._below(of_lane(self._view, others[name]))
+            else:
+                found.append(self._holder(of_lane(self._view, others[name])))
+        return found
+
+    def _holder(self, work: Work) -> _Held:
+        """A lane that no branch holds as it was tested gets a commit with no branch of its own."""
+        if work.place not in self._held:
+            held = self._ticket_commit(work)
+            is_usable = held and self._is_result(held, work)
+            self._held[work.place] = held if held and is_usable else _Held(self._commit(work))
+        return self._held[work.place]
+
+    def _is_result(self, held: _Held, work: Work) -> bool:
+        with self._branches(new := work.tree or self._start.tree) as branches:
+            return branches.has_files(held.commit, new, self._include_uncommitted)
+
+    def _ticket_commit(self, work: Work) -> _Held | None:
+        """By any run, on any branch. For a ticket that was to be redone, only this run's counts."""
+        if not is_ticket(work.item):
+            return None
+        found = [each for each in commits_of(work.item, self._ticket_commits) if not each.merged]
+        own = [each for each in found if trailers(self._view, work)[0] in each.message]
+        found = own if own or work.item["id"] in self._view.start.again else found
+        return _Held(found[0].commit, found[0].branch) if found else None
+
+    @cached_property
+    def _ticket_commits(self) -> dict[str, list[TicketCommit]]:
+        repo = self._repo or Path(self._view.start.repo)
+        return TicketCommits(repo, self._start.head or "HEAD").by_hash()
+
+    def _branches(self, *trees: str) -> AbstractContextManager[Branches]:
+        return self._workspace.branches(self._start, *trees, into=self._repo)
+
+    def _own_diff(self, work: Work) -> Diff:
+        """Without the work that it is stacked on."""
+        if work.attempt is None and work.base and work.tree:
+            return self._workspace.changed(work.base, work.tree)
+        return self._diff(work)
 
     @cached_property
     def _uncommitted(self) -> tuple[str, ...]:
-        with self._workspace.branches(self._start, into=self._repo) as branches:
+        with self._branches() as branches:
             paths = tuple(map(readable, branches.uncommitted()))
             if paths and self._include_uncommitted:
                 self._hold_to_policy(paths, branches)

@@ -15,6 +15,7 @@ from handrail.contract.graph import step_names
 from handrail.contract.loading import ContractSource, built_in, load
 from handrail.contract.model import Workflow
 from handrail.contract.problems import suggest
+from handrail.contract.reading.run_inputs import checked_tickets
 from handrail.contract.settings import load_with_settings, repo_settings
 from handrail.records.address import Address, Part
 from handrail.records.checkouts import Snapshot
@@ -120,6 +121,7 @@ def create_rerun(
         return start.snapshot
 
     repo = Path(start.repo)
+    tickets = _ticket_ids(workflow, start.inputs) & _ticket_ids(workflow, inputs)
     return create_run(
         settings,
         store,
@@ -128,8 +130,15 @@ def create_rerun(
         repo,
         audit=start.audit,
         reuse=reuse,
+        again=sorted(tickets.intersection(start.again)),
+        taken_over=tickets,
         start_from=same_files,
     )
+
+
+def _ticket_ids(workflow: Workflow, given: Mapping[str, Any]) -> set[str]:
+    """A rerun takes on the tickets that its run did, though they now wait there."""
+    return {each["id"] for tickets in checked_tickets(workflow, given).values() for each in tickets}
 
 
 def _file_of(start: RunStarted) -> Path | None:

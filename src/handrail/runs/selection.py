@@ -18,7 +18,7 @@ class Work(NamedTuple):
     status: str
     place: Address = Address()  # the lane or the step; with no parts, the run
     attempt: int | None = None
-    base: str | None = None  # an attempt's checkpoint; all else is shown against the snapshot
+    base: str | None = None  # an attempt's or a stacked lane's; all else starts at the snapshot
     proof: Proof | None = None
     wording: str | None = None  # its contract's `commit`
     item: Any = None  # a lane's
@@ -52,6 +52,7 @@ def of_lane(view: RunView, lane: LaneView) -> Work:
         tree=lane.tree or _last_accepted(view, lane.address),
         status=lane.status if lane.status != "running" else _status_now(view, lane),
         place=lane.address,
+        base=lane.base if lane.needs else None,
         proof=lane.proof,
         wording=lane.commit,
         item=lane.item,

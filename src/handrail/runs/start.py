@@ -3,13 +3,14 @@
 import json
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
 from handrail.contract.building.values import digest
+from handrail.contract.datatypes.types import ticket_lists
 from handrail.contract.model import Workflow, named_revisions, without_agent
 from handrail.contract.reading.run_inputs import checked_inputs
 from handrail.engines.fingerprint import core_fingerprint
@@ -20,8 +21,9 @@ from handrail.records.failures import HandrailError
 from handrail.records.inputs import Reuse, RunStarted
 from handrail.records.revisions import WORKING_TREE
 from handrail.records.settings import Settings
+from handrail.records.tickets import Skipped
 from handrail.records.version import VERSION
-from handrail.runs.given_secrets import masked
+from handrail.runs.given_secrets import masked_inputs
 from handrail.store.base import RunRow, Store
 from handrail.system.redaction import Redactor
 from handrail.system.text import is_utf8, say
@@ -40,9 +42,11 @@ def create_run(
     key: str | None = None,
     audit: dict[str, Any] | None = None,
     reuse: Reuse | None = None,
+    again: Collection[str] = (),
+    taken_over: Collection[str] = (),
     start_from: "Callable[[Workspace], Snapshot] | None" = None,
 ) -> str:
-    """Nothing is carried out until the run is driven."""
+    """Nothing is carried out until the run is driven. `again` and `taken_over` name tickets."""
     filled, repo = with_test(workflow, given), repo.resolve()
     inputs = checked_inputs(workflow, filled)
     _refuse_early(settings, workflow, repo, key)
@@ -55,11 +59,20 @@ def create_run(
         from handrail.engines import temporal
 
         temporal.check(settings)
+    skipped: tuple[Skipped, ...] = ()
+    if ticket_lists(workflow.inputs) or again:
+        from handrail.runs.ticket_ledger import sort_out
+
+        inputs, skipped = sort_out(store, workflow, inputs, repo, {*again, *taken_over})
     id, snapshot, workspace = os.urandom(6).hex(), None, None
     if workflow.workspace:
         from handrail.workspace import Workspace
 
         spec, revisions = workflow.workspace, named_revisions(workflow, inputs)
+        tickets = (
+            each for name in ticket_lists(workflow.inputs) for each in inputs.get(name) or ()
+        )
+        revisions += dict.fromkeys(name for each in tickets for name in each["stacked_on"])
         if revisions and not spec.from_:
             spec = structs.replace(spec, from_=_base_for_revisions(workflow, inputs, repo))
         if settings.remote and (not spec.from_ or WORKING_TREE in revisions):
@@ -77,7 +90,7 @@ def create_run(
             files=snapshot.private_files(repo) if snapshot else (),
             is_committed=workspace.is_committed if workspace else None,
         )
-        inputs = masked(inputs, redactor, "an input")
+        inputs = masked_inputs(workflow, inputs, redactor)
     contract, now = workflow.id, time.time()
     start = RunStarted(
         contract=contract,
@@ -96,6 +109,8 @@ def create_run(
         flags=workflow.flags,
         reuse=reuse,
         test_from_settings=filled is not given,
+        skipped=skipped,
+        again=tuple(again),
         core=core_fingerprint(),
     )
     named = (contract.name, str(contract.version), contract.hash)

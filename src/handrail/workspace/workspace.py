@@ -275,15 +275,16 @@ class Workspace:
         self,
         start: Snapshot,
         new: str,
-        branch: str,
+        branch: str | None,
         message: str,
         *,
         into: Path | None = None,
         with_uncommitted: bool = False,
+        on: Sequence[str] = (),
     ) -> str:
-        """Commit the run's own diff onto the commit that it started from."""
+        """Commit the run's own diff onto the commit that it started from, or `on` others."""
         with self.branches(start, new, into=into) as branches:
-            return branches.create(branch, new, message, with_uncommitted=with_uncommitted)
+            return branches.create(branch, new, message, with_uncommitted, on)
 
     def _target(self, into: Path | None) -> UserRepo:
         """The repository may have moved, or be another clone. The store stays where it was."""

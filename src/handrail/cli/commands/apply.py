@@ -7,6 +7,7 @@ from handrail.cli.applied import applied, folder_written, tell_of_uncommitted, w
 from handrail.cli.common import opened
 from handrail.cli.flags import Flags
 from handrail.records.failures import HandrailError
+from handrail.report.model.next_steps import command
 from handrail.report.model.view import RunView
 from handrail.report.words import counted
 from handrail.runs import results
@@ -48,7 +49,12 @@ def _report_branches(view: RunView, outcomes: list[results.Applied]) -> int:
         if each.error:
             say(view.redactor.redact(f"error: {one_line(each.branch or '')}: {each.error}"))
         elif each.branch:
-            print(f"{'exists' if each.existed else 'new':<6}  {one_line(each.branch)}  {files}")
+            below = f"  on {' '.join(each.stacked_on)}" if each.stacked_on else ""
+            state = "exists" if each.existed else "new"
+            print(f"{state:<6}  {one_line(each.branch)}  {files}{below}")
+            if each.differs:
+                take = command(view, "apply", "--lane", each.lane or "", "--branch", "NAME")
+                say(one_line(f"{each.branch} has another run's result. For this one's: {take}"))
         else:
             say(f"Lane {one_line(each.lane or '')} changed no file, so it has no branch.")
     lanes = [lane for lane in view.lanes() if view.steps[lane.step].separate]

@@ -22,6 +22,7 @@ def flags(add: Flags) -> None:
     add("--repo", type=Path, default=Path(), help="the folder to work on (default: this one)")
     add("--agent", help=AGENT)
     add("--key", help="a second run with this key joins or reports the first")
+    add("--again", action="append", default=[], metavar="ID", help="do a ticket that was done")
     add.run_flags()
     add.switch("--apply", "if it succeeds, bring its diff into the working tree")
     add.driving()

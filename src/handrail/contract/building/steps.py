@@ -40,7 +40,7 @@ _KINDS = {
     "handoff": (*_AGENT, *RoleDoc.__struct_fields__, *_OUTPUT),
     "run": ("run", "env", "pass_env", "once", "sandbox", *_OUTPUT),
     "ask": ("ask", *_OUTPUT),
-    "for_each": ("for_each", "key", "steps", *_LANES),
+    "for_each": ("for_each", "key", "depends_on", "steps", *_LANES),
     "parallel": ("parallel", *_LANES),
     "uses": ("uses", "used", "with", "agent"),
     "bring": ("bring", "on_conflict", "together"),
@@ -210,6 +210,8 @@ class Steps:
             items = self._values.expression(items, (*where, "for_each"))
         elif items:
             self._source.keep_versions(items, (*where, "for_each"))
+        if doc.depends_on and doc.merge is not False:
+            self._source.error((*where, "depends_on"), '"depends_on" needs "merge: false"')
         key = "parallel" if items is None else "steps"
         return model.Lanes(
             items=items,
@@ -220,6 +222,7 @@ class Steps:
             fail_fast=doc.fail_fast,
             separate=doc.merge is False,
             pick=self._pick(doc, where),
+            depends_on=self._values.optional_expression(doc.depends_on, (*where, "depends_on")),
             together=self._together(doc, where),
             detailed=doc.merge is False or doc.pick is not None or self._reads_lane_diffs,
         )

@@ -121,7 +121,7 @@ class Scopes:
         scopes = dict.fromkeys(("done", "set", "next", "challenge"), done) | {
             "on_failure": self._scope(after, item),
             "compensate": self._scope(after, item, output=output),
-            "key": self._scope(before, inner),
+            **dict.fromkeys(("key", "depends_on"), self._scope(before, inner)),
         }
         if isinstance(step.work, Lanes):
             scopes["pick"] = self._scope(before, item, lane=_lane(step.work.steps))

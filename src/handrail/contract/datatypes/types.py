@@ -7,6 +7,7 @@ from handrail.contract.datatypes.schemas import PARTS, JsonSchema, Schema
 from handrail.contract.problems import Source, Where, closest, suggest
 from handrail.proof import doubts
 from handrail.records import limits
+from handrail.records.tickets import Ticket
 from handrail.records.work_kinds import WORK_KINDS
 
 _TEXTS: JsonSchema = {"type": "array", "items": {"type": "string"}}
@@ -22,11 +23,25 @@ HANDOFF: JsonSchema = {
     "required": ["goal", "constraints", "artifacts", "done_criteria"],
     "additionalProperties": False,
 }
+TICKET: JsonSchema = {
+    "title": "ticket",
+    "type": "object",
+    "properties": {
+        **{name: {"type": "string"} for name in ("id", "task", "text_hash")},
+        **{name: {"type": ["string", "null"]} for name in ("kind", "test")},
+        **dict.fromkeys(("allow", "depends_on", "stacked_on"), _TEXTS),
+        "closes": {"type": ["integer", "null"]},
+        "finished": {"type": "boolean"},
+    },
+    "required": list(Ticket.__struct_fields__),
+    "additionalProperties": False,
+}
 BUILT_IN: dict[str, JsonSchema] = {
     **{name: {"type": name} for name in ("string", "integer", "number", "boolean")},
     **{name: {"type": "string", "format": name} for name in ("date", "uuid", "path", "revision")},
     "datetime": {"type": "string", "format": "date-time"},
     "handoff": HANDOFF,
+    "handrail.ticket": TICKET,
     "proof.doubt": {"type": "string", "enum": list(doubts.KINDS)},
     "proof.kind": {"type": "string", "enum": list(WORK_KINDS)},
 }
@@ -220,6 +235,12 @@ def _is_enum_with_default(written: dict[str, Any]) -> bool:
 
 def _nullable(schema: JsonSchema) -> JsonSchema:
     return {"anyOf": [schema, _NULL]}
+
+
+def ticket_lists(inputs: Schema) -> list[str]:
+    """The inputs whose type is `list(handrail.ticket)`."""
+    names = inputs.document.get("properties", ())
+    return [name for name in names if TICKET in inputs.at((name, 0))]
 
 
 def defaults(schema: Schema) -> dict[str, Any]:

@@ -7,17 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from handrail.contract.datatypes.schemas import Schema
-from handrail.contract.datatypes.types import defaults
+from handrail.contract.datatypes.types import defaults, ticket_lists
 from handrail.contract.model import Workflow
 from handrail.contract.problems import Source, Where, suggest
-from handrail.contract.reading.yaml_file import parse_yaml, read_text
+from handrail.contract.reading.yaml_file import depth_of, parse_yaml, read_text, without_duplicates
+from handrail.contract.tickets.documents import as_typed, entries_in
+from handrail.contract.tickets.files import parse_tickets, read_tickets
+from handrail.contract.tickets.listing import BadTickets, tickets_of
+from handrail.contract.tickets.prose import BLANK_OR_COMMENT
 from handrail.records import limits
 from handrail.records.failures import HandrailError
 
 # `--verbose is ignored` and `[bug] It crashes` begin with the same marks, but open no list.
 _OPENS_A_LIST = re.compile(r"""(-|---)(\s|$)|\[(?![^\[\]{"']*\]\s*(?!#\s)\S)""")
-# `#31 It crashes` is an item.
-_BLANK_OR_COMMENT = re.compile(r"(#+(\s.*)?)?")
 
 
 def checked_inputs(workflow: Workflow, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -26,6 +28,7 @@ def checked_inputs(workflow: Workflow, given: Mapping[str, Any]) -> dict[str, An
     except (TypeError, ValueError, RecursionError) as error:
         raise HandrailError(f"the inputs are not JSON data in UTF-8: {error}") from None
     inputs: dict[str, Any] = defaults(workflow.inputs) | json.loads(text)
+    inputs |= checked_tickets(workflow, inputs)
     problems = []
     for misfit in workflow.inputs.misfits(inputs):
         hint = ""
@@ -39,6 +42,18 @@ def checked_inputs(workflow: Workflow, given: Mapping[str, Any]) -> dict[str, An
     return inputs
 
 
+def checked_tickets(workflow: Workflow, given: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """Each input that is a list of tickets, in the shape that a contract sees."""
+    lists = {}
+    for name in ticket_lists(workflow.inputs):
+        try:
+            if given.get(name) is not None:
+                lists[name] = _tickets(given[name], name, Source(name))
+        except BadTickets as bad:
+            raise HandrailError(f"input {name}: {bad}") from None
+    return lists
+
+
 def read_inputs(workflow: Workflow, file: Path | None, pairs: Sequence[str]) -> dict[str, Any]:
     """`--inputs FILE`, then each `-i KEY=VALUE` or `-i KEY=@FILE`."""
     inputs = _from_file(workflow.inputs, file) if file else {}
@@ -47,6 +62,10 @@ def read_inputs(workflow: Workflow, file: Path | None, pairs: Sequence[str]) -> 
         if not equals:
             raise HandrailError(f'-i takes KEY=VALUE or KEY=@FILE, not "{pair}"')
         origin = f"-i {name}"
+        if name in ticket_lists(workflow.inputs):
+            is_file = text.startswith("@")
+            inputs[name] = read_tickets(Path(text[1:])) if is_file else parse_tickets(text, origin)
+            continue
         if text.startswith("@@"):
             text = text[1:]
         elif text.startswith("@"):
@@ -54,10 +73,17 @@ def read_inputs(workflow: Workflow, file: Path | None, pairs: Sequence[str]) -> 
             text = read_text(Path(origin), limits.DATA_FILE_BYTES)
         if _is_list_of_lines(text, workflow.inputs, name, origin):
             lines = map(str.strip, text.splitlines())
-            inputs[name] = [line for line in lines if not _BLANK_OR_COMMENT.fullmatch(line)]
+            inputs[name] = [line for line in lines if not BLANK_OR_COMMENT.fullmatch(line)]
         else:
             inputs[name] = typed(text, workflow.inputs, (name,), origin)
     return inputs
+
+
+def _tickets(value: Any, name: str, source: Source) -> list[dict[str, Any]]:
+    entries = entries_in(as_typed(value, source, (name,)), (name,), source)
+    if source.problems:
+        raise BadTickets((name,), source.problems.pop().message)
+    return tickets_of(entries)
 
 
 def _is_list_of_lines(text: str, schema: Schema, name: str, origin: str) -> bool:
@@ -98,12 +124,6 @@ def _takes(schema: Schema, where: Where, kind: str) -> bool:
 
 def _parse(text: str, origin: str) -> tuple[Any, Source]:
     """JSON is YAML too, but a large list reads a hundred times faster as JSON."""
-
-    def without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(dict(pairs)) < len(pairs):
-            raise ValueError
-        return dict(pairs)
-
     if text.lstrip()[:1] in ("{", "["):
         try:
             # `int` refuses NaN and Infinity.
@@ -111,17 +131,9 @@ def _parse(text: str, origin: str) -> tuple[Any, Source]:
         except (ValueError, RecursionError):
             pass  # the YAML reader says where
         else:
-            if _depth(value) <= limits.NESTING:
+            if depth_of(value) <= limits.NESTING:
                 return value, Source(origin)
     return parse_yaml(text, origin)
-
-
-def _depth(value: Any) -> int:
-    depth, level = 0, [value]
-    while level := [v for v in level if isinstance(v, dict | list)]:
-        level = [item for v in level for item in (v.values() if isinstance(v, dict) else v)]
-        depth += 1
-    return depth
 
 
 def _from_file(schema: Schema, file: Path) -> dict[str, Any]:
@@ -131,6 +143,14 @@ def _from_file(schema: Schema, file: Path) -> dict[str, Any]:
         source.error((), "an inputs file must be a mapping of names to values")
     source.raise_errors()
     inputs: dict[str, Any] = data or {}
+    for name in inputs.keys() & ticket_lists(schema):
+        try:
+            inputs[name] = _tickets(inputs[name], name, source)
+        except BadTickets as bad:
+            if not source.lines and len(text) < limits.FILE_BYTES:
+                source = parse_yaml(text, str(file))[1]
+            source.error(bad.where, str(bad))
+            source.raise_errors()
     if source.spellings:
         inputs = as_spelt(inputs, schema, source, (), ())
     misfits = [m for m in schema.misfits(inputs) if m.code != "missing_field" or m.where[1:]]

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -12,6 +13,7 @@ from handrail.records.failures import HandrailError
 
 _QUOTE_IT = 'put the whole value in quotes: "{{ x }}"'
 _TAG = "tag:yaml.org,2002:"
+_COMMENT = re.compile(r"[ \t]+#.*")
 
 
 def read_text(path: Path, limit: int = limits.FILE_BYTES) -> str:
@@ -46,6 +48,21 @@ def parse_yaml(text: str, file: str) -> tuple[Any, Source]:
     except (YAMLError, AssertionError, ValueError, OverflowError) as error:
         reader.refuse_syntax(error)
     return (None if node is None else reader.value(node, (), 0)), reader.source
+
+
+def without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """For the JSON parser, which would keep the last of two values and say nothing."""
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError(f'duplicate key "{Counter(key for key, _ in pairs).most_common(1)[0][0]}"')
+    return found
+
+
+def depth_of(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [v for v in level if isinstance(v, dict | list)]:
+        level = [item for v in level for item in (v.values() if isinstance(v, dict) else v)]
+        depth += 1
+    return depth
 
 
 class _Reader:
@@ -129,6 +146,8 @@ class _Reader:
 
     def _scalar(self, node: Any, where: Where, line: int) -> Any:
         kind, text = node.tag.removeprefix(_TAG), node.value
+        if not node.style and (comment := _COMMENT.match(self._text, node.end_mark.index)):
+            self.source.comments[where] = comment[0]
         if kind == "null":
             self.source.blanks += [] if text else [where]
             return None

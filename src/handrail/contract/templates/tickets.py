@@ -1,4 +1,4 @@
-"""The `tickets` filter: tickets as people keep them, in the one shape that `backlog` works on."""
+"""The `tickets` filter. Stored runs name their lanes by it, so what it gives must not change."""
 
 import re
 import unicodedata

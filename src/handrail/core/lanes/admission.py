@@ -16,13 +16,15 @@ RunLane = Callable[[Lane], Task[None]]
 def run_all(visit: Visit, work: Lanes, group: LaneGroup, run_lane: RunLane) -> Task[None]:
     """Lanes that succeeded on an earlier try are not run again."""
     run = visit.run
-    group.failed, group.admitting = 0, True
+    group.failed, group.admitting, due = 0, True, []
     for lane in group.lanes:
-        if lane.status == "succeeded" or lane.dropped:
-            continue
-        if lane.status == "failed" and not run.retried.meets(lane.address):
-            group.failed += 1
-            continue
+        waited_in_vain = bool(lane.needs) and not lane.is_stacked
+        if lane.status == "failed" and not (run.retried.meets(lane.address) or waited_in_vain):
+            group.failed += not lane.dropped
+        elif lane.status != "succeeded" and not lane.dropped:
+            lane.status = "pending"  # or one that needs it would go by its last try
+            due.append(lane)
+    for lane in due:
         while not (run.cancelling or _has_winner(work, group)):
             if run.block or run.suspended:
                 yield Wait(run.resumed)
@@ -34,6 +36,7 @@ def run_all(visit: Visit, work: Lanes, group: LaneGroup, run_lane: RunLane) -> T
         if run.cancelling or gives_up or _has_winner(work, group):
             lane.status, lane.error = "cancelled", None
             visit.emit(events.LaneChanged(lane.key, "cancelled"))
+            _tell_dependants(visit, group, lane)
         else:
             lane.thread = run.kernel.spawn(admitted(visit, work, lane, run_lane))
     group.admitting = False
@@ -60,12 +63,18 @@ def admitted(visit: Visit, work: Lanes, lane: Lane, run_lane: RunLane) -> Task[N
         lane.holds_slot = False
         group.failed += lane.status == "failed"
         visit.emit(lane_ended(work, lane))
+        _tell_dependants(visit, group, lane)
         if _has_winner(work, group):
             run.kernel.stop(other.thread for other in group.lanes if other.thread)
         run.kernel.fire(group.changed)
         concurrency.pass_on_if_idle(run, group)
 
     return task()
+
+
+def _tell_dependants(visit: Visit, group: LaneGroup, lane: Lane) -> None:
+    if lane.key in group.ended:
+        visit.run.kernel.fire(group.ended[lane.key])
 
 
 def too_many_failed(work: Lanes, group: LaneGroup) -> bool:

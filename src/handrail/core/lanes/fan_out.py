@@ -14,6 +14,7 @@ from handrail.core.lanes.keys import keys_for
 from handrail.core.lanes.merges import gate_merge, merge_all
 from handrail.core.lanes.results import lane_results
 from handrail.core.lanes.rivals import drop_losers, pick
+from handrail.core.lanes.stacks import history_of, needs_of
 from handrail.core.steps.bring import try_together
 from handrail.core.steps.judges import judge
 from handrail.core.visit import Visit
@@ -34,7 +35,7 @@ def fan_out_step(
     try:
         yield from run_all(visit, work, group, run_lane)
         if work.together:
-            yield from try_together(visit, work.together, group.lanes)
+            yield from try_together(visit, work.together, group.lanes, history_of(run, group))
         _take_stock(work, group, candidate)
         if work.pick:
             yield from pick(visit, work.pick, group, candidate)
@@ -60,13 +61,15 @@ def _plan(visit: Visit, work: Lanes) -> LaneGroup:
     else:
         items = _items(visit, work.items)
         keys = keys_for(visit, work, items)
+    by_key = dict(zip(keys, items, strict=True))
+    needs = needs_of(visit, work.depends_on, by_key) if work.depends_on else {}
     address = parent.address.step(visit.step.id)
     for letter in [each for each in run.dead_letters if address.holds(Address.parse(each))]:
         run.close_dead_letter(letter)  # of an earlier visit, which this one replaces
     group = LaneGroup.under(parent, visit.address)
     group.concurrency = work.concurrency
     results = parent.at.results | not_run(work.steps)
-    for index, (key, item) in enumerate(zip(keys, items, strict=True)):
+    for index, (key, item) in enumerate(by_key.items()):
         lane = Lane(
             steps=work.steps if work.items is not None else work.steps[index : index + 1],
             at=LaneState(
@@ -84,9 +87,11 @@ def _plan(visit: Visit, work: Lanes) -> LaneGroup:
             key=key,
             item=item,
             group=group,
+            needs=tuple(needs.get(key, ())),
         )
         group.lanes.append(lane)
-    visit.emit(events.LanesPlanned(keys, items, work.separate))
+    group.by_key = {lane.key: lane for lane in group.lanes} if needs else {}
+    visit.emit(events.LanesPlanned(keys, items, work.separate, needs))
     return group
 
 

@@ -47,17 +47,17 @@ def bring_step(visit: Visit, work: BringWork, judge: Judge) -> Task[Candidate]:
     return candidate
 
 
-def try_together(visit: Visit, gate: TestsGate, lanes: Sequence[Lane]) -> Task[None]:
+def try_together(
+    visit: Visit, gate: TestsGate, lanes: Sequence[Lane], history: History
+) -> Task[None]:
     """Log which unmerged lanes clash. Each stays a result of its own, so that fails nothing."""
-    assert visit.tree, "a tests gate has a workspace"
     results = {
-        lane.key: Revision(lane.at.tree, (CHECKPOINT,))
+        lane.key: lane.key
         for lane in lanes
-        if lane.status == "succeeded" and lane.at.tree and lane.at.tree != visit.tree
+        if lane.status == "succeeded" and lane.at.tree != lane.at.base
     }
     if len(results) > 1:
-        history = {CHECKPOINT: Revision(visit.tree), **results}
-        yield from _land(visit, gate, history, {key: key for key in results})
+        yield from _land(visit, gate, history, results)
 
 
 def _land(

@@ -16,6 +16,8 @@ _SENTENCES = {
     "compensation_failed": "its compensation failed, so what it did may still stand",
     "context_full": "the agent had more to read than its model can hold",
     "crashed": "the agent's program crashed",
+    "dependencies_conflict": "it cannot start from {needs}, for a conflict in {files}",
+    "dependency_failed": "it depends on {needs}, which did not succeed",
     "doubts_rejected": "rejected by {by}",
     "exhausted": "the budget's limit on {budget} ({limit}) was reached",
     "files_modified_mismatch": "the agent misreported which files it changed",

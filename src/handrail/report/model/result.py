@@ -11,6 +11,7 @@ from handrail.records.facts import Diff
 from handrail.records.failures import Failure
 from handrail.records.proof import Doubt, Proof
 from handrail.records.revisions import Landing
+from handrail.records.tickets import Skipped
 from handrail.report.model.running_work import RunningWork, running_work
 from handrail.report.model.view import LaneView, RunView, StepView
 from handrail.system.text import safe_json
@@ -97,6 +98,7 @@ class Result(Struct, frozen=True):
     finally_errors: list[Failure]
     proof: Proof | None = None
     running: list[RunningWork] = []
+    skipped: tuple[Skipped, ...] = ()  # tickets
 
     @property
     def ok(self) -> bool:
@@ -125,6 +127,7 @@ def result_of(view: RunView) -> Result:
         contract=view.start.contract,
         state_version=view.state_version,
         state=view.state,
+        skipped=view.start.skipped,
         outputs=view.announced.outputs,
         questions=[_waiting(step, asked) for step, asked in view.questions.values()],
         usage=usage_of(view),

@@ -6,6 +6,7 @@ from handrail.records.address import Address
 from handrail.records.events import Eval
 from handrail.records.facts import Diff
 from handrail.records.proof import Doubt, Proof
+from handrail.records.words import a_few
 from handrail.report.model.attention import Concern, concerns
 from handrail.report.model.causes import in_words
 from handrail.report.model.next_steps import command, next_commands
@@ -121,12 +122,16 @@ class Review:
             return in_words(self.lane.error, self.view.redactor)
         if self.lane and self.lane.ended_by:
             return f"routed to `end` after {in_words(self.lane.ended_by, self.view.redactor)}"
+        if awaited := self._awaited():
+            return f"waits for {a_few(awaited)}"
         facts = []
         if self.proof and self.proof.fixed:
             facts.append(f"{counted(len(self.proof.fixed), 'test')} fixed")
         if diff := self.diff:
             size = [counted(len(diff.paths), "file"), counted(diff.lines, "line")]
             facts += size if diff.paths else ["no change"]
+        if self.lane and self.lane.needs:
+            facts.append(f"stacked on {a_few(self.lane.needs)}")
         if self.applied:
             facts.append(f"applied to {self.applied}")
         return ", ".join(facts)
@@ -160,6 +165,12 @@ class Review:
         holders = {step.address.parent for step in self.steps}  # these only use a contract
         wrote = (step for step in self._latest_first() if step.diff and step.diff.paths)
         return next((step for step in wrote if step.address not in holders), None)
+
+    def _awaited(self) -> list[str]:
+        if not self.lane:
+            return []
+        lanes = self.view.steps[self.lane.step].lanes or {}
+        return [key for key in self.lane.needs if key in lanes and lanes[key].status != "succeeded"]
 
     def _own_steps(self) -> list[StepView]:
         """Without those of lanes that are results of their own, or that lost a pick."""

@@ -1,7 +1,7 @@
 """Where a run stands, folded from its log. Every report starts from this."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
@@ -28,6 +28,7 @@ class LaneView:
     step: str  # its fan-out
     key: str
     item: Any
+    needs: Sequence[str] = ()  # the keys of the lanes, and the revisions, that it starts from
     status: str = "pending"
     error: Failure | None = None
     proof: Proof | None = None
@@ -274,7 +275,7 @@ class RunView:
             case events.StepStarted():
                 step.status, step.error, step.compensated = "running", None, False
                 step.started, step.ended = step.started or entry.time, None
-                step.not_repeated, step.left_to = False, None
+                step.not_repeated, step.left_to, step.landing = False, None, None
                 if self.rejected:
                     self.rejected.pop(step.address.lane, None)
             case events.Routed(by="on_failure", to="end") if step.address.parent.parts:
@@ -345,7 +346,7 @@ class RunView:
             for stale in [each for each in self.steps.values() if address.holds(each.address)]:
                 self.steps[stale.id] = StepView(stale.id, attempts=stale.attempts)
         pairs = zip(plan.keys, plan.items, strict=True)
-        step.lanes = {key: LaneView(step.id, key, item) for key, item in pairs}
+        step.lanes = {k: LaneView(step.id, k, item, plan.needs.get(k, ())) for k, item in pairs}
         step.separate, step.picked, step.landing = plan.separate, None, None
 
     def _charge(self, step: StepView, call: inputs.CallFinished) -> None:

@@ -21,6 +21,7 @@ from handrail.report.terminal.challenges import challenge_lines
 from handrail.report.terminal.colour import uncoloured
 from handrail.report.terminal.proof import doubt_line, proof_lines
 from handrail.report.terminal.running_work import running_text
+from handrail.report.terminal.skipped import skipped_lines
 from handrail.report.words import (
     cost,
     counted,
@@ -55,6 +56,7 @@ def summary(view: RunView, *, applied: bool = False) -> str:
     review = review_of(view)
     parts = [heading(view), _steps(view, review.steps)]
     parts += [_results(view, step) for step in review.steps if step.has_results]
+    parts += filter(None, ["\n".join(skipped_lines(view.start.skipped))])
     parts += running_text(view)
     if review.proof:
         parts.append("\n".join(proof_lines(review.proof) + challenge_lines(review.proof)))

@@ -55,13 +55,31 @@ class Branches:
         wanted = ["--fixed-strings", "--all-match", *(f"--grep={line}" for line in lines)]
         return self._user.line("rev-list", "-1", *wanted, ref, *since, "--") or None
 
-    def create(self, branch: str, new: str, message: str, *, with_uncommitted: bool) -> str:
-        """One commit on top of the one that the run started from."""
-        self.refuse_as_new(branch)
-        tree, head = self.tree_with(new, with_uncommitted), self._start.head
-        commit = write_commit(self._user, tree, [head] if head else [], message)
-        self.name(commit, branch)
+    def create(
+        self, branch: str | None, new: str, message: str, with_uncommitted: bool, on: Sequence[str]
+    ) -> str:
+        """One commit, `on` those commits or on the one that the run started from."""
+        if branch is not None:
+            self.refuse_as_new(branch)
+        tree = self.tree_with(new, with_uncommitted)
+        commit = write_commit(self._user, tree, self.tips(on), message)
+        if branch is not None:
+            self.name(commit, branch)
         return commit
+
+    def tips(self, commits: Sequence[str]) -> list[str]:
+        """Those among these and the starting commit that no other of them holds."""
+        named = [*filter(None, [self._start.head]), *commits]
+        if len(named) < 2:
+            return named
+        for commit in commits:
+            if not self._resolved(f"{commit}^{{commit}}"):
+                raise HandrailError(f"{self._source.root} lacks {commit[:12]}; fetch it")
+        independent = self._user.line("merge-base", "--independent", *named).split()
+        return [commit for commit in dict.fromkeys(named) if commit in independent]
+
+    def has_files(self, commit: str, new: str, with_uncommitted: bool) -> bool:
+        return self._resolved(f"{commit}^{{tree}}") == self.tree_with(new, with_uncommitted)
 
     def name(self, commit: str, branch: str) -> None:
         try:

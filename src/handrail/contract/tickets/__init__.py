@@ -1,0 +1,1 @@
+"""Tickets as people and trackers keep them, read into one shape."""
