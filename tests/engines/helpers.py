@@ -2,8 +2,9 @@
 
 import os
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 
+import psycopg
 from support.harness import handrail, wait_for
 
 from handrail.store.postgres import PostgresStore
@@ -30,6 +31,13 @@ class Fleet:
 
     def sql(self, statement):
         return self.cluster.sql(statement, self.store)
+
+    @contextmanager
+    def locked(self, table):
+        """Against writes."""
+        with psycopg.connect(self.store) as connection:
+            connection.execute(f"LOCK handrail.{table} IN EXCLUSIVE MODE")
+            yield
 
     def histories(self, run):
         """Those of the run's workflows, once all have closed."""

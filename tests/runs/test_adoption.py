@@ -1,15 +1,20 @@
 """A decision of the core changes, with no switch and no new number, and stored runs go on."""
 
 import os
-import shutil
-import signal
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from runs.helpers import lines
-from runs.upgrades import checks_twice, kill_at_statement, upgrade
+from runs.upgrades import (
+    CONTRACT,
+    assert_adopted_despite_kills,
+    assert_finished_with_nothing_repeated,
+    checks_twice,
+    edited_source,
+    upgrade,
+    waiting_run,
+)
 from support.harness import handrail
 
 from handrail.core.steps import agent, answer
@@ -19,30 +24,11 @@ from handrail.store.sqlite import SqliteStore
 
 pytestmark = pytest.mark.damages_store  # the core as it is does not replay what another wrote
 SUCCESS = '{"status": "success"}'
-CONTRACT = """
-    steps:
-      reserve:
-        run: echo reserve >> @DIR@/notes
-        once: true
-        compensate: {run: echo release >> @DIR@/notes}
-      work:
-        goal: Work
-        tools: [read, write]
-        done: [{min_files: 1}, {run: echo gate >> @DIR@/gates}]
-      name: {ask: Which name?}
-      approve: {ask: Go on?}
-      more: {goal: More}
-    outputs: {name: steps.name.output}
-"""
-SECOND_TRY_WRITES = {"work": [{}, {"write": {"a.txt": "a"}}]}
 
 
 @pytest.fixture
 def waiting(project):
-    """It has paid for two calls, a `once` command and a reply."""
-    run = project.run(CONTRACT, script=SECOND_TRY_WRITES).json["run"]
-    assert handrail("answer", run, "Ada").code == 3
-    return run
+    return waiting_run(project)
 
 
 def everything_stored(project):
@@ -50,22 +36,9 @@ def everything_stored(project):
         return list(db.iterdump())
 
 
-def assert_finished_with_nothing_repeated(project, ran):
-    assert ran.code == 0, ran.err
-    assert "Ada" in str(ran.json["outputs"])
-    assert [call["step"] for call in project.calls()] == ["work", "work", "more"]
-    assert lines(project.folder / "notes") == ["reserve"]
-
-
 @pytest.mark.slow
 def test_a_waiting_run_goes_on_after_an_edit_to_the_source_of_the_core(project, waiting):
-    source = project.folder / "edited/handrail"
-    shutil.copytree(Path(agent.__file__).parents[2], source)
-    gates = source / "core/gates/evals.py"
-    text = gates.read_text()
-    assert "in gates:" in text
-    gates.write_text(text.replace("in gates:", "in (*gates, *gates):"))
-    edited = os.environ | {"PYTHONPATH": str(source.parent)}
+    edited = os.environ | edited_source(project)
     assert project.finish(project.spawn("replay", waiting, env=edited)).code == 1
 
     ran = project.finish(project.spawn("answer", waiting, "yes", "--json", env=edited))
@@ -169,10 +142,4 @@ def test_a_reply_that_waits_in_the_inbox_reaches_its_question(project, monkeypat
 
 @pytest.mark.slow
 def test_a_kill_at_any_statement_leaves_the_old_log_or_the_new(project, monkeypatch, waiting):
-    checks_twice(monkeypatch)
-    before, kills = handrail("events", waiting).out, 0
-    while kill_at_statement(kills, "resume", waiting) == -signal.SIGKILL:
-        kills += 1
-        assert handrail("events", waiting, "--original").out == before
-    assert kills > 10 and handrail("events", waiting).out != before
-    assert_finished_with_nothing_repeated(project, handrail("answer", waiting, "yes", "--json"))
+    assert_adopted_despite_kills(project, monkeypatch, waiting)

@@ -205,10 +205,10 @@ class Store(ABC):
             self._add_entries(run, log.entries)
             self._carry_evidence(run, old, log)
             for id, letter in self.inbox(run):
-                if readdressed := readdress(letter):
-                    self._query("UPDATE inbox SET body = ? WHERE id = ?", encode(readdressed), id)
-                else:
+                if not (readdressed := readdress(letter)):
                     self._query("DELETE FROM inbox WHERE id = ?", id)
+                elif readdressed != letter:
+                    self._query("UPDATE inbox SET body = ? WHERE id = ?", encode(readdressed), id)
             self.set_meta(f"adopted:{run}", encode([*adoptions, len(log.entries)]).decode())
             sent = "UPDATE meta SET value = ? WHERE name = ?"  # its past is not traced again
             self._query(sent, str(len(log.entries)), f"spans:{run}")
