@@ -23,6 +23,10 @@ SCRIPT = {
         adds("mirror", "word[::-1]", "b_a", "; simplefilter('ignore')"),
         {},  # it is told of the doubt, and leaves it
     ],
+    "fix.implement": [
+        {"sh": f"sed -i s/dotted/with_dots/ {public_project.SOURCE} {public_project.TESTS}"},
+        public_project.KEEPS_BOTH,
+    ],
     "write": [{"sh": "git log -10 --format=%s > NEWS.md"}],
     "*plan": [PLAN],
     "*verify": [APPROVE],
@@ -110,7 +114,17 @@ def test_every_command_does_what_the_guide_says(reader):
         printed = reader.types(block)
 
     branches = reader.types("git branch --format='%(refname:short)'").split()
-    assert branches == ["main", "night/add-dotted", "night/add-mirror", "shout", "words"]
+    assert branches == [
+        "main",
+        "next",
+        "night/add-dotted",
+        "night/add-mirror",
+        "ready",
+        "shout",
+        "words",
+    ]
+    landed = reader.types(f"git show ready:{public_project.SOURCE}")
+    assert "def with_dots" in landed and "def mirror" in landed
     assert "def shout" in reader.types(f"git show shout:{public_project.SOURCE}")
     assert (reader.repo / "NEWS.md").read_text().endswith("Add words\nSet up Handrail\nStart\n")
     assert (reader.home / "calls.jsonl").read_text().count('"step": "write"') == 1

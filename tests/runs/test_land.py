@@ -65,6 +65,7 @@ def test_a_red_main_blames_no_branch_and_is_no_success(project):
     ran = land("total")
     assert ran.code == 1 and ran.json["landed"] == ["total"] and ran.json["failing"]
     assert land("total", "--known-failure", "*test_old*").code == 0
+    assert land("total", "--known-failure", "*test_old*", test=f"{TEST} && false").code == 1
 
 
 def test_a_clone_lands_the_remotes_branches_onto_the_newer_main(project):

@@ -11,6 +11,8 @@ PLAN = {
 }
 APPROVE = {"answer": {"verdict": "approve", "notes": "It does the task"}}
 
+KEEPS_BOTH = {"sh": f"sed -i -E '/^(<{{7}} |={{7}}$|>{{7}} )/d' {SOURCE} {TESTS}"}  # of a conflict
+
 
 def download(folder):
     """Gives the folder of its files."""

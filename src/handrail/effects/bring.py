@@ -5,12 +5,15 @@ from collections.abc import Collection, Mapping, Sequence
 from handrail.effects.changes import examine
 from handrail.effects.context import Done, RunContext, redacted_record, redacted_texts
 from handrail.proof import verdict
+from handrail.proof.chains import goes_on_after_tests
 from handrail.proof.clashes import Failures, sort_out
 from handrail.proof.lab import CannotStart, Lab
 from handrail.records.effects import Bring
 from handrail.records.inputs import Brought, Change
 from handrail.records.proof_effects import Land
 from handrail.records.revisions import CHECKPOINT, Landing
+
+_NOT_RUN = "what a known failure keeps from running"
 
 
 def bring(context: RunContext, effect: Bring) -> Done:
@@ -53,7 +56,11 @@ class _Branches:
             cause = self._lab.checkpoint(self._history[CHECKPOINT].tree).run.machine_lacks
             if cause and cause.class_ == "blocked":
                 raise CannotStart(cause)
-        names = frozenset(self._effect.demands.unknown(verdict.failures(seen.run)))
+        failed = verdict.failures(seen.run)
+        names = frozenset(self._effect.demands.unknown(failed))
+        may_stop = seen.run.incomplete or goes_on_after_tests(self._effect.suite.command.line)
+        if failed and may_stop and not (names or only):
+            names = frozenset([_NOT_RUN])
         return Failures(names, self._lab.can_pick(names))
 
     def holds(self, branch: str, other: str) -> bool:
