@@ -211,6 +211,48 @@ def test_a_challenge_that_cannot_work_is_refused(project, old, new, error):
     assert ran.code and error in ran.out + ran.err
 
 
+def prove(project, verify, *flags):
+    project.commit(START)
+    for name, text in HALF_FIX["write"].items():
+        (project.repo / name).write_text(text)
+    project.script({"verify": verify})
+    asks = ("--challenge", "--task", "Keep it within 0 and 10", "--agent", project.agent)
+    return handrail("prove", "--repo", project.repo, "--test", UNITTEST, *asks, *flags)
+
+
+def test_prove_prints_the_test_that_a_change_fails(project):
+    ran = prove(project, [revise(test_low=LOW)])
+    assert ran.code == 3, ran.out + ran.err
+    for said in ("objection", "| clamp(-1) must be 0", "| +        assert clamp(-1) == 0"):
+        assert said in ran.out
+    [call] = project.calls()
+    assert "Keep it within 0 and 10" in call["goal"] and "+    return min" in call["artifacts"][0]
+    assert not (project.repo / "test_low.py").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("verify", "flags", "found"),
+    [
+        (APPROVE, (), []),
+        (revise(), (), ["untested"]),
+        (revise(test_six=cases(six="assert clamp(6) == 6")), (), ["refuted"]),
+        (revise(test_low=LOW), ("--allow", "objection"), ["upheld"]),
+    ],
+)
+def test_prove_is_green_unless_a_doubt_stands(project, verify, flags, found):
+    ran = prove(project, [verify], "--json", *flags)
+    assert (ran.code, ran.json["verdict"]) == (0, "proved"), ran.out + ran.err
+    assert ran.json["fixed"] == ["test_high::T.test_high"]
+    assert [each["outcome"] for each in ran.json["challenges"]] == found
+
+
+@pytest.mark.slow
+def test_prove_has_no_verdict_if_its_verifier_gives_none(project):
+    ran = prove(project, [{"answer": "no JSON"}])
+    assert (ran.code, "proved" in ran.out.partition("\n")[0]) == (2, False), ran.out
+
+
 def best(project, **rivals):
     project.commit(START)
     script = {f"each[{name}].fix.implement": [{"write": files}] for name, files in rivals.items()}

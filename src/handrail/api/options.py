@@ -71,6 +71,9 @@ class _JudgeOptions(_TestOptions, StoreOptions, total=False):
 
 
 class ProveOptions(_JudgeOptions, total=False):
+    challenge: bool
+    agent: str | None
+    budget: Limits
     task: str | None
     kind: str | None
     base: str | None

@@ -1,7 +1,12 @@
-"""`prove`: the `tests` gate on a change that is already there, as a run with no agent."""
+"""`prove`: the `tests` gate on a change that is already there, as a run of its own.
+
+It calls no agent unless it is asked for a challenge.
+"""
 
 from typing import Any, NamedTuple
 
+from handrail.contract.loading import BUILT_IN_FOLDER
+from handrail.contract.reading.yaml_file import read_yaml
 from handrail.records.failures import HandrailError
 from handrail.records.proof import Proof
 from handrail.records.revisions import WORKING_TREE
@@ -11,25 +16,30 @@ from handrail.report.words import counted
 from handrail.runs.branch_jobs import BranchJob, Request
 from handrail.workspace.git.user_branches import UserBranches
 
-STEP = "change"
+STEP, _VERIFY = "change", "verify"
 _EXIT_CODES = {"proved": 0, "passed": 0, "refused": 1, "doubtful": 3}
 
 
 class Judgement(NamedTuple):
-    proof: Proof | None  # None if the run paused, conflicts or broke a policy
+    proof: (
+        Proof | None
+    )  # None if the run paused, conflicts or broke a policy, or its verifier failed
     feedback: str | None
     exit_code: int
 
 
 def judgement_of(view: RunView) -> Judgement:
-    step = view.steps.get(STEP)
+    step, verify = view.steps.get(STEP), view.steps.get(_VERIFY)
+    if verify and (verify.proof or verify.status != "succeeded"):  # it did not simply approve
+        step = verify
     proof, error = (step.proof, step.error) if step else (None, None)
     feedback = error.detail if error else None
     if error and (not proof or proof.verdict == "refused"):  # then the hint is the reason
         feedback = f"{error.hint or error.message}\n\n{feedback or ''}".strip()
     if proof:
         return Judgement(proof, feedback, _EXIT_CODES[proof.verdict])
-    return Judgement(None, feedback, 2 if view.status == "paused" else exit_code(view.status))
+    blames_nobody = view.status == "paused" or (view.status == "failed" and _VERIFY in view.steps)
+    return Judgement(None, feedback, 2 if blames_nobody else exit_code(view.status))
 
 
 def prove_job(request: Request) -> BranchJob:
@@ -37,6 +47,8 @@ def prove_job(request: Request) -> BranchJob:
     other, onto = request.options.get("base"), request.options.get("onto")
     if other and onto:
         raise HandrailError("--onto cannot stand beside --base")
+    if not request.options.get("challenge") and request.options.get("agent"):
+        raise HandrailError("--agent needs --challenge, without which no agent is called")
     allow, branches, remarks = request.allowed_doubts(), UserBranches(request.repo), []
     if onto:
         base, what = branches.commit(onto), f"the change merged onto {onto}"
@@ -51,6 +63,8 @@ def prove_job(request: Request) -> BranchJob:
     workflow, inputs = request.load(_contract(request), base)
     head = branches.commit("HEAD")
     task = request.options.get("task") or branches.purpose(head, since=base)
+    if request.options.get("challenge") and not task.strip():
+        raise HandrailError("--challenge needs --task, since no commit says what the change is for")
     inputs |= request.kind("fix", branches.messages(head, since=base))
     inputs |= {"change": WORKING_TREE, "allow": allow, "task": task}
     return BranchJob(workflow, inputs, f"`{inputs['test']}` on {what}", remarks)
@@ -63,7 +77,7 @@ def _contract(request: Request) -> dict[str, Any]:
         "allow": ["{{ inputs.allow }}"],
         "on_doubt": "fail",  # the exit code asks the question
     }
-    return {
+    contract: dict[str, Any] = {
         "name": "prove",
         "inputs": {
             "change": "revision",
@@ -76,4 +90,18 @@ def _contract(request: Request) -> dict[str, Any]:
         },
         "workspace": {"copy": "auto"},
         "steps": {STEP: {"bring": "inputs.change", "done": [gate]}},
+    }
+    if request.options.get("challenge"):
+        _add_verifier(contract)
+    return contract
+
+
+def _add_verifier(contract: dict[str, Any]) -> None:
+    """That of `fix`, with no plan to read and nobody to send the work back to."""
+    fix, _ = read_yaml(BUILT_IN_FOLDER / "fix.yaml")
+    step = fix["steps"][_VERIFY]
+    contract["roles"] = {step["role"]: fix["roles"][step["role"]]}
+    contract["steps"][_VERIFY] = step | {
+        "artifacts": ["run.diff.review", "run.proof"],
+        "challenge": step["challenge"] | {"of": STEP, "max": 0},
     }

@@ -8,11 +8,12 @@ from msgspec import to_builtins
 from handrail.api import branches
 from handrail.api.client import connect
 from handrail.cli import stop_hook
-from handrail.cli.flags import Flags
+from handrail.cli.flags import AGENT, Flags
 from handrail.cli.run_flags import options_of
 from handrail.records.failures import HandrailError
 from handrail.report.model.result import result_json
 from handrail.report.model.view import RunView
+from handrail.report.terminal.challenges import challenge_lines
 from handrail.report.terminal.proof import proof_lines, proof_markdown
 from handrail.report.terminal.summary import summary
 from handrail.runs.prove import judgement_of
@@ -28,6 +29,9 @@ def flags(add: Flags) -> None:
     add.kind("fix")
     add.allow()
     add.tests()
+    add.switch("--challenge", "if it passes, have an agent try to write a test that it fails")
+    add("--agent", help=AGENT)
+    add.budget()
     add.switch("--json", "print the proof as one JSON object")
     add.switch("--markdown", "print the proof as Markdown, for a pull request")
     add.switch("--hook", "answer an agent that is about to stop (see `init --hook`)")
@@ -56,6 +60,7 @@ def _report(args: Namespace, view: RunView) -> int:
         print(proof_markdown(proof, feedback))
     else:
         print(*proof_lines(proof), *(one_line(f"  Note: {n}") for n in proof.notes), sep="\n")
+        print(*(f"{line}\n" for line in challenge_lines(proof)), sep="", end="")
         if feedback:
             print(f"\n{printable(feedback)}")
     return code
