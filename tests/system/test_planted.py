@@ -255,6 +255,13 @@ def test_an_audits_reports(project, sweep):
     sweep(ran)
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be"])
+def test_a_token_in_a_utf_16_file(project, encoding):
+    (project.folder / "planted").write_text(f"token={TOKEN}\r\n", encoding)
+    ran = project.run(f"steps:\n  work: {{run: '{SPILL} > a.ini', retries: 0}}\n")
+    assert ran.error.startswith("policy_error: no-secret file=a.ini")
+
+
 @pytest.mark.parametrize("file", [".env", "a.py"])
 def test_uncommitted_work_with_a_secret_is_not_pushed(project, file):
     remote = project.folder / "remote.git"
