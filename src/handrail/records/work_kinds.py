@@ -84,6 +84,13 @@ def work_rule(text: str, allow: Collection[str] = ()) -> str:
     return _NO_RULE if "unproved" in allow else WORK_KINDS[work_kind(text)].rule
 
 
+def split_prefix(title: str) -> tuple[str, str]:
+    """The prefix that claims a kind, if it has one, and the rest."""
+    prefix = claimed_kind(title) and _PREFIX.match(title.lower())
+    end = prefix.end() if prefix else 0
+    return title[:end].strip(), title[end:].strip()
+
+
 def kind_of_commits(messages: Iterable[str]) -> str | None:
     """A commit that claims nothing may hold a fix, so then the others cannot claim less."""
     kinds = {

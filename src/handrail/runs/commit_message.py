@@ -1,32 +1,44 @@
 """The message of a result's commit: what was asked, what was done, and what proves it."""
 
+import re
 import textwrap
 
 from handrail.records import limits
 from handrail.records.tickets import TICKET_TRAILER, is_ticket
 from handrail.records.words import a_few
-from handrail.report.model.view import RunView
+from handrail.records.work_kinds import split_prefix
+from handrail.report.model.tasks import closed_issues
+from handrail.report.model.view import RunView, StepView, text_output
 from handrail.report.terminal.proof import proof_lines
 from handrail.runs.brought_work import updated_branch
 from handrail.runs.selection import Work
 from handrail.system.text import one_line, printable
 
-_SUBJECT_CHARS, _PARAGRAPH_CHARS = 72, 4_000
+_SUBJECT_CHARS, _PARAGRAPH_CHARS, _PROOF_LINES = 72, 4_000, 25
+_TRAILER = re.compile(r"(?mi)^(?=[ \t]*(Handrail-[\w-]+|[\w-]+-by|Proof|skip-checks):)")
+# What GitHub and GitLab would act on.
+_CLOSES = re.compile(
+    r"(?i)\b((?:clos|fix|resolv|implement)(?:e?[sd]?|ing):?\s+(?:issues?\s+)?)"
+    r"([\w./-]*#\d+|(?-i:[A-Z][A-Z0-9_]+-\d+)|https?://\S+)"
+)
+_SKIPS_CI = re.compile(r"(?i)\[((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)\]")
 
 
 def commit_message(
     view: RunView, work: Work, given: str | None = None, *, left_out: tuple[str, ...] = ()
 ) -> str:
     """`given` wins over the contract's wording, and that over the default."""
-    text = view.redactor.redact(given or work.wording or _default(view, work))
+    text = view.redactor.redact(given or _quoted(work.wording or "") or _default(view, work))
     if not work.passed and not given:
         subject, _, body = text.strip().partition("\n")
         text = f"{subject} ({'partial' if work.attempt is None else work.status})\n{body}"
+    paragraphs = [_plain(text)]
     if left_out:
         lacks = f"Tested with uncommitted changes that this commit lacks: {a_few(left_out)}"
-        text = f"{text.strip()}\n\n{view.redactor.redact(one_line(lacks))}"
-    text = printable(text.replace("\r\n", "\n")).strip()
-    return "\n".join([text, "", *trailers(view, work)])
+        paragraphs.append(view.redactor.redact(one_line(lacks)))
+    if work.passed:
+        paragraphs += [f"Closes #{number}" for number in closed_issues(work.item)]
+    return "\n\n".join([*paragraphs, "\n".join(trailers(view, work))])
 
 
 def trailers(view: RunView, work: Work) -> list[str]:
@@ -35,20 +47,62 @@ def trailers(view: RunView, work: Work) -> list[str]:
     if work.attempt is not None:
         return [*lines, f"Handrail-Step: {place}", f"Handrail-Attempt: {work.attempt}"]
     lines += [f"Handrail-Lane: {place}"] if place else []
+    if work.passed and work.proof and work.proof.kind != "fix":
+        lines.append(f"Handrail-Kind: {work.proof.kind}")
     if work.passed and is_ticket(work.item):
         lines.append(f"{TICKET_TRAILER}: {work.item['id']} {work.item['text_hash']}")
     return lines
 
 
 def _default(view: RunView, work: Work) -> str:
-    task = _task(view, work)
-    first, _, rest = task.partition("\n")
-    subject = " ".join(first.split())
-    if len(subject) > _SUBJECT_CHARS:
-        subject, rest = textwrap.wrap(subject, _SUBJECT_CHARS - 3)[0] + "...", task
-    proof = "\n".join(proof_lines(work.proof)) if work.proof else ""
-    paragraphs = [subject, rest.strip(), _summary(view, work), proof]
+    steps = _steps(view, work)
+    writers = [step for step in steps if step.summary and step.diff and step.diff.paths]
+    summary = _inert(writers[0].summary or "") if writers else ""
+    is_issue = closed_issues(work.item)  # which anybody may have written
+    task = (_inert if is_issue else _quoted)(_task(view, work))
+    title, _, rest = task.partition("\n")
+    title = " ".join(title.split())
+    subject = _subject(title, _inert(text_output(steps, "subject")), summary)
+    paragraphs = [subject, rest.strip() if subject == title else task, summary]
+    for remark in view.remarks_at(work.place.lane):
+        asked = f"Asked: {_inert(remark.question)}\n" if remark.question else ""
+        paragraphs.append(f"{asked}{one_line(remark.who)} said: {_quoted(remark.text)}")
+    if notes := _inert(text_output(steps, "notes")):
+        paragraphs.append(f"Verifier: {notes}")
+    if work.proof:
+        verdict, *details = proof_lines(work.proof, _PROOF_LINES)
+        paragraphs.append("\n".join([verdict, *(f"  {_inert(line)}" for line in details)]))
     return "\n\n".join(limits.trim(each, _PARAGRAPH_CHARS) for each in paragraphs if each)
+
+
+def _subject(title: str, offered: str, summary: str) -> str:
+    """A prefix claims a kind of work, so it comes from the task and never from an agent."""
+    prefix = split_prefix(title)[0]
+
+    def in_place_of_title(words: str) -> str:
+        while (split := split_prefix(words))[0]:
+            words = split[1]
+        return words and " ".join(f"{prefix} {words}".split()).removesuffix(".")
+
+    sentence = re.split(r"(?<=\.)\s|\n", summary)[0]
+    choices = [in_place_of_title(offered), title]
+    choices += [in_place_of_title(sentence)] if len(sentence.split()) > 3 else []
+    fitting = (each for each in choices if 0 < len(each) <= _SUBJECT_CHARS)
+    return next(fitting, "") or textwrap.wrap(title, _SUBJECT_CHARS - 3)[0] + "..."
+
+
+def _plain(text: str) -> str:
+    return printable(text.replace("\r\n", "\n")).strip()
+
+
+def _quoted(text: str) -> str:
+    """No line of it can pass for a trailer, and so mark another ticket as done."""
+    return _TRAILER.sub("> ", _plain(text))
+
+
+def _inert(text: str) -> str:
+    """Its words can neither close an issue nor switch CI off."""
+    return _SKIPS_CI.sub(r"(\1)", _CLOSES.sub(r"\1(\2)", _quoted(text)))
 
 
 def _task(view: RunView, work: Work) -> str:
@@ -67,23 +121,16 @@ def _task(view: RunView, work: Work) -> str:
     return f"Apply {name}" if key is None else f"Apply {name} for {key}"
 
 
-def _summary(view: RunView, work: Work) -> str:
-    """Of the last agent that changed files."""
-    if work.attempt is not None:
-        return ""
-    steps = [
-        step
-        for step in view.steps.values()
-        if step.status == "succeeded"
-        if step.summary and step.diff and step.diff.paths and _is_part_of(view, work, step.id)
-    ]
-    last = max(steps, key=lambda step: step.ended or 0, default=None)
-    return (last.summary or "").strip() if last else ""
+def _steps(view: RunView, work: Work) -> list[StepView]:
+    """Those that made it, latest first."""
+    steps = view.steps.values() if work.attempt is None else ()
+    own = [step for step in steps if step.status == "succeeded" and _is_part_of(view, work, step)]
+    return sorted(own, key=lambda step: step.ended or 0)[::-1]
 
 
-def _is_part_of(view: RunView, work: Work, step: str) -> bool:
+def _is_part_of(view: RunView, work: Work, step: StepView) -> bool:
     """One lane of many does not speak for them all, unless it was picked."""
-    lane = view.steps[step].address.lane
+    lane = step.address.lane
     if lane == work.place:
         return True
     if not work.place.holds(lane):

@@ -65,6 +65,8 @@ steps:
         answer with the status `failed` and say why in `summary`. That is a good answer, and it
         ends the run.
     input: {test: inputs.test}
+    output:
+      subject?: {type: string, description: "For the commit: what changed, in the imperative, in 60 characters"}
     done:
       - min_files: 1
       - name: tests pass

@@ -52,11 +52,10 @@ def main(args: Namespace) -> int:
 
 
 def _markdown(settings: Settings, view: RunView, lane: str | None) -> str:
-    from handrail.report.markdown.pull_request import pull_request
-    from handrail.runs.review_diff import changed_files
+    from handrail.runs.pull_request_body import pull_request_body
 
     review = review_of(view, view.find_lane(lane) if lane else None)
-    return pull_request(review, changed_files(settings, review))
+    return pull_request_body(settings, review)
 
 
 def _step(view: RunView, address: str, *, as_json: bool) -> str:

@@ -1,25 +1,35 @@
 """A run or a lane as the body of a pull request."""
 
-import re
+from collections.abc import Sequence
 
-from handrail.records import limits
+from handrail.records.address import Address
 from handrail.report import words
-from handrail.report.markdown.escapes import code, literal
+from handrail.report.markdown.escapes import code, fenced, literal
 from handrail.report.model.review import Review, reviews_in
+from handrail.report.model.tasks import closed_issues
 from handrail.report.terminal.proof import proof_markdown
 from handrail.system.patches import FilePatch
-from handrail.system.text import printable
 
 # GitHub refuses a body of more than 65,536 characters.
-_TEXT_CHARS, _ROWS = 6_000, 100
+_ROWS = 100
 
 
-def pull_request(review: Review, files: list[FilePatch]) -> str:
-    redact = review.view.redactor.redact
+def pull_request(review: Review, files: list[FilePatch], riding: Sequence[str] = ()) -> str:
+    """`riding` has a line for each commit of the user's that its branch would carry."""
+    redact, start = review.view.redactor.redact, review.view.start
+    is_revision = bool(start.document.get("updates"))  # then its task is the branch's messages
+    texts = {
+        "The branch so far" if is_revision else "Task": review.task,
+        "Revision": str(start.inputs.get("note") or "") if is_revision else None,
+        "Summary": review.summary,
+        "Replies": _remarks(review),
+        "Verifier's notes": review.notes,
+        "Commits that ride along": "\n".join(riding),
+    }
     sections = [
         _warning(review),
-        _quoted("Task", redact(review.task or "")),
-        _quoted("Summary", redact(review.summary or "")),
+        _links(review, review.task or "" if is_revision else ""),
+        *(f"## {title}\n\n{fenced(redact(text))}" for title, text in texts.items() if text),
         _files(files),
         _lanes(review),
         _gates(review),
@@ -36,12 +46,21 @@ def _warning(review: Review) -> str:
     return f"**This work has not succeeded** ({literal(review.verdict)}){why}"
 
 
-def _quoted(title: str, text: str) -> str:
-    """In a fence it keeps its lines, and can neither mention anybody nor close an issue."""
-    if not (text := printable(limits.trim(text.replace("\r\n", "\n").strip(), _TEXT_CHARS))):
-        return ""
-    fence = "`" * max(3, *(len(ticks) + 1 for ticks in re.findall("`*", text)))
-    return f"## {title}\n\n{fence}text\n{text}\n{fence}"
+def _links(review: Review, messages: str) -> str:
+    lane, lines = review.lane, []
+    if review.status == "succeeded":
+        lines += [f"Closes #{number}" for number in closed_issues(lane and lane.item, messages)]
+    if lane and lane.needs:
+        below = ", ".join(code(review.view.redactor.redact(name)) for name in lane.needs[:_ROWS])
+        lines.append(f"Stacked on {below}. What follows is of this change alone.")
+    return "\n\n".join(lines)
+
+
+def _remarks(review: Review) -> str:
+    return "\n\n".join(
+        f"Asked: {each.question}\n" * bool(each.question) + f"{each.who} said: {each.text}"
+        for each in review.view.remarks_at(Address.parse(review.address))
+    )
 
 
 def _files(files: list[FilePatch]) -> str:

@@ -11,7 +11,7 @@ from handrail.report.model.attention import Concern, concerns
 from handrail.report.model.causes import in_words
 from handrail.report.model.next_steps import command, next_commands
 from handrail.report.model.tasks import task_of, title_of
-from handrail.report.model.view import LaneView, RunView, StepView
+from handrail.report.model.view import LaneView, RunView, StepView, text_output
 from handrail.report.words import counted
 
 
@@ -75,6 +75,11 @@ class Review:
         """What the last agent that changed files said, or else the last agent of all."""
         said = [step for step in self._latest_first() if step.summary and not step.address.aside]
         return next((step.summary for step in said if step.diff), said[0].summary if said else None)
+
+    @property
+    def notes(self) -> str:
+        """The verifier's."""
+        return text_output(self._latest_first(), "notes")
 
     @property
     def gates(self) -> list[tuple[StepView, Eval]]:

@@ -1,11 +1,14 @@
 """What a run or a lane was asked to do."""
 
+import re
 from typing import Any
 
+from handrail.records.tickets import is_ticket
 from handrail.report.model.causes import shortened
 from handrail.report.model.view import LaneView, RunView
 
 _TITLE_CHARS = 100
+_CLOSES = re.compile(r"(?mi)^(?:close|fixe|resolve)[sd]:? #([0-9]{1,12})\.?$")
 
 
 def task_of(view: RunView, lane: LaneView | None) -> str | None:
@@ -17,6 +20,12 @@ def task_of(view: RunView, lane: LaneView | None) -> str | None:
             return text
     task = view.start.inputs.get("task", item)
     return task if isinstance(task, str) else None
+
+
+def closed_issues(item: Any, messages: str = "") -> list[int]:
+    """A ticket's own, and those that the messages of a branch's commits close."""
+    own = [item["closes"]] if is_ticket(item) and item.get("closes") else []
+    return list(dict.fromkeys([*own, *map(int, _CLOSES.findall(messages))]))
 
 
 def title_of(view: RunView, lane: LaneView | None = None) -> str | None:

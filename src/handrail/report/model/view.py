@@ -1,10 +1,11 @@
 """Where a run stands, folded from its log. Every report starts from this."""
 
+import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from handrail.records import events, inputs
 from handrail.records.address import Address, Part
@@ -98,6 +99,21 @@ class StepView:
         return self.lanes is not None and any(lane.tree for lane in self.lanes.values())
 
 
+def text_output(steps: Iterable[StepView], name: str) -> str:
+    """From the first of these steps that gave one."""
+    values = (step.output.get(name) for step in steps if isinstance(step.output, dict))
+    return next((value for value in values if value and isinstance(value, str)), "")
+
+
+class Remark(NamedTuple):
+    """A person's reply to a question, or their note."""
+
+    lane: Address
+    who: str
+    text: str
+    question: str | None = None
+
+
 @dataclass(slots=True)
 class Totals:
     calls: int = 0  # those that this run paid for
@@ -129,6 +145,7 @@ class RunView:
         self.questions: dict[str, tuple[str, events.QuestionAsked]] = {}  # open, with their step
         self.dead_letters: dict[str, events.DeadLetter] = {}
         self.rejected: dict[Address, str | None] = {}  # by lane, the tree that a person turned down
+        self.remarks: list[Remark] = []
         self.failed_alerts: list[Failure] = []
         self.blocked_at: str | None = None  # the step that last paused the run
         self.in_flight: dict[str, Entry] = {}  # by effect, the entry that started it
@@ -174,6 +191,11 @@ class RunView:
             return None
         fan_out = self.steps.get(str(address.parent.step(address.name)))
         return (fan_out.lanes or {}).get(address.parts[-1].key or "") if fan_out else None
+
+    def remarks_at(self, lane: Address) -> list[Remark]:
+        """Its own, and those of the lanes that it is in."""
+        depth = len(lane.parts)
+        return [r for r in self.remarks if len(r.lane.parts) <= depth and r.lane.meets(lane)]
 
     def find_lane(self, name: str) -> LaneView:
         """By its address, as `each[KEY]`, or by its key alone where only one lane has that."""
@@ -251,6 +273,8 @@ class RunView:
                 self.announced = event
             elif isinstance(event, events.FinallyFailed):
                 self.failed_alerts.append(event.failure)
+            elif isinstance(event, inputs.Retried) and event.note:
+                self.remarks.append(Remark(Address.parse(event.lane or ""), event.who, event.note))
             elif isinstance(event, inputs.RunStarted):  # it was adopted
                 self._begin(event, entry.time)
         else:
@@ -311,6 +335,7 @@ class RunView:
                 self.questions[event.id] = step.id, event
             case inputs.Answered() if event.question in self.questions:
                 self._settle_doubts(event)
+                self._note_remarks(step.address.lane, event)
             case events.QuestionClosed():
                 _, asked = self.questions.pop(event.id)
                 step.status = "succeeded" if asked.doubts else "running"  # doubts follow the work
@@ -334,6 +359,14 @@ class RunView:
         if asked.doubts and reply.value == "reject":
             own = self.lane_at(lane)
             self.rejected[lane] = own.tree if own else self.tree
+
+    def _note_remarks(self, lane: Address, reply: inputs.Answered) -> None:
+        if not (asked := self.questions[reply.question][1]).doubts:
+            value = reply.value
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            self.remarks.append(Remark(lane, reply.who, text, asked.question))
+        if reply.note:
+            self.remarks.append(Remark(lane, reply.who, reply.note))
 
     def _is_rejected(self, step: StepView) -> bool:
         return bool(self.rejected) and step.address.lane in self.rejected

@@ -47,14 +47,14 @@ def doubt_line(doubt: Doubt) -> str:
     return one_line(f"{doubt.kind}{where}: {doubt.detail}")
 
 
-def proof_lines(proof: Proof) -> list[str]:
-    """At most five: the verdict, the tests that changed, the other tests, and two of doubts."""
-    lines = [f"Proof: {proof.verdict} ({meaning(proof)})"]
+def proof_lines(proof: Proof, most: int = 5) -> list[str]:
+    """Five hold the verdict, the tests that changed, the other tests, and two of doubts."""
+    lines = [f"Proof: {_verdict(proof)} ({meaning(proof)})"]
     groups = {label: f"{label}: {_a_line_of(names)}" for label, names in named_tests(proof)}
     for labels in (("Fixed", "Broken"), ("Still failing", "Flaky")):
         if said := [groups[label] for label in labels if label in groups]:
             lines.append("  " + ". ".join(said))
-    room = 5 - len(lines)
+    room = most - len(lines)
     shown = proof.doubts if len(proof.doubts) <= room else proof.doubts[: room - 1]
     lines += [f"  Doubt {doubt_line(doubt)}" for doubt in shown]
     if rest := proof.doubts[len(shown) :]:
@@ -65,7 +65,7 @@ def proof_lines(proof: Proof) -> list[str]:
 
 def proof_markdown(proof: Proof, feedback: str | None = None) -> str:
     """Under the heading `## Proof`, and `## Doubts` if it has any."""
-    lines = ["## Proof", "", f"**{proof.verdict.capitalize()}**: {literal(meaning(proof))}."]
+    lines = ["## Proof", "", f"**{_verdict(proof).capitalize()}**: {literal(meaning(proof))}."]
     if feedback and proof.verdict == "refused":
         lines += ["", fenced(feedback)]
     for label, names in named_tests(proof):
@@ -80,6 +80,10 @@ def proof_markdown(proof: Proof, feedback: str | None = None) -> str:
             lines.append(f"- {code(doubt.kind)}{where}: {literal(doubt.detail)}")
         lines += _more(proof.doubts, _MARKDOWN_DOUBTS)
     return "\n".join(lines + challenge_markdown(proof))
+
+
+def _verdict(proof: Proof) -> str:
+    return "accepted" if proof.accepted_by else proof.verdict
 
 
 def _a_line_of(names: Sequence[str]) -> str:

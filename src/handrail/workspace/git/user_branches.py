@@ -67,6 +67,14 @@ class UserBranches:
         """How many commits it has that the other lacks."""
         return int(self._git.line("rev-list", "--count", revision, f"^{of}", "--"))
 
+    def not_on_default(self, commit: str) -> list[str]:
+        """The id and subject of each commit up to it that the default branch lacks, as pushed."""
+        default = self._default_refs("--base")[0]
+        if not self._find(commit):
+            raise HandrailError(f"{self._repo} lacks {commit[:12]}")
+        flags = ("-z", "--no-merges", "--no-show-signature", "--format=%h %s")
+        return list(map(readable, split(self._git("log", *flags, commit, f"^{default}", "--"))))
+
     def staleness(self, branch: str) -> str | None:
         """A warning, if the remote's branch of that name has commits that this one lacks."""
         remote = self._find(f"{_REMOTES}origin/{branch}")
