@@ -28,6 +28,8 @@ FORMS = {
         "P-1",
     ),
     "sheet.csv": (f"Sprint 4\n\nID;Title;Notes;Done\n7;{TITLE};{BODY};\n;;;\n8;Old;;yes\n", "7"),
+    "pasted.md": (f"\x1b[1m•\xa0{TITLE}\x1b[0m\n\xa0 {BODY}\n•\xa0[x] Old", "round-half-up"),
+    "frame.json": (json.dumps([GITHUB[0] | {"number": 3.0}, GITHUB[1]]), "3"),
     "github.json": (json.dumps(GITHUB), "3"),
     "github.jsonl": ("\n".join(map(json.dumps, GITHUB)), "3"),
     "pages.json": ("".join(json.dumps([each]) for each in GITHUB), "3"),

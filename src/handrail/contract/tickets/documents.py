@@ -22,7 +22,9 @@ def from_yaml(text: str, source: Source) -> list[Entry]:
 
 def from_json(text: str, source: Source) -> list[Entry]:
     """Any number of values in a row, as JSON Lines and `gh api --paginate` give them."""
-    decoder = json.JSONDecoder(object_pairs_hook=without_duplicates, parse_float=str, strict=False)
+    decoder = json.JSONDecoder(  # `int` refuses NaN and Infinity
+        object_pairs_hook=without_duplicates, parse_float=str, parse_constant=int, strict=False
+    )
     entries: list[Entry] = []
     position, counted, line = 0, 0, 1
     while (start := _NOT_SPACE.search(text, position)) and len(entries) <= limits.TICKETS:

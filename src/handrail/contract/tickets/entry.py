@@ -42,6 +42,8 @@ class Reading:
         written = _as_fields(entry.value)
         self._is_pull_request = bool(written.get("pull_request"))
         for key, value in written.items():
+            if fields.spelling(key) in ("number", "iid") and value is not None:
+                value = str(value).removesuffix(".0")  # as a data frame saves a whole number
             if meaning := fields.meaning(key):
                 if value not in (None, "", []):
                     self._known[meaning].append((fields.spelling(key), value))

@@ -19,6 +19,7 @@ FORMS = (
     "Title or Summary, a YAML or JSON list, JSON Lines, or the JSON of GitHub, GitLab, Jira or "
     "prd.json."
 )
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")  # where a command's output was saved
 _Reader = Callable[[str, Source], list[Entry]]
 _BY_ENDING: dict[str, _Reader] = {
     **dict.fromkeys((".md", ".markdown"), prose.markdown),
@@ -41,6 +42,7 @@ def read_tickets(path: Path) -> list[dict[str, Any]]:
         raise HandrailError(f"{error}\n{FORMS}") from None
     if "\0" in text:
         raise HandrailError(f"{path}:1: error: not text in UTF-8; save it as UTF-8\n{FORMS}")
+    text = _COLOUR.sub("", text)
     return parse_tickets(text, str(path), _BY_ENDING.get(path.suffix.lower()) or _reader_for(text))
 
 

@@ -10,6 +10,8 @@ from handrail.contract.tickets.entry import Entry
 BULLET = re.compile(r"\s*(?:[-*+•]|\d{1,9}[.)])(?:\s+|$)")
 # `#31 It crashes` is a ticket.
 BLANK_OR_COMMENT = re.compile(r"\s*(#+(\s.*)?)?")
+# A list that was copied from a page has these in its margin.
+_MARGIN, _AS_MARKDOWN = re.compile(r"(?m)^[ \xa0\t•*+\d.)\[\]-]+"), str.maketrans("•\xa0", "- ")
 _BOX = re.compile(r"\[([ xX-]?)\](?:\s+|$)")
 _OPEN_BOX = re.compile(r"(?m)^\s*(?:[-*+]|\d+[.)])\s+\[ \]")
 _FINISHED_HEADING = re.compile(r"(?i)\W*(done|completed?|finished|closed)\W*")
@@ -37,7 +39,7 @@ class _Section:
 
 def markdown(text: str, source: Source) -> list[Entry]:
     """What is nested in an item is part of it. Its headings and the prose are its context."""
-    sections = _sections(re.sub(r"(?m)^(\s*)•", r"\1-", text))
+    sections = _sections(_MARGIN.sub(lambda found: found[0].translate(_AS_MARKDOWN), text))
     for_all = [section for section in sections if section.prose and not section.has_tickets]
     if for_all and not sections[0].has_tickets:
         source.error((), "it has text, but no list")
