@@ -68,9 +68,9 @@ def _by_edits_within_tests(old: Code, new: Code, names: set[str]) -> set[str] | 
     frame = _lines_outside(old, (case.node for case in old_cases))
     if frame != _lines_outside(new, [*kept, *added]) or not _only_imports_new_names(old, new):
         return None
-    old_texts, new_texts = Counter(map(_text, old_cases)), Counter(map(_text, new_cases))
+    old_texts, new_texts = (Counter(c.text for c in each) for each in (old_cases, new_cases))
     differing = (old_texts - new_texts) + (new_texts - old_texts)
-    found = [_named([case], names) for case in (*old_cases, *new_cases) if _text(case) in differing]
+    found = [_named([case], names) for case in (*old_cases, *new_cases) if case.text in differing]
     return set().union(*found) if found and all(found) else None
 
 
@@ -81,10 +81,6 @@ def _by_unit(declared: list[Case], names: set[str]) -> set[str] | None:
 
 def _named(declared: list[Case], names: set[str]) -> set[str]:
     return {name for case in declared for name in names if case.is_named_in(name)}
-
-
-def _text(case: Case) -> str:
-    return case.code.of(case.node)
 
 
 def _with_own(case: Case, old_tests: list[SgNode]) -> Iterator[SgNode]:
@@ -117,7 +113,7 @@ def _only_imports_new_names(old: Code, new: Code) -> bool:
         for code in (old, new)
     )
     gained = {word for word in has - had if word.isidentifier() or word == "*"} - _LINKING_WORDS
-    used = {"*", *old.tokens(old.root, without=_imports(old))}
+    used = {"*", *old.tokens(old.root, without=_imports(old))} if gained else set()
     return not had - has and gained.isdisjoint(used)
 
 

@@ -78,7 +78,7 @@ class ChangedCode:
     def cases_naming(self, words: Collection[str]) -> list[Case]:
         files = self._trees.mentioning(self._tree, words)
         found = (case for code in self._code(self._tree, files) for case in cases(code))
-        return [case for case in found if not set(case.code.tokens(case.node)).isdisjoint(words)]
+        return [case for case in found if case.uses(words)]
 
     def source_naming(self, word: str, tree: str) -> list[str]:
         """The files that hold it, apart from those that are for the tests."""

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from ast_grep_py import SgNode
@@ -92,7 +93,8 @@ def holds_only_tests(path: str, text: str) -> bool:
     return not rest.strip() or (has_functions and not _DEFINES.search(rest))
 
 
-def _places(path: str, text: str) -> dict[str, _Place]:
+@lru_cache(maxsize=16)  # each version of a changed file is asked about many times
+def _places(path: str, text: str) -> Mapping[str, _Place]:
     """By a key that is the same in two versions of the file."""
     if not (source := parse(path, encode(text))):
         return {}

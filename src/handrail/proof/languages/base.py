@@ -2,7 +2,9 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from string import Template
 from typing import ClassVar
 
@@ -91,6 +93,17 @@ class Code(Source, ABC):
     def is_assertion(self, call: SgNode) -> bool:
         callee = self.of(call.child(0))
         return bool(re.search(r"(?i)assert|expect|raises|warns|should|verify|check|fail", callee))
+
+    @cached_property
+    def checking_helpers(self) -> frozenset[str]:
+        """The functions that assert, of those that the file names a second time."""
+        times = Counter(re.findall(r"[\w$]+", self.text))
+        return frozenset(
+            self.name(function)
+            for function in self.find(*self.FUNCTIONS)
+            if times[self.name(function)] > 1
+            and any(map(self.is_assertion, self.find(*self.CALLS, within=function)))
+        )
 
     @abstractmethod
     def catch_alls(self) -> list[SgNode]:

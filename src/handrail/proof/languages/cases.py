@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from ast_grep_py import SgNode
@@ -21,7 +22,14 @@ class Case:
     code: Code
     name: str  # the last part of the name that its runner gives it
     node: SgNode
-    helpers: frozenset[str]  # the functions of its file that assert
+
+    @property
+    def text(self) -> str:
+        return self.code.of(self.node)
+
+    def uses(self, words: Collection[str]) -> bool:
+        in_text = [word for word in words if word in self.text]
+        return bool(in_text) and not set(self.code.tokens(self.node)).isdisjoint(in_text)
 
     def is_named_in(self, test: str) -> bool:
         """Whether a runner's name for a test is for this one, or for one of its rows or parts."""
@@ -33,7 +41,7 @@ class Case:
         code, found, done = self.code, Counter[Tokens](), 0
         for call in self._calls():
             callee = code.of(call.child(0)).rpartition(".")[2]
-            checks = code.is_assertion(call) or callee in self.helpers
+            checks = code.is_assertion(call) or callee in code.checking_helpers
             if checks and span(call)[0] >= done and call != self.node:
                 done, tokens = span(call)[1], code.tokens(call)
                 if not _CANNOT_FAIL.fullmatch("".join(tokens)):
@@ -50,14 +58,8 @@ class Case:
 
 
 def cases(code: Code) -> list[Case]:
-    helpers = frozenset(
-        code.name(function)
-        for function in code.find(*code.FUNCTIONS)
-        if code.name(function)
-        and any(map(code.is_assertion, code.find(*code.CALLS, within=function)))
-    )
-    return [Case(code, name, node, helpers) for name, node in code.tests()]
+    return [Case(code, name, node) for name, node in code.tests()]
 
 
 def _is_return(code: Code, statement: SgNode) -> bool:
-    return code.tokens(statement)[:1] == ("return",)
+    return code.of(statement).startswith("return") and code.tokens(statement)[0] == "return"

@@ -44,12 +44,12 @@ class ChangedFile:
         self.old, self.new = (Outline(languages.read(path, data)) for data in (old, new))
 
         before, after = self.old.by_title(), self.new.by_title()
-        same = {(f.title, f.tokens) for f in before.values()}
-        same &= {(f.title, f.tokens) for f in after.values()}
+        texts = {(old.title, old.text) for old in before.values()}
         self.functions = [
-            ChangedFunction(before.get(key), function)
-            for key, function in after.items()
-            if (function.title, function.tokens) not in same
+            ChangedFunction(before.get(key), new)
+            for key, new in after.items()
+            if (new.title, new.text) not in texts  # which is far quicker to see
+            and not any(old.tokens == new.tokens for old in before.values() if old.title == key[0])
         ]
         self.lost_functions = [before[key] for key in before if key not in after]
         self.added = _only_in(self.new.top_level, self.old.top_level)
@@ -57,7 +57,7 @@ class ChangedFile:
 
     def changes_code(self) -> bool:
         old, new = self.old.code, self.new.code
-        return old.tokens(old.root) != new.tokens(new.root)
+        return bool(self.functions) or old.tokens(old.root) != new.tokens(new.root)
 
     def changed_constants(self) -> list[tuple[TopStatement, TopStatement]]:
         """Each as it was, and as it is."""
@@ -82,7 +82,7 @@ def acts_outside_bodies(files: Sequence[ChangedFile]) -> bool:
 
 def _changes_top_level(file: ChangedFile, needed: set[str]) -> bool:
     old = file.old.code
-    had = _words(old.tokens(old.root))
+    had = _words(old.tokens(old.root) if file.added else ())
 
     def comes_with_functions(added: TopStatement) -> bool:
         if added.role == "other" or (added.role == "constant" and added.scope):

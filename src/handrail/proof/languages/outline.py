@@ -24,13 +24,17 @@ class Function:
     body: SgNode
     whole: SgNode  # with what decorates, exports or names it
 
-    @property
+    @cached_property
     def title(self) -> str:
         return ".".join((*self.scope, self.name or "a callback"))
 
     @property
     def line(self) -> int:
         return line(self.node)
+
+    @property
+    def text(self) -> str:
+        return self.code.of(self.whole)
 
     @cached_property
     def head(self) -> Tokens:
