@@ -90,3 +90,17 @@ def test_a_test_may_be_renamed_but_not_replaced(project, body, wanted):
     after = {"calc.py": FIX, "test_calc.py": renamed}
     ran = prove(project, "python -m unittest", {"calc.py": BUG, "test_calc.py": TESTS}, after)
     assert doubts(ran) == wanted
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("check", "wanted"),
+    [("assert calc.double(2) == 4", []), ("assert calc.double(0) == 0", ["changed_tests"])],
+)
+def test_a_test_may_move_but_a_namesake_elsewhere_is_not_it(project, check, wanted):
+    two = "    def test_two(self):\n        self.assertEqual(double(2), 4)\n"
+    other = "import calc, unittest\nclass Other(unittest.TestCase):\n"
+    other += f"    def test_two(self):\n        {check}\n"
+    after = {"calc.py": FIX, "test_calc.py": TESTS.replace(two, ""), "test_other.py": other}
+    ran = prove(project, "python -m unittest", {"calc.py": BUG, "test_calc.py": TESTS}, after)
+    assert doubts(ran) == wanted

@@ -1,10 +1,15 @@
 """Doubt a change that passes only because its tests were edited, or that takes tests away."""
 
+import re
+from itertools import pairwise
+
 from handrail.proof import verdict
 from handrail.proof.languages.cases import Case, cases
 from handrail.proof.trial import Trial
 from handrail.proof.verdict import listed, own_name
 from handrail.records.proof import Doubt
+
+_OPERAND = re.compile(r"""(?!assert|expect|to[A-Z])[\w"'`]""")
 
 
 def check(trial: Trial) -> None:
@@ -36,24 +41,38 @@ def _deleted(trial: Trial) -> set[str]:
     after = trial.runs.candidate
     originals = trial.runs.originals or after
     gone, come = set(originals.passed) - after.names, set(after.passed) - originals.names
-    moved = verdict.namesakes(gone, come)
-    gone, come = gone - set(moved.values()), come - moved.keys()
     if not (gone and come):
         return gone
-    new = (case for code in trial.code.new_test_files for case in cases(code))
+    old = [case for code in trial.code.old_test_files for case in cases(code)]
+    new = [case for code in trial.code.new_test_files for case in cases(code)]
+    for now, then in verdict.namesakes(gone, come).items():
+        if now.partition("[")[0] == then.partition("[")[0] or _moved(then, old, new):
+            gone, come = gone - {then}, come - {now}
     heirs = [(case, rows) for case in new if (rows := sum(map(case.is_named_in, come)))]
-    for case in (case for code in trial.code.old_test_files for case in cases(code)):
+    for case in old:
         names = set(filter(case.is_named_in, gone))
         if names and any(rows >= len(names) and _lives_on(case, heir) for heir, rows in heirs):
             gone -= names
     return gone
 
 
+def _moved(test: str, old: list[Case], new: list[Case]) -> bool:
+    """A name such as `test_empty` may come again elsewhere, for a test of something else."""
+    had, has = ([_subject(c) for c in each if c.is_named_in(test)] for each in (old, new))
+    return not has or all(any(then <= now for now in has) for then in had)
+
+
+def _subject(case: Case) -> set[str]:
+    """The names and values in its assertions, however those are spelt or imported."""
+    pairs = (pair for tokens in case.assertions() for pair in pairwise((*tokens, "")))
+    return {word for word, after in pairs if after not in (".", "::") and _OPERAND.match(word)}
+
+
 def _lives_on(case: Case, heir: Case) -> bool:
     """Whether the heir makes all of its assertions or, where it has none, only its name differs."""
     if own := case.assertions():
         return own <= heir.assertions()
-    return case.node.text().replace(case.name, heir.name, 1) == heir.node.text()
+    return case.text.replace(case.name, heir.name, 1) == heir.text
 
 
 def _new_and_skipped(trial: Trial) -> set[str]:
