@@ -82,3 +82,9 @@ def test_rspecs_hook_loads_no_library_for_the_project(tmp_path):
     project = Watched(tmp_path, {"spec/a_spec.rb": spec})
     name = "spec/a_spec.rb::1 > é"
     assert project.run("rspec", only=[name], LC_ALL="C").passed == (name,)
+
+
+def test_jests_tests_see_only_the_users_own_flags(tmp_path):
+    test = 'it("it", () => expect(process.argv.slice(2)).toEqual(["-i"]));'
+    project = Watched(tmp_path, MANIFESTS | {"a.test.js": test})
+    assert project.run("jest -i", only=["a.test.js::it"]).passed == ("a.test.js::it",)

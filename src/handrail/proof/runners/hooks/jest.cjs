@@ -1,5 +1,5 @@
 // A Jest reporter that writes each test's result.
-const { finish, nameOf, tick } = require("./session.cjs");
+const { finish, nameOf, tick, usersArgv } = require("./session.cjs");
 
 module.exports = class {
   static narrowing(has) {
@@ -8,6 +8,11 @@ module.exports = class {
   }
 
   projects = new Map(); // by a file's result
+
+  // Jest has read its flags by now. Tests that run in its own process would read ours too.
+  constructor() {
+    process.argv = usersArgv;
+  }
 
   onTestCaseResult() {
     tick();

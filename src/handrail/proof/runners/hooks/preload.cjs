@@ -33,13 +33,13 @@ function keepShim() {
 
 function instruct(runner, reporterFlag, bailFlag) {
   if (has(/^(--version|--help|--listTests|--showConfig|--clearCache|list|bench)$/)) return;
+  const session = require("./session.cjs");
   for (let at; (at = argv.findIndex((word) => bailFlag.test(word))) > 0; ) {
     argv.splice(at, /^\d+$/.test(argv[at + 1]) ? 2 : 1);
   }
   add("--bail=0"); // or a known failure would hide all that come after it
   if (existsSync(join(__dirname, "no-reporter"))) return;
 
-  const session = require("./session.cjs");
   const hook = require.resolve(`./${runner}.cjs`);
   env.HANDRAIL_SESSION = session.begin(runner);
   if (!has(/^--reporters?(=|$)/)) add(`${reporterFlag}=default`);

@@ -7,6 +7,8 @@ const checkout = join(folder, "..", "..");
 const only = JSON.parse(readFileSync(join(folder, "only.json"), "utf8"));
 const units = new Set(only.map((name) => name.split("::")[0]));
 
+exports.usersArgv = [...process.argv]; // before any flag of ours is added
+
 // The files that matter. None, if all do.
 exports.files = [...units].map((unit) => join(checkout, unit));
 
