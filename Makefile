@@ -26,6 +26,7 @@ test-marked: $(VENV)/.dev
 	scripts/install-servers.sh
 	scripts/install-runners.sh
 	scripts/install-managers.sh
+	scripts/install-linters.sh
 	scripts/loopback-only.sh $(BIN)/pytest -q -n 2 -m "real_cli or browser"
 	$(BIN)/pytest -q -n 2 -m "real_runner or system_tool or slow"
 	$(BIN)/pytest -q -m "server or install"

@@ -40,6 +40,7 @@ _GROUPS = {
     },
     "Set up and operate": {
         "doctor": "say which agents work here, and try the repository's test command",
+        "github": "work through labelled issues and review comments, in GitHub Actions",
         "completion": "print a shell's completion script",
         "gc": "remove old runs that have ended, and idle checkouts",
         "relay": "show what the relay has learned",

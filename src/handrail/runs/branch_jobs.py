@@ -32,7 +32,8 @@ class Request(NamedTuple):
 
     def load(self, contract: ContractSource, base: str) -> tuple[Workflow, dict[str, Any]]:
         """The contract as it starts from `base`, and the inputs of its tests gate."""
-        team, flags = settings_at(self.repo, base), structs.replace(self.flags, from_=base)
+        team = settings_at(self.repo, base, only=self.options.get("only_base_settings", False))
+        flags = structs.replace(self.flags, from_=base)
         inputs = {
             "test": test_command(self.options.get("test"), team),
             "known_failures": self.several("known_failures"),

@@ -11,9 +11,9 @@ from handrail.records.failures import HandrailError
 from handrail.workspace.git.user_branches import UserBranches
 
 
-def settings_at(repo: Path, base: str) -> RepoSettings:
-    """Those on disk count where the base has none, and for what is copied into a checkout."""
-    on_disk = repo_settings(repo)
+def settings_at(repo: Path, base: str, *, only: bool = False) -> RepoSettings:
+    """Unless `only`, those on disk count where the base has none, and for what is copied."""
+    on_disk = RepoSettings() if only else repo_settings(repo)
     if not (files := UserBranches(repo).files_at(base, str(REPO_FILE.parent))):
         return on_disk
     with tempfile.TemporaryDirectory() as folder:
@@ -23,6 +23,8 @@ def settings_at(repo: Path, base: str) -> RepoSettings:
         try:
             committed = repo_settings(Path(folder))
         except HandrailError:  # the change may be what mends that file
+            if only:
+                raise
             return on_disk
     if str(REPO_FILE) not in files:
         return on_disk

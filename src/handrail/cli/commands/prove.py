@@ -10,6 +10,7 @@ from handrail.api.client import connect
 from handrail.cli import stop_hook
 from handrail.cli.flags import AGENT, Flags
 from handrail.cli.run_flags import options_of
+from handrail.github import check
 from handrail.records.failures import HandrailError
 from handrail.report.model.result import result_json
 from handrail.report.model.view import RunView
@@ -19,7 +20,7 @@ from handrail.report.terminal.summary import summary
 from handrail.runs.prove import judgement_of
 from handrail.system.text import one_line, printable, safe_json
 
-_FORMS = ("json", "markdown", "hook")
+_FORMS = ("json", "markdown", "hook", "github")
 
 
 def flags(add: Flags) -> None:
@@ -35,6 +36,7 @@ def flags(add: Flags) -> None:
     add.switch("--json", "print the proof as one JSON object")
     add.switch("--markdown", "print the proof as Markdown, for a pull request")
     add.switch("--hook", "answer an agent that is about to stop (see `init --hook`)")
+    add.switch("--github", "judge this job's pull request, with a summary and annotations")
     add.many_machines()
 
 
@@ -44,6 +46,8 @@ def main(args: Namespace) -> int:
     options = options_of(args)
     if args.hook:
         return stop_hook.serve(options)
+    if args.github:
+        return check.judge(options)
     with connect(options) as client:
         return _report(args, branches.prove(client, options))
 

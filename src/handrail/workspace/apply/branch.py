@@ -49,7 +49,8 @@ class Branches:
 
     def find(self, branch: str, lines: Collection[str]) -> str | None:
         """The commit of that branch whose message has these lines, however it was added to."""
-        if not self._resolved(ref := f"refs/heads/{branch}"):
+        refs = (f"refs/heads/{branch}", f"refs/remotes/origin/{branch}")  # as in a new clone
+        if not (ref := next(filter(self._resolved, refs), None)):
             return None
         since = [f"^{self._start.head}"] if self._start.head else []
         wanted = ["--fixed-strings", "--all-match", *(f"--grep={line}" for line in lines)]

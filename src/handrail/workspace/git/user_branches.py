@@ -82,6 +82,13 @@ class UserBranches:
             return f"warning: {branch} is behind origin/{branch}, whose newer commits are left out"
         return None
 
+    def current(self) -> str:
+        return self._git.line("branch", "--show-current")
+
+    def is_pushed(self, branch: str) -> bool:
+        remote = self._find(f"{_REMOTES}origin/{branch}")
+        return bool(remote) and not self.ahead(self.commit(branch), of=remote)
+
     def refuse_as_new(self, branch: str) -> None:
         """Raises unless a branch of that name can be made."""
         self.check_name(branch)

@@ -1,0 +1,1 @@
+"""Handrail in GitHub Actions: the check on a pull request, and the nightly workflow."""
