@@ -41,3 +41,39 @@ def test_a_claim_of_success_with_no_change_fails(project):
 def test_a_blank_test_command_would_pass_anything_and_is_refused(project):
     ran = handrail(*project.run_arguments("fix", "-i", "task=x", "-i", "test= "))
     assert (ran.code, project.calls()) == (2, [])
+
+
+def test_a_task_that_is_done_already_ends_after_one_attempt_with_the_reason(project):
+    ran = fix(project, [{"answer": {"summary": "It is 2 elsewhere."}}], [verdict("approve")])
+    assert (ran.code, len(project.calls("implement"))) == (1, 1)
+    assert "It is 2 elsewhere." in handrail("runs", "--attention").out
+
+
+def document(project, task, plan):
+    project.commit({"value.txt": "1\n"})
+    script = {
+        "plan": [{"answer": {"work": PLAN} | plan}],
+        "implement": [{"write": {"README.md": "A value.\n"}}],
+        "verify": [verdict("approve")],
+    }
+    return project.run("fix", "-i", f"task={task}", "-i", "test=true", script=script)
+
+
+@pytest.mark.slow
+def test_a_prefix_claims_a_kind_and_no_agent_is_asked_for_a_failing_test(project):
+    ran = document(project, "docs: write a README", {})
+    assert (ran.code, ran.json["proof"]["verdict"], ran.json["proof"]["kind"]) == (
+        0,
+        "proved",
+        "docs",
+    )
+    assert len(project.calls()) == 3 and "must fail" not in str(project.calls())
+    assert "passes" in project.calls("plan")[0]["notes"][0]
+
+
+@pytest.mark.slow
+def test_a_kind_that_the_planner_finds_is_gated_as_that_and_waits_for_a_person(project):
+    ran = document(project, "Write a README", {"kind": "docs"})
+    assert (ran.code, len(project.calls("implement"))) == (3, 1)
+    assert [doubt["kind"] for doubt in ran.json["proof"]["doubts"]] == ["kind"]
+    assert handrail("answer", "last", "accept", "--json").json["proof"]["kind"] == "docs"

@@ -50,6 +50,7 @@ class GateDoc(CommandDoc, kw_only=True):
     prove: bool | None = None
     kind: str | None = None
     claimed: str | None = None
+    checks: Names | None = None
     known_failures: Names | None = None
     allow: Names | None = None
     on_doubt: Literal["ask", "fail"] | None = None

@@ -188,6 +188,10 @@ class CommandGate:
         """With its templates rendered, so that it can run again outside its own step."""
         return replace(self, command=self.command.fixed(scope))
 
+    def at_the_end(self) -> Self:
+        """As it judges a tree that later steps or other lanes have changed too."""
+        return self
+
     @property
     def identity(self) -> Hashable:
         """The same for two fixed gates that check the same."""
@@ -231,6 +235,11 @@ class TestsGate(CommandGate):
                 elif text not in (AUTO, *WORK_KINDS):
                     raise bad_expression(value.source, f"{text!r} is no kind of work")
         return Demands(**rendered)
+
+    def at_the_end(self) -> Self:
+        """Their work may be of another kind, so only a fix's evidence must still hold."""
+        is_fix = self.demands["kind"] == "fix"
+        return self if is_fix else replace(self, demands={**self.demands, "prove": False})
 
     def foreseen(self, known: Set[str]) -> Self:
         """For the tests' first run, which need not wait for a planner to settle the kind."""

@@ -24,6 +24,7 @@ from handrail.contract.document import (
     ContractDoc,
     DefaultsDoc,
     Doc,
+    GateDoc,
     Names,
     PolicyDoc,
     StepDoc,
@@ -62,6 +63,7 @@ class AuditSettings(Doc, kw_only=True):
 
 class RepoSettings(Doc, kw_only=True):
     test: str | None = None
+    checks: Names = field(default_factory=list)
     test_files: Names = field(default_factory=list)
     workspace: WorkspaceDoc = field(default_factory=WorkspaceDoc)
     policy: PolicyDoc = field(default_factory=PolicyDoc)
@@ -100,6 +102,8 @@ def repo_settings(repo: Path) -> RepoSettings:
             source.error(("workspace", "copy", index), f'"{name}" is not in the repository')
     if settings.test is not None and not settings.test.strip():
         source.error(("test",), '"test" must give a command')
+    if not all(command.strip() for command in listed(settings.checks)):
+        source.error(("checks",), 'each of the "checks" must give a command')
     for keys, globs in {
         ("test_files",): settings.test_files,
         ("audit", "scopes"): settings.audit.scopes,
@@ -142,6 +146,7 @@ def load_with_settings(
         doc.budget = BudgetDoc(**to_builtins(user.budget) | to_builtins(doc.budget) | flags.budget)
         _merge_policy(doc.policy, team.policy)
         _merge_workspace(doc, team.workspace, flags)
+        _give_checks(doc, team.checks)
         if team.test:
             _give_children(doc, team.test)
 
@@ -194,6 +199,16 @@ def _merge_workspace(doc: ContractDoc, team: WorkspaceDoc, flags: RunFlags) -> N
     )
     if merged != WorkspaceDoc():
         doc.workspace = merged
+
+
+def _give_checks(doc: ContractDoc, checks: Names) -> None:
+    """A tests gate asks for the repository's with `checks: auto`."""
+    for _, step in step_docs(doc.steps):
+        for gate in (*listed(step.done), step.together):
+            if isinstance(gate, GateDoc) and "auto" in listed(gate.checks):
+                gate.checks = joined(gate.checks, checks)
+        if step.used:
+            _give_checks(step.used, checks)
 
 
 def _give_children(doc: ContractDoc, test: str) -> None:

@@ -1,6 +1,6 @@
 """Merging revisions into a checkpoint: all of them, or those that pass their tests together."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from handrail.effects.changes import examine
 from handrail.effects.context import Done, RunContext, redacted_record, redacted_texts
@@ -8,6 +8,7 @@ from handrail.proof import verdict
 from handrail.proof.chains import goes_on_after_tests
 from handrail.proof.clashes import Failures, sort_out
 from handrail.proof.lab import CannotStart, Lab
+from handrail.proof.stages.checks import is_new_failure
 from handrail.records.effects import Bring
 from handrail.records.inputs import Brought, Change
 from handrail.records.proof_effects import Land
@@ -61,7 +62,14 @@ class _Branches:
         may_stop = seen.run.incomplete or goes_on_after_tests(self._effect.suite.command.line)
         if failed and may_stop and not (names or only):
             names = frozenset([_NOT_RUN])
+        names |= frozenset(() if only else self._failing_checks(tree))
         return Failures(names, self._lab.can_pick(names))
+
+    def _failing_checks(self, tree: str) -> Iterator[str]:
+        lab, base = self._lab, self._history[CHECKPOINT].tree
+        for command in self._effect.demands.checks if lab.is_real and tree != base else ():
+            if is_new_failure(lab, command, lab.check(tree, command), base):
+                yield f"the check `{command}`"
 
     def holds(self, branch: str, other: str) -> bool:
         reached, waiting = set(), [self._ids[branch]]

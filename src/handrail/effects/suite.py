@@ -13,6 +13,7 @@ from typing import Any
 
 from msgspec import structs
 
+from handrail.contract.building.git_view import wants_staged
 from handrail.effects.build_caches import BuildCaches
 from handrail.effects.command import run_command
 from handrail.effects.context import RunContext, Workdir, redacted_record, redacted_texts
@@ -65,7 +66,11 @@ class SuiteBench:
             raise Failed(failure("tool_error", "step_timeout", step=effect.step))
         timeout = min(effect.timeout.each, experiment.patience, self._deadline - began)
         command = self._command(tree, timeout, alone=experiment.alone)
-        watched = _Watching(self._executor, effect.demands.report, experiment, self._caches)
+        if check := experiment.check:
+            own = structs.replace(command.command, run=check)
+            command = structs.replace(command, command=own, staged=wants_staged(check))
+        report = () if check else effect.demands.report
+        watched = _Watching(self._executor, report, experiment, self._caches)
         self._latest = watched
         try:
             outcome, evidence = run_command(self._context, watched, command, self._stop)
@@ -78,7 +83,8 @@ class SuiteBench:
         else:
             assert isinstance(outcome, CommandFinished)
             output = plain(f"{evidence.get('stdout', '')}\n{evidence.get('stderr', '')}")
-            run = self._by_the_gates_terms(self._read(tree, watched, outcome, output), output)
+            run = self._read(tree, watched, outcome, output)
+            run = run if check else self._by_the_gates_terms(run, output)
         probes = redacted_record(self._redactor, watched.probes)
         installed = redacted_record(self._redactor, watched.dependencies)
         seconds = time.monotonic() - began

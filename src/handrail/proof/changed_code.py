@@ -63,21 +63,22 @@ class ChangedCode:
     @cached_property
     def old_test_files(self) -> list[Code]:
         """The files whose tests changed, as they were."""
-        return self._code(self._base, self._change.test_files)
+        return self.parsed(self._base, self._change.test_files)
 
     @cached_property
     def new_test_files(self) -> list[Code]:
-        return self._code(self._tree, self._change.test_files)
+        return self.parsed(self._tree, self._change.test_files)
 
-    def cases_of(self, tests: Collection[str]) -> list[Case]:
+    def cases_of(self, tests: Collection[str], tree: str | None = None) -> list[Case]:
         """Where these tests, named as a run names them, are declared."""
-        files = self._trees.mentioning(self._tree, sorted(set(map(_own_name, tests)) - {""}))
-        found = (case for code in self._code(self._tree, files) for case in cases(code))
+        tree = tree or self._tree
+        files = self._trees.mentioning(tree, sorted(set(map(_own_name, tests)) - {""}))
+        found = (case for code in self.parsed(tree, files) for case in cases(code))
         return [case for case in found if any(map(case.is_named_in, tests))]
 
     def cases_naming(self, words: Collection[str]) -> list[Case]:
         files = self._trees.mentioning(self._tree, words)
-        found = (case for code in self._code(self._tree, files) for case in cases(code))
+        found = (case for code in self.parsed(self._tree, files) for case in cases(code))
         return [case for case in found if case.uses(words)]
 
     def source_naming(self, word: str, tree: str) -> list[str]:
@@ -91,8 +92,8 @@ class ChangedCode:
         file = ChangedFile(path, old, new)
         return file if file.old.code.is_readable() and file.new.code.is_readable() else None
 
-    def _code(self, tree: str, wanted: Collection[str]) -> list[Code]:
-        files = self._trees.read(tree, sorted(filter(languages.is_known, wanted))[:_MOST_FILES])
+    def parsed(self, tree: str, wanted: Collection[str]) -> list[Code]:
+        files = self._trees.read(tree, list(filter(languages.is_known, wanted))[:_MOST_FILES])
         return [languages.read(p, data) for p, data in files.items() if _is_parsed(p, data)]
 
 

@@ -12,6 +12,7 @@ class Kind(NamedTuple):
 
 
 KINDS = {  # in the order that a proof lists them
+    "kind": Kind("A person must agree that the task is of that kind.", "person"),
     "changed_tests": Kind(
         "Put the original tests, assertions and settings back, unless the task changes them."
     ),

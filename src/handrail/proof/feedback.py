@@ -7,6 +7,7 @@ from handrail.proof.verdict import COMMAND, failures
 from handrail.records import limits
 from handrail.records.globs import matches
 from handrail.records.proof import Demands, Proof, TestRun
+from handrail.records.work_kinds import WORK_KINDS
 
 _MOST_QUOTED, _MOST_NAMED = 5, 40
 
@@ -14,6 +15,9 @@ _MOST_QUOTED, _MOST_NAMED = 5, 40
 def before_any_change(command: str, run: TestRun, demands: Demands, output: str | None) -> str:
     """`output` is what the command printed, or None if nothing may be quoted."""
     start = f"Before any change, the test command `{command}`"
+    if demands.checks:
+        checks = ", ".join(f"`{check}`" for check in demands.checks)
+        start = f"These checks will run too, and must find nothing new: {checks}.\n\n{start}"
     if not (failing := demands.unknown(failures(run))):
         but = ", but for its known failures" if failures(run) else ""
         needs_test = demands.prove and demands.kind == "fix" and "unproved" not in demands.allow
@@ -32,7 +36,7 @@ def on_the_change(
     for doubt in proof.doubts:
         place = ":".join(str(part) for part in (doubt.file, doubt.line) if part)
         lines.append(f"{doubt.kind}{f' ({place})' if place else ''}: {doubt.detail}")
-    lines += dict.fromkeys(KINDS[doubt.kind].advice for doubt in proof.doubts)
+    lines += dict.fromkeys(_advice(doubt.kind, proof.kind) for doubt in proof.doubts)
     if not lines and not refused:
         return ""
     failing = sorted(failures(run) - set(proof.flaky), key=lambda n: (n not in proof.broken, n))
@@ -42,6 +46,10 @@ def on_the_change(
 
 def on_failures(tests: Collection[str], run: TestRun, output: str) -> str:
     return limits.trim(_quoted(sorted(tests), run, output, readable=None), limits.FEEDBACK_CHARS)
+
+
+def _advice(doubt: str, work: str) -> str:
+    return WORK_KINDS[work].rule if doubt == "unproved" and work != "fix" else KINDS[doubt].advice
 
 
 def _quoted(

@@ -62,6 +62,7 @@ class Experiment(NamedTuple):
     only: tuple[str, ...] = ()  # the tests that matter; a runner may run others too
     edits: Mapping[str, bytes] = _NO_EDITS  # files to write over the checkout
     patience: float = inf  # in seconds, if that is less than the gate's timeout
+    check: str = ""  # a command to run in place of the tests
     alone: bool = False  # no other command of Handrail's runs meanwhile
 
 
@@ -140,6 +141,12 @@ class Lab:
         longest = max((seen.seconds for seen in self._used.values()), default=0)
         patience = max(_HUNG_AFTER_TIMES * longest, _HUNG_AFTER_SECONDS) if may_hang else inf
         experiment = Experiment(tree, _picked(only) if self.can_pick(only) else (), edits, patience)
+        return self._anew(experiment)
+
+    def check(self, tree: str, command: str) -> Seen:
+        return self._anew(Experiment(tree, check=command))
+
+    def _anew(self, experiment: Experiment) -> Seen:
         self._turns[first := self._page(experiment, turn=1)] += 1
         return self._once(self._page(experiment, self._turns[first]), experiment)
 
@@ -179,7 +186,7 @@ class Lab:
 
     def _page(self, experiment: Experiment, turn: int) -> Hashable:
         edits = hashlib.sha256(repr(sorted(experiment.edits.items())).encode()).hexdigest()
-        return self._attempt, experiment.tree, experiment.only, edits, turn
+        return self._attempt, experiment.tree, experiment.check or experiment.only, edits, turn
 
     def _once(self, page: Hashable, experiment: Experiment) -> Seen:
         if not (seen := self._notebook.read(page)):

@@ -10,20 +10,27 @@ from handrail.proof.runners import startup
 from handrail.proof.stages import (
     changed_tests,
     changed_text,
+    checks,
     conflict_markers,
     dependencies,
     exit_code,
     hollow,
     incomplete,
+    kind,
     loose_ends,
     lost_assertions,
     new_failures,
+    new_tests,
+    new_versions,
     old_failures,
+    only_prose,
     originals,
     outside_code,
     probes,
     red_green,
+    same_behaviour,
     special_case,
+    steady,
     unneeded,
     untested,
     upheld_tests,
@@ -50,10 +57,16 @@ _LAST: tuple[Stage, ...] = (
     incomplete.check,
     changed_tests.check,
     changed_text.check,
+    checks.check,
 )
 
 STAGES: dict[str, tuple[Stage, ...]] = {  # by the kind of work
     "fix": (*_FIRST, red_green.check, *_LAST),
+    "refactor": (*_FIRST, same_behaviour.check, *_LAST),
+    "docs": (*_FIRST, only_prose.check, *_LAST),
+    "tests": (*_FIRST, new_tests.check, *_LAST),
+    "deps": (*_FIRST, new_versions.check, *_LAST),
+    "flaky": (*_FIRST, steady.check, *_LAST),
 }
 # Red then green shows only that something changed. These show whether it was what matters.
 CONTROLS: dict[str, tuple[Stage, ...]] = {
@@ -62,7 +75,9 @@ CONTROLS: dict[str, tuple[Stage, ...]] = {
         *(hollow.check, special_case.check, lost_assertions.check),
         *(untested.check, unneeded.check, loose_ends.check),
     ),
+    "refactor": (outside_code.check, lost_assertions.check, untested.check, loose_ends.check),
 }
+_OTHER_CONTROLS = (outside_code.check, lost_assertions.check, loose_ends.check)
 _BEFORE = "before the change"
 
 
@@ -94,13 +109,15 @@ def prove(lab: Lab, asked: Prove) -> Finding:
 
 def _through_the_stages(lab: Lab, asked: Prove) -> tuple[ProofFinished, Seen]:
     trial, reason = _begin(lab, asked), None
+    kind.settle(trial, has_agent=asked.has_agent)
     try:
-        for stage in STAGES.get(asked.demands.kind, STAGES["fix"]):
+        for stage in STAGES[trial.demands.kind]:
             _enter(stage, trial)
     except Refused as refused:
-        reason, trial.shown = str(refused), trial.candidate
+        reason, trial.shown = str(refused), refused.shown or trial.candidate
     if lab.is_real:  # a scenario's results do not follow from the files
-        for control in (outside_code.check,) if reason else CONTROLS["fix"]:
+        controls = CONTROLS.get(trial.demands.kind, _OTHER_CONTROLS)
+        for control in (outside_code.check,) if reason else controls:
             _enter(control, trial)
     if not reason:
         lab.keep_as_checkpoint(trial.tree, trial.candidate)
@@ -111,8 +128,8 @@ def _through_the_stages(lab: Lab, asked: Prove) -> tuple[ProofFinished, Seen]:
         output=trial.shown.output,
         readable=asked.readable if trial.change.hides_tests else None,
     )
-    kinds = dict.fromkeys(doubt.kind for doubt in proof.doubts)
-    mendable = tuple(kind for kind in kinds if doubts.KINDS[kind].mended_by == "agent")
+    raised = dict.fromkeys(doubt.kind for doubt in proof.doubts)
+    mendable = tuple(each for each in raised if doubts.KINDS[each].mended_by == "agent")
     return ProofFinished(asked.id, proof, reason, detail, mendable), trial.shown
 
 
@@ -136,15 +153,15 @@ def _begin(lab: Lab, asked: Prove) -> Trial:
     # A candidate that breaks its own set-up has a failure that blocks nothing.
     if cause and cause.class_ == "blocked":
         raise CannotStart(cause)
-    both = ReadChange(
-        base=asked.base, tree=asked.tree, command=asked.suite.command.line, readable=asked.readable
-    )
+    command = asked.suite.command.line
+    judges = "; ".join([command, *asked.demands.checks])  # a change may silence any of them
+    both = ReadChange(base=asked.base, tree=asked.tree, command=judges, readable=asked.readable)
     return Trial(
         lab,
         asked.demands,
         base=asked.base,
         tree=asked.tree,
-        command=both.command,
+        command=command,
         task=asked.task,
         runs=Runs(read_change(lab.trees, both, installs=lab.installs), before, after),
         checkpoint=checkpoint,
@@ -163,7 +180,7 @@ def _proof(trial: Trial, *, refused: bool) -> Proof:
         fixed=tuple(sorted(trial.fixed)),
         broken=tuple(sorted(broken)),
         failing=tuple(sorted(verdict.failures(trial.runs.candidate) - broken - flaky)),
-        flaky=tuple(sorted(flaky)),
+        flaky=tuple(sorted(flaky - trial.steadied)),
         doubts=tuple(sorted(raised, key=lambda doubt: order.index(doubt.kind))),
         kind=trial.demands.kind,
         marks=tuple(trial.marks),

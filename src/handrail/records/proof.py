@@ -20,6 +20,7 @@ class Demands(Struct, frozen=True):
     known_failures: tuple[str, ...] = ()
     allow: tuple[str, ...] = ()  # kinds of doubt
     report: tuple[str, ...] = ()  # globs of JUnit XML files, which then are the only results
+    checks: tuple[str, ...] = ()  # further commands, in which the change may cause no failure
     kind: str = "fix"  # of work, or `auto`
     claimed: str = ""  # the kind that a person claimed, where an agent or `auto` settles `kind`
 

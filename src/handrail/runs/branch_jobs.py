@@ -47,6 +47,7 @@ class Request(NamedTuple):
             "name": "tests pass",
             "tests": ["sh", "-c", "{{ inputs.test }}"],
             "known_failures": ["{{ inputs.known_failures }}"],
+            "checks": "auto",
             "report": self.several("report"),
             **({"timeout": timeout} if timeout else {}),
         }

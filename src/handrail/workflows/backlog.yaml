@@ -18,6 +18,7 @@ steps:
       name: tests pass together
       tests: [sh, -c, "{{ inputs.test or inputs.tickets | map(attribute='test') | select | unique | join(' && ') }}"]
       known_failures: "{{ inputs.known_failures }}"
+      checks: auto
     steps:
       fix:
         uses: fix

@@ -75,6 +75,7 @@ steps:
         claimed: "{{ (inputs.kind or inputs.task) | work_kind }}"
         allow: "{{ inputs.allow }}"
         known_failures: "{{ inputs.known_failures }}"
+        checks: auto
     failed: final
     on_retry: mend
     retries: {format: 2, tool: 2, logic: 3, wait: 15m}

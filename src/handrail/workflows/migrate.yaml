@@ -12,6 +12,7 @@ inputs:
     type: string
     default: ""
     description: What to do in each package, if not to replace deprecated Python and Node calls
+  kind?: {type: proof.kind, description: "The kind of work, if it is no refactoring"}
   allow:
     type: list(proof.doubt)
     default: []
@@ -42,7 +43,7 @@ steps:
           In the folder {{ item | tojson }}:
           {{ inputs.task or 'Replace every use of a deprecated Python or Node API.' }}
         constraints:
-          - Keep the behaviour as it is.
+          - "{{ inputs.kind | work_rule(inputs.allow) if inputs.kind else 'Keep the behaviour as it is.' }}"
           - Do not skip, weaken or delete a test.
         input: {test: inputs.test}
         done:
@@ -50,9 +51,13 @@ steps:
           - no_deprecated: ["/{{ item }}/**"]
           - name: tests pass
             tests: [sh, -c, "{{ inputs.test }}"]
+            # A package may need no change, or one only to its tests.
+            kind: auto
+            claimed: "{{ inputs.kind or 'refactor' }}"
             env: {PACKAGE: "{{ item }}"}
             allow: "{{ inputs.allow }}"
             known_failures: "{{ inputs.known_failures }}"
+            checks: auto
         on_retry: mend
         retries: {logic: 2, wait: 15m}
 

@@ -29,6 +29,7 @@ steps:
         claimed: "{{ inputs.claimed }}"
         allow: "{{ inputs.allow }}"
         known_failures: "{{ inputs.known_failures }}"
+        checks: auto
     next: end
     on_failure: bring
 

@@ -146,7 +146,9 @@ class Gates:
         if doc.kind and doc.prove is None:
             demands["prove"] = True
         for key, written in demands.items():
-            if isinstance(_DEMANDS[key], tuple):
+            if key == "checks":  # as any shell command, they are no templates
+                demands[key] = tuple(each for each in listed(written) if each != AUTO)
+            elif isinstance(_DEMANDS[key], tuple):
                 demands[key] = self._values.texts(written, (*where, key))
             elif isinstance(written, str):
                 demands[key] = self._values.template(written, (*where, key))

@@ -9,7 +9,6 @@ A failure is not always the candidate's fault, so two more runs may follow it:
 """
 
 import math
-import re
 from typing import Any
 
 from handrail.contract.model import CommandGate, RunGate, ScoreGate
@@ -20,18 +19,13 @@ from handrail.core.visit import Visit
 from handrail.records.effects import RunCommand
 from handrail.records.failures import Failed, failure
 from handrail.records.inputs import CommandFinished, Lost
+from handrail.records.same_failure import says_nothing_new
 
 ON_CHECKPOINT = " (on the checkpoint)"  # after the gate's name, in the log and in a scenario
 _REMEDIES = {
     "gate_killed": "it is killed even when alone, and before the change too; free some memory",
     "gate_port_taken": "its port is taken even when alone, and before the change too; free it",
 }
-# What differs between two runs that fail for one reason.
-_NOISE = re.compile(
-    r"/slots/[\w-]+|/tmp/\S+|0x[0-9a-f]+|\d[\d.]* ?(?:[mµn]?s|seconds?)\b|duration_ms:? [\d.]+"
-    r"|\d\d:\d\d:\d\d\S*|\d{4}-\d\d-\d\dT\S+|(?::|line )\d+"
-    r"|\d+ (?:pass|fail)\w*|[.FEsx]+ +\[ *\d+%\]"
-)
 
 
 def check_run(
@@ -108,7 +102,7 @@ class _Runs:
             return ""
         then, now = (printed(run, each.effect, whole=True) for each in (before, done))
         passed = before.exit_code in self._gate.exit and self.has_match(before)
-        if passed or not _lines(now) <= _lines(then):
+        if passed or not says_nothing_new(now, then):
             return ""
         already = "It already failed in the same way before the change."
         return f"{already} {run.fetch(before.effect, 'lacks')}".strip()
@@ -153,10 +147,6 @@ class _Runs:
             scored=isinstance(gate, ScoreGate),
             matches=gate.matches.pattern if gate.matches else None,
         )
-
-
-def _lines(output: str) -> set[str]:
-    return {_NOISE.sub("", line[:1000]).strip(" =,") for line in output.splitlines()} - {""}
 
 
 def _failed(gate: CommandGate, **more: Any) -> Failed:

@@ -181,6 +181,8 @@ class Attempts:
         is_final = self._work.failed_is_final or self._doubted or is_disputed(visit, cause)
         if cause.code == "agent_failed" and is_final:
             raise Failed(cause)
+        if self._finds_nothing_to_do(cause, rejected):
+            raise Failed(failure("eval_error", "nothing_changed", detail=rejected.summary))
         self._tries.spend(cause)
         original = self._repairing.original if self._repairing else outcome
         self._repairing = self._strategy = None
@@ -199,6 +201,12 @@ class Attempts:
             self._to_mend, self._rejected = None, rejected.diff.effect
             feedback = feedback_for(cause, visit)
         self._tell(feedback, keep_details=False)
+
+    def _finds_nothing_to_do(self, cause: Failure, rejected: Candidate) -> bool:
+        """A success with a reason and no file, on untouched work, is as final as giving up."""
+        is_first = self._visit.tree == self._visit.proof_base
+        lacks_files = cause.code == "gate_failed" and cause.fields.get("found") == 0
+        return self._work.failed_is_final and is_first and lacks_files and bool(rejected.summary)
 
     def _mends(self, cause: Failure, worked: CallFinished) -> bool:
         """Only work that kept to its role and to the policy is built on."""

@@ -32,6 +32,7 @@ _SENTENCES = {
     "no-secret": "the agent's work held a secret",
     "no_answer": "the agent gave no answer",
     "no_login": "the agent is not logged in",
+    "nothing_changed": "the agent changed nothing",
     "outcome_unknown": "nobody knows whether the command took effect",
     "provider_timeout": "the agent ran out of time",
     "question_expired": "nobody answered in time",
@@ -69,7 +70,7 @@ def shortened(text: str, size: int = _CHARS) -> str:
 
 
 def _reason(error: Failure) -> str | None:
-    if error.code in ("agent_failed", "agent_partial"):
+    if error.code in ("agent_failed", "agent_partial", "nothing_changed"):
         return error.detail
     if error.code in _END_WITH_STDERR and not error.hint:
         return (error.detail or "").strip().rpartition("\n")[2]

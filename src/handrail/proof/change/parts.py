@@ -1,0 +1,93 @@
+"""What a change consists of, file by file. Each kind of work allows only some of these parts."""
+
+import posixpath
+import re
+from typing import NamedTuple
+
+from handrail.proof import languages
+from handrail.proof.change import paths
+from handrail.proof.change.mentions import texts
+from handrail.proof.change.reading import GraftingTrees
+from handrail.proof.changed_code import ChangedCode
+from handrail.records.globs import matches
+from handrail.records.proof import ChangeReading
+from handrail.system import manifests
+from handrail.system.text import encode
+
+_DOCUMENTS = """
+    README* CHANGELOG* CHANGES* NEWS HISTORY AUTHORS* CONTRIBUT* LICEN[CS]E* COPYING* NOTICE*
+    CITATION* /doc/ /docs/ /changelog*/ /.changeset/ mkdocs.y*ml .readthedocs.y*ml
+"""
+_MAY_BE_DOCUMENTS = "*.md *.mdx *.rst *.adoc *.1 *.png *.jpg *.gif *.svg"  # unless code reads them
+_UPKEEP = """
+    /.* MANIFEST.in CODEOWNERS renovate.json* codecov.y*ml appveyor.yml azure-pipelines.yml
+    Jenkinsfile
+"""
+# Their tools fetch what these name as they test.
+_FETCHED_FROM = "go.mod go.sum Cargo.toml Cargo.lock pom.xml build.gradle* libs.versions.toml"
+_LINE_WITH_A_VERSION = re.compile(r'(?m)^(?!\s*(?:#|//|<!--)).*(?:\d\.\d|"\d+")')
+
+
+class Parts(NamedTuple):
+    source: list[str]  # code, and the data that it may read
+    tests: list[str]
+    manifests: list[str]  # that ask for other dependencies
+    upkeep: list[str]  # the settings of CI, runners, editors and packaging
+    comments: list[str]  # code in which nothing else changed
+    documents: list[str]
+
+
+def parts_of(
+    trees: GraftingTrees, change: ChangeReading, code: ChangedCode, *, base: str, tree: str
+) -> Parts:
+    changed = trees.diff(base, tree)[0].paths
+    old, new = texts(trees, base, changed), texts(trees, tree, changed)
+    # A file with inline tests is on both sides.
+    source = {*code.unread, *(file.path for file in code.files if file.changes_code())}
+    parts = Parts([], [], [], [], [], [])
+
+    def part_of(path: str) -> list[str]:
+        is_manifest = manifests.is_installed_from(path) or _is(_FETCHED_FROM, path)
+        if is_manifest and manifests.is_the_projects_own(path):
+            is_same = _wanted(path, old.get(path, "")) == _wanted(path, new.get(path, ""))
+            return parts.upkeep if is_same else parts.manifests
+        if path in old and path in new and _says_the_same(path, old[path], new[path]):
+            return parts.comments
+        if _is_a_document(path, code, tree):
+            return parts.documents
+        if path in change.settings or _is(_UPKEEP, path):
+            return parts.upkeep
+        return parts.tests if path in change.test_files and path not in source else parts.source
+
+    for path in changed:
+        part_of(path).append(path)
+    return parts
+
+
+def _wanted(path: str, text: str) -> object:
+    if manifests.is_installed_from(path):
+        return manifests.wanted(path, text)
+    return {line.strip() for line in _LINE_WITH_A_VERSION.findall(text)}
+
+
+def _says_the_same(path: str, *versions: str) -> bool:
+    if not languages.is_known(path):
+        return False
+    old, new = (languages.read(path, encode(text)) for text in versions)
+    return old.is_readable() and new.is_readable() and old.tokens(old.root) == new.tokens(new.root)
+
+
+def _is_a_document(path: str, code: ChangedCode, tree: str) -> bool:
+    if paths.is_code(path):
+        return _is("/doc*/**/conf.py", path)  # Sphinx's settings
+    if paths.looks_like_a_test(path) and "/" in path and not _is("/doc/ /docs/ README*", path):
+        return False
+    if _is(_DOCUMENTS, path):
+        return True
+    return _is(_MAY_BE_DOCUMENTS, path) and not any(
+        map(paths.is_code, code.source_naming(posixpath.basename(path), tree))
+    )
+
+
+def _is(globs: str, path: str) -> bool:
+    return matches(tuple(globs.split()), path)
