@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.harness import handrail
+from support.harness import handrail, wait_for
 from support.stand_in_lab import Bench, Notebook, proof_on
 
 from handrail.effects.build_caches import BuildCaches
@@ -106,8 +106,8 @@ class Tests(unittest.TestCase):
     argv = [Path(sys.executable).with_name("handrail"), "prove", "--test", "python -m unittest"]
     with subprocess.Popen(argv, cwd=project.repo, stderr=subprocess.PIPE, text=True) as proving:
         try:
-            assert any("before the change" in line for line in proving.stderr)
-            assert "Proof: before the change; tests done: 1" in handrail("show", "last").out
+            assert any("proof: before the change; tests done:" in line for line in proving.stderr)
+            wait_for(lambda: "before the change; tests done: 1" in handrail("show", "last").out)
         finally:
             (project.folder / "go").touch()
         proving.communicate()

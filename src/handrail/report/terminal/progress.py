@@ -16,7 +16,7 @@ from handrail.report.terminal.colour import painted
 from handrail.report.words import cost, duration
 from handrail.system.text import one_line
 
-_EVERY_SECONDS, _PROOFS_EVERY_SECONDS = 0.1, 1
+_EVERY_SECONDS, _PROOFS_EVERY_SECONDS, _SAME_STAGE_SECONDS = 0.1, 1, 30
 _CLEAR = "\r\x1b[K"
 
 
@@ -27,7 +27,7 @@ class Progress:
         self._retrying: set[str] = set()
         self._failed_within: dict[Address, Failure] = {}  # the last failure below each step
         self._proofs: list[RunningWork] = []
-        self._proofs_due = time.monotonic() + _PROOFS_EVERY_SECONDS
+        self._proofs_due = self._again_due = time.monotonic() + _PROOFS_EVERY_SECONDS
 
     def update(self, *, last: bool = False) -> None:
         if time.monotonic() < self._due and not last:
@@ -50,10 +50,13 @@ class Progress:
         if time.monotonic() < self._proofs_due:
             return []
         self._proofs_due = time.monotonic() + _PROOFS_EVERY_SECONDS
-        said = set(map(_stage, self._proofs))
+        said = set(map(_stage, self._proofs)) if time.monotonic() < self._again_due else set()
         self._proofs = [work for work in running_work(self._view) if work.progress]
         own = (work for work in self._proofs if not self._view.steps[work.step or ""].in_lane)
-        return [] if self._live else [line for line in map(_stage, own) if line not in said]
+        new = [work for work in own if _stage(work) not in said and not self._live]
+        if new:
+            self._again_due = time.monotonic() + _SAME_STAGE_SECONDS
+        return [f"{work.step}: proof: {work.progress}" for work in new]
 
     def _line(self, entry: Entry) -> str | None:
         step = entry.step or ""
@@ -119,5 +122,5 @@ class Progress:
         return ", ".join([*parts, duration(time.time() - view.started), *so_far])
 
 
-def _stage(work: RunningWork) -> str:
-    return f"{work.step}: {work.what}: {work.activity and work.activity.stage}"
+def _stage(work: RunningWork) -> tuple[object, ...]:
+    return work.step, work.what, work.activity and work.activity.stage
