@@ -11,6 +11,7 @@ import os
 import shlex
 import tempfile
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 from timing import medians, print_header, print_row, timed, versions
@@ -31,11 +32,12 @@ def main():
         flags = ("--base", args.base, "--test", args.test)
         prove = partial(now.handrail, "prove", *flags, cwd=args.clone)
         jobs = [partial(timed, "sh", "-c", args.test, cwd=args.clone)]
-        jobs += [prove, partial(prove, home="kept")]  # with a new home, and with one that has run
+        # Each round has a new home, in which the second proof finds the first one's base.
+        jobs += [lambda homes=homes: prove(home=next(homes)) for homes in (count(1), count(1))]
         if args.catchscore:
             rival = (*shlex.split(args.catchscore), "--base", args.base)
             jobs.append(partial(timed, *rival, cwd=args.clone))
-        jobs[0](), jobs[2]()  # the suite gets its bytecode, and the kept home its base
+        jobs[0]()  # so that the bare suite has its bytecode and caches
         suite, first, again, *rivals = (took.seconds for took in medians(jobs, args.rounds))
 
     print_header()
