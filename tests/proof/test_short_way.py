@@ -167,3 +167,19 @@ def test_a_fix_with_a_new_test_runs_little_more_than_the_suite_at_each_end(proje
         (project.folder / "ran").write_text("")
         assert handrail("prove", "--test", "python -m unittest").code == 0
         assert SUITE < len((project.folder / "ran").read_text()) <= most * SUITE
+
+
+@pytest.mark.real_runner
+def test_in_a_language_that_is_not_parsed_only_the_edited_file_runs_again(project):
+    spec = """require "calc"
+        describe "twice" do
+          before { File.write(ENV["TMPDIR"] + "/ran", ".", mode: "a") }
+          it("of two") { expect(twice(2)).to eq 4 }
+        end"""
+    source = "def twice(n) = n + 2\n"
+    project.commit({f"spec/{n}_spec.rb": spec for n in range(SUITE)} | {"lib/calc.rb": source})
+    (project.repo / "lib/calc.rb").write_text(source.replace("+", "*"))
+    new = 'it("of three") { expect(twice(3)).to eq 6 }\nend'
+    (project.repo / "spec/39_spec.rb").write_text(spec.removesuffix("end") + new)
+    assert handrail("prove", "--test", "rspec").code == 0
+    assert SUITE < len((project.folder / "ran").read_text()) <= 2.3 * SUITE

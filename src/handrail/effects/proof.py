@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 import threading
 from collections.abc import Hashable, Iterator
 from contextlib import closing, contextmanager
@@ -132,7 +133,8 @@ def _environment(context: RunContext, command: Command) -> tuple[object, ...]:
     start, workflow = context.start, context.workflow
     variables = child_environment(passed_variables(start.pass_env), command.pass_env)
     spec = workflow.workspace and structs.replace(workflow.workspace, from_=None)
-    machine = (os.uname().nodename, start.handrail, sorted(variables.items()))
+    # Not the host's name, which in CI is new for each job.
+    machine = (sys.platform, os.uname().machine, start.handrail, sorted(variables.items()))
     return machine, start.repo, spec, workflow.policy.redact
 
 

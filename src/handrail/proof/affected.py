@@ -33,15 +33,22 @@ def affected_tests(trees: Trees, runs: Runs, tree: str) -> Affected | None:
     """None if that may be any of them."""
     change, before = runs.change, runs.checkpoint.names
     files, names = change.test_files, before | runs.candidate.names
-    if change.settings or len(files) > _MOST_FILES or not all(map(languages.is_known, files)):
+    if change.settings or len(files) > _MOST_FILES:
         return None
     # Both trees have the new source, so only tests differ, even within one file.
     old_files, new_files = trees.read(change.originals, files), trees.read(tree, files)
     found = Affected()
     for path in files:
-        old, new = (languages.read(path, each.get(path, b"")) for each in (old_files, new_files))
         is_shared = path in old_files and _is_named_elsewhere(trees, tree, path)
-        own = names if is_shared else {name for name in names if unit_of(name) == path} or names
+        its_own = set() if is_shared else {name for name in names if unit_of(name) == path}
+        if not languages.is_known(path):
+            if not its_own:
+                return None
+            found.edited |= its_own if path in old_files else set()
+            found.added |= its_own - before
+            continue
+        old, new = (languages.read(path, each.get(path, b"")) for each in (old_files, new_files))
+        own = its_own or names
         tests = _by_edits_within_tests(old, new, own)
         if tests is None and paths.looks_like_a_test(path) and not is_shared:
             tests = _by_unit([*cases(old), *cases(new)], own)

@@ -39,8 +39,10 @@ def _is_shown_alone(trial: Trial, tree: str) -> bool:
     before, after = trial.runs.checkpoint, trial.runs.candidate
     if not verdict.are_comparable(before, after):
         return False
-    edited = trial.affected.edited if trial.affected else set()
-    tests = (after.names - before.names | edited | verdict.differing(before, after)) & after.names
+    added, edited = after.names - before.names, trial.affected.edited if trial.affected else set()
+    if added and len(edited) > trial.spare_tests:  # as when their file only gained a helper
+        edited = set()
+    tests = (added | edited | verdict.differing(before, after)) & after.names
     if not trial.lab.can_pick(tests):
         return False
     part = trial.lab.run(tree, tests, may_hang=True).run
