@@ -146,11 +146,12 @@ def test_the_refuted_are_kept_apart_and_a_failed_verifier_loses_nothing(audit, p
 
 def test_tickets_have_ids_that_can_name_branches(audit, project):
     audit.packages("a")
-    odd = risk("../é x.lock", 1, "Odd", kind="..")
+    odd = risk("../é x.lock", 1, "Odd", kind="..") | {"work": "refactor"}
     audit("--format", "tickets", a=[audit.says(risk(A, 2), risk(A, 2), odd, "Few tests")])
     tickets = json.loads(audit.read("tickets.json"))["tickets"]
     assert len({ticket["id"] for ticket in tickets}) == 4
     assert tickets[0]["task"] == "Tangled\n\nAn audit found this at packages/a/a.py:2."
+    assert [ticket.get("kind") for ticket in tickets] == [None, None, "refactor", None]
     for ticket in tickets:
         subprocess.run(["git", "check-ref-format", "--branch", ticket["id"]], check=True)
 

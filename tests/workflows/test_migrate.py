@@ -97,3 +97,15 @@ def test_a_task_of_ones_own_is_not_done_by_doing_nothing(project, attempts, verd
     assert project.run("migrate", *inputs, script=script).json["status"] == status
     if status == "needs_input":
         assert handrail("answer", "last", "false").code == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("called", "verdict"), [("clock.now()", "proved"), ("", "doubtful")])
+def test_each_package_is_proved_as_a_refactoring_by_its_own_tests(project, called, verdict):
+    old, new = (text.replace("NOW =", "def now(): return") for text in (OLD, NEW))
+    checks = {"a/check.py": "import clock; clock.now()", "b/check.py": f"import clock; {called}"}
+    project.commit({"a/clock.py": old, "b/clock.py": old, ".gitignore": "__pycache__"} | checks)
+    script = {f"each[{name}].migrate": [{"write": {f"{name}/clock.py": new}}] for name in "ab"}
+    proof = migrate(project, "[a, b]", script, 'python3 "$PACKAGE/check.py"').json["proof"]
+    assert (proof["verdict"], proof["kind"]) == (verdict, "refactor")
+    assert [doubt["file"] for doubt in proof["doubts"]] == ([] if called else ["b/clock.py"])

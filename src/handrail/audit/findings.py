@@ -25,6 +25,7 @@ class Finding(Struct, omit_defaults=True):
     verified: bool | None  # None if it cites nothing
     fingerprint: str = ""
     quote: str | None = None
+    work: str | None = None  # the kind of work that mends it
     baseline: Literal["new", "unchanged"] | None = None
     verifier: str | None = None  # a second agent's reason to uphold or refute it
     unlisted: bool = False  # not among its scope's weightiest, and kept only for comparing
@@ -108,6 +109,7 @@ def _finding(given: dict[str, Any] | str) -> Finding:
         line=None if line is None else int(line),
         verified=None,
         quote=(given.get("quote") or "").strip() or None,
+        work=given.get("work"),
     )
 
 

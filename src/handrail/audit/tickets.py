@@ -14,6 +14,7 @@ _NAME_CHARS = 40
 def tickets(audit: Audit) -> str:
     made = [
         {"id": _id(finding, result.scope), "task": _task(finding, result.scope)}
+        | ({"kind": finding.work} if finding.work else {})
         for result in audit.results
         for finding in result.all_findings()
     ]

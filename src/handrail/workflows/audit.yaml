@@ -9,6 +9,7 @@ types:
     path: string?
     line: integer?
     quote?: {type: string, description: "that line of the file, copied exactly"}
+    work?: {type: proof.kind, description: "the kind of work that mends it; `fix` if behaviour changes"}
   verdict:
     finding: {type: integer, description: "its place in the list, from 1"}
     refuted: boolean

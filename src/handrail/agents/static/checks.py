@@ -33,6 +33,11 @@ class Smell(NamedTuple):
     about: int  # the first line of its function, or else its own
     text: str
 
+    @property
+    def work(self) -> str:
+        """The kind of work that mends it."""
+        return "fix" if self.check in ("note", "swallowed", "default") else "refactor"
+
 
 class _Line(NamedTuple):
     number: int

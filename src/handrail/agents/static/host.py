@@ -111,7 +111,10 @@ def _answer(status: str, summary: str, shown: list[Smell], read: list[str]) -> d
 
 
 def _findings(smells: list[Smell]) -> list[dict[str, Any]]:
-    return [{"kind": f.kind, "text": f.text, "path": f.path, "line": f.line} for f in smells]
+    return [
+        {"kind": f.kind, "text": f.text, "path": f.path, "line": f.line, "work": f.work}
+        for f in smells
+    ]
 
 
 def main() -> None:
