@@ -25,6 +25,7 @@ class Case(NamedTuple):
 UNITTEST = f"{sys.executable} -B -m unittest"
 TEST = "import unittest, src.a\nclass T(unittest.TestCase):\n    def test_x(self):\n        {}\n"
 PROVED = {"src/a.py": "x = 2\n", "test_a.py": TEST.format("assert src.a.x == 2")}
+OBJECTION = {"test_y.py": TEST.format("assert src.a.y == 2")}
 PLAN = {"goal": "Make it 2", "constraints": [], "artifacts": [], "done_criteria": []}
 FIXING = {
     "*.plan": [{"answer": {"work": PLAN}}],
@@ -237,6 +238,30 @@ CASES = {
             "right": ["right", "root"],
             "top": ["left", "right", "root", "top"],
         },
+    ),
+    "rivals, one of which meets a challenge": Case(
+        f"""
+        steps:
+          each:
+            for_each: [met, approved]
+            pick: proof
+            steps:
+              fix: {{uses: fix, with: {{task: "'Make it 2'", test: "'{UNITTEST}'"}}}}
+        """,
+        FIXING
+        | {
+            "each[met].fix.implement": [
+                {"write": PROVED | {"src/a.py": "x, y = 2, 1\n"}},
+                {"write": {"src/a.py": "x = y = 2\n"}},
+            ],
+            "each[met].fix.verify": [
+                {"write": OBJECTION, "answer": {"verdict": "revise", "notes": "And y"}},
+                *FIXING["*.verify"],
+            ],
+        },
+        [0],
+        8,
+        PROVED | OBJECTION | {"src/a.py": "x = y = 2\n"},
     ),
     "a pick, whose loser is compensated": Case(
         """

@@ -1,12 +1,15 @@
 """An objection is a test: `fix`, the key `challenge` and `best`, on real git and a real runner."""
 
 import json
+import os
 import shlex
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from support.harness import handrail
+from support.real_agents import AGENTS, answer, bare_environment, real_agent
 
 BUILT_INS = Path(__file__).parents[2] / "src/handrail/workflows"
 UNITTEST = f"{sys.executable} -B -m unittest"
@@ -30,6 +33,8 @@ START = {
 HIGH, LOW = cases(high="assert clamp(11) == 10"), cases(low="assert clamp(-1) == 0")
 HALF_FIX = {"write": {"clamp.py": HALF, "test_high.py": HIGH}}
 WHOLE_FIX = {"write": {"clamp.py": WHOLE}, "answer": {"summary": "Now both ends"}}
+ONLY_11 = "def clamp(n):\n    return n - 1 if n == 11 else n\n"
+GREPS = cases(text="assert 'min' in open('clamp.py').read()")
 DISPUTE = {"answer": {"status": "failed", "summary": "Nobody passes -1"}}
 
 
@@ -85,6 +90,37 @@ def test_a_disputed_test_keeps_the_work_and_shows_both_sides(project):
         assert f"| {said}" in shown
     assert handrail("answer", "last", "accept").code == 0
     assert (delivered(project), len(project.calls())) == (HALF_FIX["write"], 4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("doubt", "implement", "verify"),
+    [
+        ("objection", [HALF_FIX, DISPUTE], revise(test_low=LOW)),
+        ("special_case", [{"write": {"clamp.py": ONLY_11, "test_high.py": HIGH}}, {}], APPROVE),
+        ("hollow", [{"write": {"clamp.py": HALF, "test_text.py": GREPS}}, {}], APPROVE),
+    ],
+)
+def test_a_scenario_can_expect_each_doubt_and_allow_it(project, doubt, implement, verify):
+    script = {"plan": [{"answer": {"work": PLAN}}], "implement": implement, "verify": [verify]}
+    inputs = {"task": "Keep clamp in range", "test": UNITTEST}
+    scenarios = {
+        "asks": {
+            "inputs": inputs,
+            "script": script,
+            "then": ["accept"],
+            "expect": {"status": "succeeded", "proof": {"doubts": [doubt]}},
+        },
+        "allowed": {
+            "inputs": inputs | {"allow": [doubt]},
+            "script": script | {"implement": implement[: 1 + (doubt == "objection")]},
+            "expect": {"status": "succeeded", "proof": {"verdict": "proved", "doubts": []}},
+        },
+    }
+    path = project.folder / "doubts.test.yaml"
+    path.write_text(json.dumps({"contract": "fix", "files": START, "scenarios": scenarios}))
+    ran = handrail("test", path)
+    assert ran.code == 0, ran.out + ran.err
 
 
 @pytest.mark.slow
@@ -251,6 +287,24 @@ def test_prove_is_green_unless_a_doubt_stands(project, verify, flags, found):
 def test_prove_has_no_verdict_if_its_verifier_gives_none(project):
     ran = prove(project, [{"answer": "no JSON"}])
     assert (ran.code, "proved" in ran.out.partition("\n")[0]) == (2, False), ran.out
+
+
+@pytest.mark.real_cli
+@pytest.mark.parametrize("name", AGENTS)
+def test_every_real_agent_can_leave_a_test(project, name):
+    project.commit(START)
+    project.script({"write": [HALF_FIX]})
+    turns = [{"write": "test_low.py", "content": LOW}, {"shell": UNITTEST}, answer()]
+    with real_agent(name, project.folder, turns) as agent:
+        contract = f"agents: {json.dumps({name: agent.entry})}" + REVIEW.replace("@TEST@", UNITTEST)
+        contract = contract.replace(
+            "]\n    challenge", f", shell]\n    agent: {name}\n    challenge"
+        )
+        env = bare_environment(project.folder) | {"HANDRAIL_HOME": str(project.home)}
+        with mock.patch.dict(os.environ, env, clear=True):
+            ran = project.run(contract)
+    assert (ran.code, outcomes(ran)) == (3, ["upheld"]), ran.err
+    assert "test_low.T.test_low" in agent.heard  # so its own run of the test failed too
 
 
 def best(project, **rivals):
