@@ -18,7 +18,7 @@ def markdown(audit: Audit) -> str:
     failed = [result for result in audit.results if result.status == "failed"]
     rest = [result for result in audit.results if not result.answered and result.status != "failed"]
     facts = [
-        f"Run {audit.run}: {audit.status}"
+        f"Run {audit.run}: {'failed' if audit.refusal else audit.status}"
         + (f" ({literal(audit.error.message)})" if audit.error else ""),
         f"Hint: {literal(audit.error.hint)}" if audit.error and audit.error.hint else "",
         f"Agent: {literal(audit.agent)}",
@@ -42,7 +42,8 @@ def markdown(audit: Audit) -> str:
     if audit.baseline:
         parts += _apart("Gone", audit.baseline.gone)
         parts += _apart("Found earlier, and not audited again", listed(audit.baseline.not_audited))
-    parts += ["## Failures", *([_failure(result) for result in failed] or ["None."])]
+    failures = [*map(_failure, failed), literal(audit.refusal or "")]
+    parts += ["## Failures", *(failures if any(failures) else ["None."])]
     if rest:
         parts += ["## Not audited", _bullets([f"{_name(r)}: {r.status}" for r in rest])]
     return "\n\n".join(filter(None, parts)) + "\n"

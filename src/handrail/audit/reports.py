@@ -24,6 +24,7 @@ from handrail.audit.tickets import tickets
 from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings
 from handrail.report.model.attempts import Attempt
+from handrail.report.model.cards import Cards
 from handrail.report.model.view import RunView
 from handrail.report.words import counted
 from handrail.system.text import native, one_line, printable, safe_json
@@ -63,8 +64,8 @@ def remove_old(folder: Path) -> None:
             (folder / native(name)).unlink(missing_ok=True)
 
 
-def write_reports(settings: Settings, view: RunView, page: Callable[[str], str]) -> Written:
-    """`page` gives the run's own page, with this HTML above it."""
+def write_reports(settings: Settings, view: RunView, page: Callable[[Cards], str]) -> Written:
+    """`page` gives the run's own page, with these cards in it."""
     request, files = AuditRequest.of(view.start), AuditedFiles(settings, view)
     audit, logs = read_audit(view, files)
     folder, report = request.folder(settings, view.id), markdown(audit)
@@ -72,7 +73,7 @@ def write_reports(settings: Settings, view: RunView, page: Callable[[str], str])
     formatters: dict[str, Callable[[], str]] = {
         "sarif": lambda: formats.sarif(audit, view, files),
         "junit": lambda: formats.junit(audit),
-        "html": lambda: page(formats.cards_with_logs(audit)),
+        "html": lambda: page(Cards(formats.cards_with_logs(audit), audit.refusal)),
         "tickets": lambda: tickets(audit),
     }
     try:
@@ -97,11 +98,11 @@ def write_reports(settings: Settings, view: RunView, page: Callable[[str], str])
     return Written("\n".join(map(one_line, filter(None, lines))), fails=audit.blocked > 0)
 
 
-def report_html(settings: Settings, view: RunView) -> str:
-    """The report as cards, for the run's page."""
+def report_cards(settings: Settings, view: RunView) -> Cards:
     audit, _ = read_audit(view, AuditedFiles(settings, view))
     folder = escape(printable(str(AuditRequest.of(view.start).folder(settings, view.id))))
-    return f"{formats.cards(audit)}<p>Reports and logs are written in <code>{folder}</code>.</p>"
+    where = f"<p>Reports and logs are written in <code>{folder}</code>.</p>"
+    return Cards(formats.cards(audit) + where, audit.refusal)
 
 
 def _add_job_summary(path: Path, report: str) -> None:

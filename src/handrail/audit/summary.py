@@ -90,6 +90,12 @@ class Audit(Struct):
     def blocked(self) -> int:
         return sum(len(self.blocking(result)) for result in self.results)
 
+    @property
+    def refusal(self) -> str | None:
+        """Why the audit fails, though its run may have succeeded."""
+        findings = counted(self.blocked, "finding")
+        return f"Failed by --fail-on {self.fail_on}: {findings}." if self.blocked else None
+
     def notes(self) -> list[str]:
         """What every report says of the audit as a whole, beyond its counts."""
         notes = self.coverage.lines(self.left_out_at) if self.coverage else []
@@ -101,9 +107,7 @@ class Audit(Struct):
             notes.append(
                 f"The verifier did not check the findings of {counted(unchecked, 'scope')}."
             )
-        if blocked := self.blocked:
-            notes.append(f"Failed by --fail-on {self.fail_on}: {counted(blocked, 'finding')}.")
-        return notes
+        return [*notes, self.refusal] if self.refusal else notes
 
     @property
     def no_model_notice(self) -> str | None:

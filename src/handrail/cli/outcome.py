@@ -11,6 +11,7 @@ from handrail.cli.run_flags import options_of
 from handrail.contract.model import Workflow
 from handrail.records.failures import HandrailError
 from handrail.records.settings import Settings
+from handrail.report.model.cards import Cards
 from handrail.report.model.result import exit_code, result_json
 from handrail.report.model.view import RunView
 from handrail.report.terminal.colour import painted
@@ -103,7 +104,7 @@ def _prompt(view: RunView) -> bool:
             say(str(error))
 
 
-def _page(settings: Settings, view: RunView, findings: str) -> str:
+def _page(settings: Settings, view: RunView, findings: Cards) -> str:
     from handrail.ui.saved import saved_page
 
     return saved_page(settings, view, findings=findings)

@@ -7,6 +7,7 @@ from handrail.records import limits
 from handrail.records.tickets import TICKET_TRAILER, is_ticket
 from handrail.records.words import a_few
 from handrail.records.work_kinds import split_prefix
+from handrail.report.model.revisions import revision_asked
 from handrail.report.model.tasks import closed_issues
 from handrail.report.model.view import RunView, StepView, text_output
 from handrail.report.terminal.proof import proof_lines
@@ -108,8 +109,7 @@ def _inert(text: str) -> str:
 def _task(view: RunView, work: Work) -> str:
     """A ticket's own words, or else the run's task."""
     if branch := updated_branch(view):
-        note, onto = (view.start.inputs.get(name) for name in ("note", "onto"))
-        return str(note or (f"Merge {onto} into {branch}" if onto else f"Mend {branch}")).strip()
+        return revision_asked(view.start.inputs, branch)
     fields = work.item if isinstance(work.item, dict) else {}
     for words in (fields.get("task"), fields.get("title"), view.start.inputs.get("task")):
         if isinstance(words, str) and words.strip():

@@ -70,8 +70,12 @@ def changes(
     start, work = view.start.snapshot, choose(view, lane=lane, step=step, attempt=attempt)
     if not start or not work.tree:
         return b""
-    workspace, old = _files_of(settings, view), work.base or start.tree
-    return workspace.stat(old, work.tree) if stat else workspace.binary_patch(old, work.tree)
+    workspace, old = files_of_run(settings, view), work.base or start.tree
+    return (
+        workspace.stat(old, work.tree)
+        if stat
+        else workspace.binary_patch(old, work.tree, renames=True)
+    )
 
 
 def apply(
@@ -155,7 +159,7 @@ def _not_succeeded(view: RunView, work: Work) -> str:
     return f"{said}; to take its last checkpoint: handrail apply {view.id} --partial"
 
 
-def _files_of(settings: Settings, view: RunView) -> Workspace:
+def files_of_run(settings: Settings, view: RunView) -> Workspace:
     if not settings.remote and view.store.find(view.id).engine == "temporal":
         raise HandrailError(f"the files of run {view.id} are on its remote; give --remote GIT_URL")
     return workspace_of(settings, view.id, view.start.repo)
@@ -173,7 +177,7 @@ class _Taking:
         repo: Path | None,
         include_uncommitted: bool,
     ) -> None:
-        self._view, self._start, self._workspace = view, start, _files_of(settings, view)
+        self._view, self._start, self._workspace = view, start, files_of_run(settings, view)
         self._settings, self._repo, self._include_uncommitted = settings, repo, include_uncommitted
         self._held: dict[Address, _Held] = {}  # by lane
 

@@ -345,6 +345,16 @@ class Store(ABC):
         """
         return msgspec.json.decode(self.meta(f"applied:{run}") or "{}", type=dict[str, str])
 
+    def applied_to(self, place: str) -> list[tuple[str, str]]:
+        """Each run and result that was last taken there."""
+        rows = self._query("SELECT name, value FROM meta WHERE name LIKE ?", "applied:%")
+        return [
+            (name.removeprefix("applied:"), result)
+            for name, value in rows
+            for result, where in msgspec.json.decode(value).items()
+            if where == place
+        ]
+
     def note_applied(self, run: str, result: str, place: str) -> None:
         """Beside the log, which only the run's holder may write."""
         with self._transaction():

@@ -6,9 +6,11 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from handrail.system.text import encode, readable
+from handrail.system.text import encode, one_line, readable
 
 _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
+_DELETED_BLOB = re.compile(r"(?m)^index (\w+)\.\.0+$")
+_ADDED_BLOB = re.compile(r"(?m)^index 0+\.\.(\w+)$")
 _STYLES: dict[str, "Style"] = {"+": "add", "-": "cut", " ": "same"}
 
 Style = Literal["add", "cut", "same", "hunk", "note"]
@@ -25,8 +27,9 @@ class DiffLine(NamedTuple):
 class FilePatch:
     path: str
     header: str  # git's own lines above the first hunk
-    hunks: str  # empty for a binary file, an empty one, or a change of mode
+    hunks: str  # empty for a binary file, an empty one, a pure rename or a change of mode
     text: str  # its whole part of the patch
+    sizes: tuple[int, ...] = ()  # of a binary file in bytes, before and after, where they are known
 
     @property
     def size(self) -> int:
@@ -41,12 +44,19 @@ class FilePatch:
         return self.hunks.count("\n-")
 
     @property
+    def is_binary(self) -> bool:
+        return bool(re.search("(?m)^(GIT binary patch|Binary files)", self.header))
+
+    @property
     def notes(self) -> list[str]:
         """What the lines do not show."""
+        source = _renamed("from", self.header)
         found: dict[str, object] = {
             "added": re.search("(?m)^new file mode", self.header),
             "deleted": re.search("(?m)^deleted file mode", self.header),
-            "binary": re.search("(?m)^(GIT binary patch|Binary files)", self.header),
+            f"renamed from {source}": source,
+            "binary": self.is_binary,
+            " to ".join(f"{size:,}" for size in self.sizes) + " bytes": self.sizes,
             "link": re.search("(?m)^(new|deleted|index) .* 120000$", self.header),
         }
         modes = re.findall(r"(?m)^(?:old|new) mode (\d+)", self.header)
@@ -76,6 +86,19 @@ def files_of(patch: str) -> list[FilePatch]:
     return files
 
 
+def with_pure_renames(files: list[FilePatch]) -> list[FilePatch]:
+    """For an attempt's patch, which has each as a deletion and an addition of the same blob."""
+    gone = {blob: file for file in files for blob in _DELETED_BLOB.findall(file.header)}
+    shown = dict(zip(files, files, strict=True))
+    for file in files:
+        for blob in _ADDED_BLOB.findall(file.header):
+            if file.hunks and (source := gone.pop(blob, None)):
+                del shown[source]
+                header = f"rename from {one_line(source.path)}\nrename to {one_line(file.path)}"
+                shown[file] = FilePatch(file.path, header, "", header)
+    return list(shown.values())
+
+
 def fitting(files: list[FilePatch], room: int, first: Container[str] = ()) -> set[int]:
     """The positions of those to show: `first`, then the smallest, so a lockfile hides no source."""
     shown = set()
@@ -88,9 +111,16 @@ def fitting(files: list[FilePatch], room: int, first: Container[str] = ()) -> se
 
 
 def _path(header: str) -> str:
-    """The first line names it twice, as our diffs have no renames."""
+    """Unless it was renamed, the first line names it twice."""
     names = header.partition("\n")[0].removeprefix("diff --git ")
-    name = names[len(names) // 2 + 1 :]
-    if name.startswith('"'):  # git quotes as C does
-        name = readable(codecs.escape_decode(encode(name[1:-1]))[0])
-    return name.removeprefix("b/")
+    return _renamed("to", header) or _unquoted(names[len(names) // 2 + 1 :]).removeprefix("b/")
+
+
+def _renamed(side: str, header: str) -> str | None:
+    found = re.search(f"(?m)^rename {side} (.*)", header)
+    return _unquoted(found[1]) if found else None
+
+
+def _unquoted(name: str) -> str:
+    """Git quotes as C does."""
+    return readable(codecs.escape_decode(encode(name[1:-1]))[0]) if name[:1] == '"' else name

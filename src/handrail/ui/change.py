@@ -1,4 +1,4 @@
-"""A change as a page shows it: each file whole or left out, with doubts beside their lines."""
+"""A change as a page shows it: each file whole or left out, with doubts and marks in place."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,10 +7,11 @@ from markupsafe import Markup
 
 from handrail.records import limits
 from handrail.records.failures import HandrailError
-from handrail.records.proof import Doubt
+from handrail.records.proof import Doubt, Mark
 from handrail.records.settings import Settings
 from handrail.report.model.review import Review
-from handrail.runs.review_diff import changed_files
+from handrail.report.model.revisions import own_trees
+from handrail.runs.review_diff import changed_files, files_between
 from handrail.system.patches import DiffLine, FilePatch, fitting
 from handrail.ui import syntax
 
@@ -26,31 +27,42 @@ class ShownFile:
     notes: list[str]
     lines: list[tuple[DiffLine, Markup]] | None = None  # None if it is left out
     # By the line that they concern, or under None for the file as a whole.
-    doubts: dict[int | None, list[Doubt]] = field(default_factory=dict)
+    remarks: dict[int | None, list[Doubt | Mark]] = field(default_factory=dict)
+
+    def has(self, kind: str, *lines: int | None) -> bool:
+        """Whether it has a "doubt" or a "mark": at these lines, or else anywhere."""
+        found = (each for line in lines or self.remarks for each in self.remarks.get(line, ()))
+        return kind in map(kind_of, found)
 
 
 @dataclass(slots=True)
 class ShownChange:
     files: list[ShownFile] = field(default_factory=list)
     problem: str | None = None  # why it could not be read
+    revision: "ShownChange | None" = None  # the part of it that this run added to a branch
 
-    @property
-    def left_out(self) -> list[ShownFile]:
-        return [file for file in self.files if file.lines is None]
+    def has_file_of(self, remark: Doubt | Mark) -> bool:
+        return any(file.path == remark.file for file in self.files)
 
-    def has_file_of(self, doubt: Doubt) -> bool:
-        return any(file.path == doubt.file for file in self.files)
+
+def kind_of(remark: Doubt | Mark) -> str:
+    return "mark" if isinstance(remark, Mark) else "doubt"
 
 
 def change_of(settings: Settings, review: Review, room: int = ROOM) -> ShownChange:
     try:
-        return shown_change(changed_files(settings, review), room, review.doubts)
+        change = shown_change(changed_files(settings, review), room, review.doubts + review.marks)
+        if trees := own_trees(review):
+            change.revision = shown_change(files_between(settings, review.view, *trees), room)
+        return change
     except HandrailError as error:  # the rest of the page is in the log, and still worth seeing
         return ShownChange(problem=str(error))
 
 
-def shown_change(files: list[FilePatch], room: int, doubts: Sequence[Doubt] = ()) -> ShownChange:
-    fits = fitting(files, room, first={doubt.file for doubt in doubts if doubt.file})
+def shown_change(
+    files: list[FilePatch], room: int, remarks: Sequence[Doubt | Mark] = ()
+) -> ShownChange:
+    fits = fitting(files, room, first={each.file for each in remarks if each.file})
     change, colours_left = ShownChange(), _COLOURED_CHARS
     for position, file in enumerate(files):
         shown = ShownFile(path=file.path, added=file.added, removed=file.removed, notes=file.notes)
@@ -59,8 +71,8 @@ def shown_change(files: list[FilePatch], room: int, doubts: Sequence[Doubt] = ()
             colours_left -= file.size
             html = syntax.coloured(file.path, lines) if colours_left >= 0 else syntax.plain(lines)
             shown.lines = list(zip(lines, html, strict=True))
-        for doubt in (doubt for doubt in doubts if doubt.file == file.path):
-            is_shown = any(line.new == doubt.line for line in lines)
-            shown.doubts.setdefault(doubt.line if is_shown else None, []).append(doubt)
+        for remark in (each for each in remarks if each.file == file.path):
+            is_shown = any(line.new == remark.line for line in lines)
+            shown.remarks.setdefault(remark.line if is_shown else None, []).append(remark)
         change.files.append(shown)
     return change

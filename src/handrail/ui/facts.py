@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from markupsafe import Markup
-
 from handrail.records.settings import Settings
 from handrail.report import words
 from handrail.report.model.attempts import Attempt
+from handrail.report.model.cards import Cards
 from handrail.report.model.review import Review
 from handrail.report.model.running_work import running_work
 from handrail.report.model.step import for_a_person
@@ -43,10 +42,10 @@ def step_facts(view: RunView, step: StepView, tried: list[Attempt]) -> dict[str,
     return {"step": for_a_person(view, step, tried), "tries": step.attempts, "running": running}
 
 
-def audit_cards(settings: Settings, view: RunView) -> Markup:
+def audit_cards(settings: Settings, view: RunView) -> Cards:
     """The findings, if the run is an audit."""
     if view.start.source != "audit":
-        return Markup()
-    from handrail.audit.reports import report_html
+        return Cards()
+    from handrail.audit.reports import report_cards
 
-    return Markup(report_html(settings, view))
+    return report_cards(settings, view)

@@ -115,7 +115,7 @@ class LivePages:
 
     def _change(self, review: Review) -> ShownChange:
         """A page is fetched every few seconds, and its trees seldom change."""
-        key = (review.view.id, review.trees, review.doubts)
+        key = (review.view.id, review.trees, review.doubts, review.marks)
         change = self._changes.pop(key, None) or change_of(self._settings, review)
         if not change.problem:
             self._changes[key] = change

@@ -17,17 +17,17 @@ from handrail.records import limits
 from handrail.records.failures import Failure
 from handrail.records.words import a_few
 from handrail.report import words
-from handrail.report.model import attention, next_steps
-from handrail.report.model.causes import evidence, in_words
+from handrail.report.model import attention, landing, next_steps, revisions
+from handrail.report.model.causes import evidence, in_words, reason_in
 from handrail.report.model.review import reviews_in
 from handrail.report.model.run_list import STATUSES
 from handrail.report.model.step import step_of
 from handrail.report.model.view import RunView
 from handrail.report.terminal import proof as proof_text
 from handrail.report.terminal.colour import uncoloured
-from handrail.system.patches import files_of
+from handrail.system.patches import files_of, with_pure_renames
 from handrail.system.text import printable
-from handrail.ui.change import ShownChange, shown_change
+from handrail.ui.change import ShownChange, kind_of, shown_change
 from handrail.ui.rates import pass_rates
 
 _SAVED_CHARS = 20_000  # of each text
@@ -91,7 +91,8 @@ def _columns(value: Any) -> list[str]:
 
 @jinja2.pass_context
 def _as_change(context: Context, patch: str) -> ShownChange:
-    return shown_change(files_of(context["redactor"].redact(patch)), context["size"])
+    files = files_of(context["redactor"].redact(patch))
+    return shown_change(with_pure_renames(files), context["size"])
 
 
 @jinja2.pass_context
@@ -116,7 +117,9 @@ def _templates() -> jinja2.Environment:
     )
     templates.globals.update(
         attention=attention,
+        landing_words=landing,
         next_steps=next_steps,
+        revision_model=revisions,
         proof_text=proof_text,
         words=words,
         a_few=a_few,
@@ -134,7 +137,9 @@ def _templates() -> jinja2.Environment:
         columns=_columns,
         evidence=evidence,
         in_words=_in_words,
+        reason=reason_in,
         as_change=_as_change,
+        kind_of=kind_of,
         number="{:,}".format,
         weight=lambda value: len(json.dumps(value)),
         anchor=_anchor,

@@ -1,21 +1,32 @@
 """How often each gate and each agent passed."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from handrail.report.model.attempts import Attempt, with_status
+from handrail.records.inputs import CallFinished
+from handrail.report.model.attempts import SETTLING, Attempt, with_status
 from handrail.report.model.view import StepView
 
 # All that `tally` needs of a log.
-TALLIED = ("call_started", "command_started", "attempt_finished")
+TALLIED = (
+    *("call_started", "call_finished", "command_started", "attempt_finished", "routed"),
+    *SETTLING,
+)
 
 
 class Rated(NamedTuple):
     table: Literal["gate", "agent"]
-    contract: str
-    step: str  # empty for a check that every step has, and for an agent
+    contract: str  # empty for an agent's total
+    step: str  # empty for a check that every step has; for an agent, its role
     name: str
+
+
+class Rate(NamedTuple):
+    rated: Rated
+    passes: int
+    total: int
+    is_part: bool = False  # of the total above it
 
 
 Tally = Counter[tuple[Rated, bool]]  # by whether it passed
@@ -30,13 +41,26 @@ def tally(contract: str, steps: dict[str, list[Attempt]]) -> Tally:
     return counts
 
 
-def pass_rates(counts: Tally, table: str) -> Iterable[tuple[Rated, int, int]]:
-    """With passes and total, the worst first."""
-    rows = [
-        (rated, counts[rated, True], counts[rated, True] + counts[rated, False])
-        for rated in {rated for rated, _ in counts if rated.table == table}
-    ]
-    return sorted(rows, key=lambda row: (row[1] / row[2], row))
+def pass_rates(counts: Tally, table: str) -> list[Rate]:
+    """The worst first. An agent with several roles or contracts has a total, and then each."""
+    groups: defaultdict[object, list[Rate]] = defaultdict(list)
+    for rated in {rated for rated, _ in counts if rated.table == table}:
+        rate = Rate(rated, counts[rated, True], counts[rated, True] + counts[rated, False])
+        groups[rated.name if table == "agent" else rated].append(rate)
+    headed = sorted(map(_with_total, groups.values()), key=lambda rates: _worst(rates[0]))
+    return [rate for rates in headed for rate in rates]
+
+
+def _with_total(parts: list[Rate]) -> list[Rate]:
+    if len(parts) == 1:
+        return parts
+    whole = parts[0].rated._replace(contract="", step="")
+    total = Rate(whole, sum(part.passes for part in parts), sum(part.total for part in parts))
+    return [total, *(part._replace(is_part=True) for part in sorted(parts, key=_worst))]
+
+
+def _worst(rate: Rate) -> tuple[float, Rate]:
+    return rate.passes / rate.total, rate
 
 
 def _results(contract: str, node: str, attempt: Attempt) -> Iterator[tuple[Rated, bool]]:
@@ -50,9 +74,11 @@ def _results(contract: str, node: str, attempt: Attempt) -> Iterator[tuple[Rated
         return
     passed = status in ("accepted", "conflicted")
     if call:
-        name = f"{call.agent}:{call.model}" if call.model else call.agent
-        has_own_name = call.role not in (call.agent, call.agent.partition(":")[0])
-        name += f" as {call.role}" if has_own_name else ""
-        yield Rated("agent", contract, step="", name=name), passed
+        has_crashed = verdict.failure is not None and verdict.failure.class_ == "tool"
+        yield Rated("gate", contract, step="", name="no crash"), not has_crashed
+        if not (isinstance(attempt.outcome, CallFinished) and attempt.outcome.reused_from):
+            name = f"{call.agent}:{call.model}" if call.model else call.agent
+            role = "" if call.role in (call.agent, call.agent.partition(":")[0]) else call.role
+            yield Rated("agent", contract, role, name), passed and not attempt.sent_back
     elif attempt.effect:  # a `run` step reaches its evals only if its command succeeded
         yield Rated("gate", contract, step=node, name="its command"), passed or bool(verdict.evals)

@@ -6,6 +6,7 @@ from markupsafe import Markup
 
 from handrail.records import limits
 from handrail.records.settings import Settings
+from handrail.report.model.cards import Cards
 from handrail.report.model.review import review_of, reviews_in
 from handrail.report.model.view import RunView, StepView
 from handrail.ui.change import change_of
@@ -21,8 +22,8 @@ _STEPS_BYTES = 4 * limits.MIB
 _ATTEMPTS = 5
 
 
-def saved_page(settings: Settings, view: RunView, *, findings: str | None = None) -> str:
-    """`findings` is HTML to stand in place of an audit's own cards."""
+def saved_page(settings: Settings, view: RunView, *, findings: Cards | None = None) -> str:
+    """`findings` stand in place of an audit's own cards."""
     run, review = FollowedRun(view), review_of(view)
     lanes = run.lanes(review.steps)
     top = [step for step in review.steps if not step.in_lane]
@@ -54,7 +55,7 @@ def saved_page(settings: Settings, view: RunView, *, findings: str | None = None
         total=len(lanes),
         full=full,
         change_of=lambda each: lanes_change(each) if each.lane else change_of(settings, each),
-        findings=Markup(findings) if findings else audit_cards(settings, view),
+        findings=findings or audit_cards(settings, view),
         **run_facts(run, review, lanes[:_LANES]),
     )
 

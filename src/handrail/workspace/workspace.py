@@ -170,9 +170,9 @@ class Workspace:
         with self._open(old, new) as git:
             return diffs.diff(git, old, new)
 
-    def binary_patch(self, old: str, new: str) -> bytes:
+    def binary_patch(self, old: str, new: str, *, renames: bool = False) -> bytes:
         with self._open(old, new) as git:
-            return git("diff-tree", "-r", "--patch", "--binary", old, new)
+            return git("diff-tree", "-r", "--patch", "--binary", *["-M"] * renames, old, new)
 
     def added_lines(self, old: str, new: str) -> dict[str, list[tuple[int, str]]]:
         if old == new:
@@ -250,7 +250,7 @@ class Workspace:
     def stat(self, old: str, new: str) -> bytes:
         with self._open(old, new) as git:
             git = git.using(working_tree.STREAMING, "core.quotePath=false")
-            return git("diff-tree", "-r", "--stat=200", "--stat-graph-width=30", old, new)
+            return git("diff-tree", "-r", "-M", "--stat=200", "--stat-graph-width=30", old, new)
 
     def apply(self, old: str, new: str, into: Path | None = None) -> None:
         """Bring this diff into the user's working tree, whole or not at all."""

@@ -6,6 +6,7 @@ from argparse import Namespace
 from handrail.cli.applied import capitalised, which_work
 from handrail.cli.common import opened
 from handrail.cli.flags import Flags
+from handrail.report.model.review import review_of
 from handrail.report.model.view import RunView
 from handrail.report.terminal.colour import painted_patch
 from handrail.runs import results
@@ -31,6 +32,9 @@ def main(args: Namespace) -> int:
     elif not work.passed:
         name = capitalised(work.name)
         say(f"{name} has not succeeded ({work.status}); this is its last checkpoint.")
+        if work.place in view.rejected:
+            review = review_of(view, view.lane_at(work.place))
+            say(f"For the work that was rejected: {review.diff_command}")
     if sys.stdout.isatty():
         text = printable(view.redactor.redact(readable(patch)))
         print(painted_patch(text, sys.stdout), end="")

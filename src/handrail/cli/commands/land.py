@@ -1,7 +1,6 @@
 """`handrail land`: merge branches onto the default one, and say which pass together."""
 
 import json
-import shlex
 from argparse import Namespace
 
 from msgspec import to_builtins
@@ -9,8 +8,8 @@ from msgspec import to_builtins
 from handrail.api import branches
 from handrail.cli.flags import Flags
 from handrail.cli.run_flags import options_of
-from handrail.records.revisions import Landing, LeftOut
-from handrail.report.model.landing import blameless_failures, why_left_out
+from handrail.records.revisions import Landing
+from handrail.report.model.landing import blameless_failures, mending, why_left_out
 from handrail.report.words import table
 from handrail.system.text import one_line, safe_json
 
@@ -27,7 +26,7 @@ def flags(add: Flags) -> None:
 def main(args: Namespace) -> int:
     view, landing = branches.land(args.branches, options_of(args))
     onto, made = view.start.inputs["onto"], args.branch if landing.landed else None
-    commands = {each.branch: _mending(each, onto, made) for each in landing.left_out}
+    commands = {each.branch: mending(each, onto, made) for each in landing.left_out}
     if args.json:
         result = {"run": view.id, "onto": onto, "branch": made, **to_builtins(landing)}
         result["left_out"] = [e | {"command": commands[e["branch"]]} for e in result["left_out"]]
@@ -52,11 +51,3 @@ def _lines(landing: Landing, onto: str, made: str | None, commands: list[str]) -
     if commands:
         lines += ["To mend:", *(f"  {command}" for command in commands)]
     return [table(rows), "", *map(one_line, lines)]
-
-
-def _mending(left_out: LeftOut, onto: str, made: str | None) -> str | None:
-    """It must meet what it clashes with. A stacked branch needs only the one below it mended."""
-    if left_out.reason == "stacked":
-        return None
-    target = (made or left_out.with_[-1]) if left_out.with_ else onto
-    return shlex.join(["handrail", "revise", left_out.branch, "--onto", target])

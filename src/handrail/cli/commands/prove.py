@@ -14,12 +14,12 @@ from handrail.github import check
 from handrail.records.failures import HandrailError
 from handrail.report.model.result import result_json
 from handrail.report.model.view import RunView
-from handrail.report.terminal.challenges import challenge_lines
-from handrail.report.terminal.proof import proof_lines, proof_markdown
+from handrail.report.terminal.proof import proof_markdown, proof_text
 from handrail.report.terminal.summary import summary
-from handrail.runs.prove import judgement_of
-from handrail.system.text import one_line, printable, safe_json
+from handrail.runs.prove import STEP, judgement_of
+from handrail.system.text import printable, safe_json
 
+_MOST_LINES = 50
 _FORMS = ("json", "markdown", "hook", "github")
 
 
@@ -63,8 +63,11 @@ def _report(args: Namespace, view: RunView) -> int:
     elif args.markdown:
         print(proof_markdown(proof, feedback))
     else:
-        print(*proof_lines(proof), *(one_line(f"  Note: {n}") for n in proof.notes), sep="\n")
-        print(*(f"{line}\n" for line in challenge_lines(proof)), sep="", end="")
-        if feedback:
+        print(proof_text(proof, _MOST_LINES))
+        if proof.doubts:  # its feedback would repeat them, with advice for an agent
+            kinds = ",".join(dict.fromkeys(doubt.kind for doubt in proof.doubts))
+            print(f"\nIf that is as you meant it, add --allow {kinds}")
+            print(f"For what the tests printed: handrail show {view.id} {STEP}")
+        elif feedback:
             print(f"\n{printable(feedback)}")
     return code

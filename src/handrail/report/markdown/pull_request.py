@@ -65,7 +65,11 @@ def _remarks(review: Review) -> str:
 
 def _files(files: list[FilePatch]) -> str:
     rows = [
-        [code(file.path), f"+{file.added:,}", f"-{file.removed:,}", ", ".join(file.notes)]
+        [
+            code(file.path),
+            *([f"+{file.added:,}", f"-{file.removed:,}"] if file.hunks else ["", ""]),
+            literal(", ".join(file.notes)),
+        ]
         for file in files
     ]
     return _table("Files", ["File", "Added", "Removed", "Note"], rows)

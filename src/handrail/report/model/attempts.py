@@ -33,6 +33,7 @@ class Attempt:
     questions: list[events.QuestionAsked] = field(default_factory=list)
     replies: list[inputs.Answered] = field(default_factory=list)
     conflict: Failure | None = None  # it passed, but its lane could not be merged
+    sent_back: bool = False  # it passed, but a later step had it done again
 
     def status(self, run_status: str) -> str:
         if not self.verdict:
@@ -77,6 +78,8 @@ def attempts(
             steps.clear()
         if (conflict := _conflict_in(entry)) and (tried := steps.get(entry.step or "")):
             tried[-1].conflict = conflict
+        if isinstance(entry.event, events.Routed) and entry.step in steps:
+            _note_return(steps, entry.step, entry.event)
         if entry.step is None or entry.attempt is None:
             continue
         listed = steps.setdefault(entry.step, [])
@@ -100,6 +103,12 @@ def attempts(
                     if asked.doubts and asked.id == event.question:
                         _settle(steps, Address.parse(entry.step).lane, asked, event)
     return steps
+
+
+def _note_return(steps: dict[str, list[Attempt]], source: str, route: events.Routed) -> None:
+    target = steps.get(str(Address.parse(source).parent.step(route.to)))
+    if target and target[0].started < steps[source][0].started:
+        target[-1].sent_back = True
 
 
 def _settle(

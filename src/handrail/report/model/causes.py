@@ -53,7 +53,7 @@ def in_words(error: Failure, redactor: Redactor) -> str:
         sentence = _SENTENCES[error.code].format_map(error.fields)
     except KeyError:  # the message names every field, so nothing is lost
         sentence = error.message.partition(": ")[2].replace(error.code, _spaced(error.code), 1)
-    reason = _reason(error)
+    reason = reason_in(error)
     return shortened(redactor.redact(f"{sentence}: {reason}" if reason else sentence))
 
 
@@ -69,7 +69,7 @@ def shortened(text: str, size: int = _CHARS) -> str:
     return text if len(text) <= size else text[:size].rstrip() + "..."
 
 
-def _reason(error: Failure) -> str | None:
+def reason_in(error: Failure) -> str | None:
     if error.code in ("agent_failed", "agent_partial", "nothing_changed"):
         return error.detail
     if error.code in _END_WITH_STDERR and not error.hint:

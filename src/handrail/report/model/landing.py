@@ -1,7 +1,11 @@
 """Which branches or lanes passed together, and why each other one was left out, in words."""
 
+import shlex
+
 from handrail.records.revisions import Landing, LeftOut
 from handrail.records.words import a_few
+
+START = "the starting point"  # what the lanes of a fan-out are merged onto
 
 
 def why_left_out(left_out: LeftOut, base: str) -> str:
@@ -24,7 +28,14 @@ def blameless_failures(landing: Landing, base: str) -> list[str]:
 
 def clashes(landing: Landing) -> list[str]:
     """Of a fan-out's unmerged lanes."""
-    base = "the starting point"
-    lines = [f"Clash: {each.branch}: {why_left_out(each, base)}" for each in landing.left_out]
+    lines = [f"Clash: {each.branch}: {why_left_out(each, START)}" for each in landing.left_out]
     together = ["Merged, these lanes pass the tests together."] if landing.ok else []
-    return [*together, *lines, *blameless_failures(landing, base)]
+    return [*together, *lines, *blameless_failures(landing, START)]
+
+
+def mending(left_out: LeftOut, onto: str, made: str | None) -> str | None:
+    """It must meet what it clashes with. A stacked branch needs only the one below it mended."""
+    if left_out.reason == "stacked":
+        return None
+    target = (made or left_out.with_[-1]) if left_out.with_ else onto
+    return shlex.join(["handrail", "revise", left_out.branch, "--onto", target])

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from handrail.records.address import Address
 from handrail.records.events import Eval
 from handrail.records.facts import Diff
-from handrail.records.proof import Doubt, Proof
+from handrail.records.proof import Doubt, Mark, Proof
+from handrail.records.revisions import Landing
 from handrail.records.words import a_few
 from handrail.report.model.attention import Concern, concerns
 from handrail.report.model.causes import in_words
@@ -63,6 +64,10 @@ class Review:
         return tuple(dict.fromkeys((*(self.proof.doubts if self.proof else ()), *asked)))
 
     @property
+    def marks(self) -> tuple[Mark, ...]:
+        return self.proof.marks if self.proof else ()
+
+    @property
     def task(self) -> str | None:
         return task_of(self.view, self.lane)
 
@@ -89,6 +94,18 @@ class Review:
     @property
     def warnings(self) -> list[tuple[StepView, str]]:
         return [(step, warning) for step in self._own_steps() for warning in step.warnings]
+
+    @property
+    def landings(self) -> list[StepView]:
+        """The steps that tried branches or lanes together, and a fan-out in which this clashes."""
+        written = self.view.start.document["steps"]
+        around = [self.view.steps[self.lane.step]] if self.lane else []
+        return [
+            step
+            for step in (*around, *self.steps)
+            if step.landing and (step.separate or written.get(step.id, {}).get("together"))
+            if step not in around or (self.lane and self.lane.key in _clashing(step.landing))
+        ]
 
     @property
     def tokens(self) -> int:
@@ -194,6 +211,10 @@ class Review:
         kept = {here, *(s.address.in_lane(s.picked.key) for s in self.steps if s.picked)}
         steps = [step for step in self._own_steps() if step.address.lane in kept]
         return sorted(steps, key=lambda step: step.ended or 0)[::-1]
+
+
+def _clashing(landing: Landing) -> set[str]:
+    return {name for each in landing.left_out for name in (each.branch, *each.with_)}
 
 
 def review_of(view: RunView, lane: LaneView | None = None) -> Review:

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from handrail.records.proof import Doubt, Proof
+from handrail.records.proof import Doubt, Mark, Proof
 from handrail.records.words import a_few
+from handrail.records.work_kinds import WORK_KINDS
 from handrail.report.markdown.escapes import code, fenced, literal
-from handrail.report.terminal.challenges import challenge_markdown
+from handrail.report.terminal.challenges import challenge_lines, challenge_markdown
 from handrail.system.text import one_line
 
 _MEANINGS = {
-    "proved": "a test fails without the change and passes with it",
     "passed": "the tests pass",
     "doubtful": "the tests leave a doubt that a person must settle",
     "refused": "the tests speak against the change",
@@ -23,7 +23,8 @@ def meaning(proof: Proof) -> str:
         return f"its doubts were accepted by {proof.accepted_by}"
     if proof.rejected_by:
         return f"rejected by {proof.rejected_by}"
-    return _MEANINGS[proof.verdict]
+    said = _MEANINGS.get(proof.verdict) or WORK_KINDS[proof.kind].evidence
+    return said if proof.kind == "fix" else f"as {proof.kind}: {said}"
 
 
 def named_tests(proof: Proof) -> list[tuple[str, tuple[str, ...]]]:
@@ -37,12 +38,12 @@ def named_tests(proof: Proof) -> list[tuple[str, tuple[str, ...]]]:
     return [(label, names) for label, names in groups.items() if names]
 
 
-def place(doubt: Doubt) -> str:
+def place(doubt: Doubt | Mark) -> str:
     """As `file:line`, or nothing."""
     return f"{doubt.file}:{doubt.line}" if doubt.file and doubt.line else doubt.file or ""
 
 
-def doubt_line(doubt: Doubt) -> str:
+def doubt_line(doubt: Doubt | Mark) -> str:
     where = f" at {place(doubt)}" if doubt.file else ""
     return one_line(f"{doubt.kind}{where}: {doubt.detail}")
 
@@ -63,8 +64,17 @@ def proof_lines(proof: Proof, most: int = 5) -> list[str]:
     return [one_line(line) for line in lines]
 
 
+def proof_text(proof: Proof, most: int = 5) -> str:
+    """Its lines, and then its marks, notes and challenges."""
+    lines = proof_lines(proof, most) + [f"  Mark {doubt_line(mark)}" for mark in proof.marks[:most]]
+    if rest := proof.marks[most:]:
+        lines.append(f"  ... and {len(rest):,} more marks")
+    lines += [one_line(f"  Note: {note}") for note in proof.notes[:most]]
+    return "\n".join(lines + challenge_lines(proof))
+
+
 def proof_markdown(proof: Proof, feedback: str | None = None) -> str:
-    """Under the heading `## Proof`, and `## Doubts` if it has any."""
+    """Under the heading `## Proof`, and `## Doubts` and `## Marks` if it has any."""
     lines = ["## Proof", "", f"**{_verdict(proof).capitalize()}**: {literal(meaning(proof))}."]
     if feedback and proof.verdict == "refused":
         lines += ["", fenced(feedback)]
@@ -73,17 +83,20 @@ def proof_markdown(proof: Proof, feedback: str | None = None) -> str:
         lines += _more(names, _MARKDOWN_NAMES)
     for note in proof.notes[:_MARKDOWN_NAMES]:
         lines += ["", f"Note: {literal(note)}."]
-    if proof.doubts:
-        lines += ["", "## Doubts", ""]
-        for doubt in proof.doubts[:_MARKDOWN_DOUBTS]:
-            where = f" at {code(place(doubt))}" if doubt.file else ""
-            lines.append(f"- {code(doubt.kind)}{where}: {literal(doubt.detail)}")
-        lines += _more(proof.doubts, _MARKDOWN_DOUBTS)
+    lines += _listed("Doubts", proof.doubts) + _listed("Marks", proof.marks)
     return "\n".join(lines + challenge_markdown(proof))
 
 
 def _verdict(proof: Proof) -> str:
     return "accepted" if proof.accepted_by else proof.verdict
+
+
+def _listed(title: str, found: Sequence[Doubt | Mark]) -> list[str]:
+    lines = ["", f"## {title}", ""] if found else []
+    for each in found[:_MARKDOWN_DOUBTS]:
+        where = f" at {code(place(each))}" if each.file else ""
+        lines.append(f"- {code(each.kind)}{where}: {literal(each.detail)}")
+    return lines + _more(found, _MARKDOWN_DOUBTS)
 
 
 def _a_line_of(names: Sequence[str]) -> str:

@@ -12,7 +12,7 @@ from handrail.report.model.step import AttemptReport, StepReport
 from handrail.report.terminal.colour import uncoloured
 from handrail.report.terminal.proof import proof_lines
 from handrail.report.words import counted, duration, identity, table
-from handrail.system.patches import files_of, fitting
+from handrail.system.patches import files_of, fitting, with_pure_renames
 from handrail.system.redaction import Redactor
 from handrail.system.text import one_line, printable
 
@@ -98,7 +98,7 @@ class StepText:
                 yield from self._quoted(name, value, 4, inline=True)
 
     def _diff(self, each: AttemptReport) -> Iterator[str]:
-        files = files_of(self._redactor.redact(each.patch or ""))
+        files = with_pure_renames(files_of(self._redactor.redact(each.patch or "")))
         shown = fitting(files, _DIFF_CHARS)
         if files:
             yield f"  Diff, {each.status}:"

@@ -17,9 +17,8 @@ from handrail.report.model.landing import clashes
 from handrail.report.model.next_steps import dismissal, has_expired
 from handrail.report.model.review import Review, review_of, reviews_in
 from handrail.report.model.view import RunView, StepView
-from handrail.report.terminal.challenges import challenge_lines
 from handrail.report.terminal.colour import uncoloured
-from handrail.report.terminal.proof import doubt_line, proof_lines
+from handrail.report.terminal.proof import doubt_line, proof_lines, proof_text
 from handrail.report.terminal.running_work import running_text
 from handrail.report.terminal.skipped import skipped_lines
 from handrail.report.words import (
@@ -59,7 +58,7 @@ def summary(view: RunView, *, applied: bool = False) -> str:
     parts += filter(None, ["\n".join(skipped_lines(view.start.skipped))])
     parts += running_text(view)
     if review.proof:
-        parts.append("\n".join(proof_lines(review.proof) + challenge_lines(review.proof)))
+        parts.append(proof_text(review.proof))
     if view.announced.outputs:
         outputs = json.dumps(view.redactor.redact_data(view.announced.outputs), ensure_ascii=False)
         parts.append(f"Outputs: {limits.trim(outputs, _DETAIL_CHARS)}")
@@ -89,7 +88,7 @@ def lane_summary(review: Review) -> str:
         indent(table([_COLUMNS, *rows]), "  "),
     ]
     if review.proof:
-        parts.append("\n".join(proof_lines(review.proof) + challenge_lines(review.proof)))
+        parts.append(proof_text(review.proof))
     parts += _questions(view, review)
     if commands := review.commands:
         parts.append("Next:\n" + indent("\n".join(commands), "  "))
