@@ -6,7 +6,7 @@ import pytest
 from engines.helpers import FIX, fixing, until
 from runs.helpers import Latch
 from support.harness import handrail, wait_for
-from ui.samples import Page, fetch, hunks, tickets_run
+from ui.samples import Page, fetch, hunks, limited_run, see_limited_run, tickets_run
 
 pytestmark = pytest.mark.server
 
@@ -58,3 +58,21 @@ def test_a_workers_agent_is_seen_while_it_works(project, fleet, move):
     until("succeeded", run)
     page = fetch(f"{site}run?run={run}").text
     assert "2 files changed" in page and str(worker.home) not in page
+
+
+def test_tool_calls_cost_and_a_pause_are_shown(project, fleet, move):
+    fleet.worker()
+    run = limited_run(project)
+    move()
+    see_limited_run(served(project), run)
+
+
+def test_a_failed_run_that_is_dismissed_on_one_machine_needs_nobody_on_another(
+    project, fleet, move
+):
+    fleet.worker()
+    run = project.run("workspace: none\nsteps: {a: {run: 'false', retries: 0}}").json["run"]
+    assert run in handrail("runs", "--attention").out
+    handrail("cancel", run)
+    move()
+    assert "Nothing needs you" in fetch(served(project)).text

@@ -1,8 +1,8 @@
 """Stands in for Claude Code, where a test needs usage, prices or limits: `metered_agent.py FILE`.
 
-FILE lists its calls in order, and the last one repeats. A call may have `sh` (run first), and the
-HTTP `status` that it fails with, with `resets_in` seconds. Otherwise it costs 100 tokens and $0.10.
-Each call's time is noted beside FILE.
+FILE lists its calls in order, and the last one repeats. A call may have `sh` (run first), a file
+that it `reads` with a tool, and the HTTP `status` that it fails with, with `resets_in` seconds.
+Otherwise it costs 100 tokens and $0.10. Each call's time is noted beside FILE.
 """
 
 import fcntl
@@ -19,6 +19,12 @@ with open(sys.argv[1]) as file, open(f"{sys.argv[1]}.calls", "a+") as log:
 call = calls[min(earlier, len(calls) - 1)]
 if "sh" in call:
     os.system(call["sh"])
+if "reads" in call:
+    use = {"type": "tool_use", "id": "1", "name": "Read", "input": {"file_path": call["reads"]}}
+    with open(call["reads"]) as file:
+        got = {"type": "tool_result", "tool_use_id": "1", "content": file.read()}
+    for kind, block in (("assistant", use), ("user", got)):
+        print(json.dumps({"type": kind, "message": {"content": [block]}}))
 result = {"type": "result", "subtype": "success", "is_error": "status" in call}
 if "resets_in" in call:
     limit = {"status": "rejected", "resetsAt": time.time() + call["resets_in"]}

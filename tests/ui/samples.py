@@ -9,7 +9,9 @@ from html.parser import HTMLParser
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
-from support.harness import wait_for
+from runs.helpers import Metered
+from support import shop
+from support.harness import handrail, wait_for
 from support.stand_in import answer, run_with
 
 from handrail.agents.base import ToolCall
@@ -124,6 +126,88 @@ def rivals_run(project):
     ran = project.run(contract, script={"each[large].fix": large, "*": mends(MENDED)})
     assert ran.code == 0, ran.err
     return ran.json["run"]
+
+
+def marked_run(project):
+    """`prove` on a fix that leaves a TODO at shop.py:3."""
+    shop.start(project)
+    for name, text in shop.CHANGES["total"].items():
+        (project.repo / name).write_text(text.replace("(prices)\n", "(prices)\n# TODO: tax\n"))
+    ran = handrail("prove", "--test", shop.TEST, "--json")
+    assert ran.code == 0, ran.out
+    return ran.json["run"]
+
+
+def challenged_run(project):
+    """The verifier's test fails, and the implementer disputes it."""
+    shop.start(project)
+    script = shop.fixing(shop.CHANGES["upper"])
+    script["*implement"].append(
+        {"answer": {"status": "failed", "summary": "No caller passes one."}}
+    )
+    objects = {"verdict": "revise", "notes": "An empty <name> must be labelled NONE."}
+    test = {"test_blank.py": shop.a_test("shop.label('')", "NONE")}
+    script["*verify"] = [{"write": test, "answer": objects}]
+    ran = project.run("fix", "-i", "task=Shout labels", "-i", f"test={shop.TEST}", script=script)
+    assert ran.code == 3, ran.err
+    return ran.json["run"]
+
+
+def revised_branch(project):
+    """The run that made the branch `label`, one that revised it, and one that is not applied."""
+    shop.start(project)
+    given = ("-i", "task=Shout labels", "-i", f"test={shop.TEST}")
+    made = project.run("fix", *given, script=shop.fixing(shop.CHANGES["upper"])).json["run"]
+    assert handrail("apply", made, "--branch", "label").code == 0
+    both = shop.CHANGES["strip"] | {
+        "shop.py": shop.SHOP.replace("n name", "n name.upper().strip()")
+    }
+    first = shop.revise(project, "label", "-m", "Strip it too", edits=[both]).json["run"]
+    assert handrail("apply", first).code == 0
+    tab = {"test_tab.py": shop.a_test("shop.label('\\ta')", "A")}
+    return made, first, shop.revise(project, "label", "-m", "Test a tab", edits=[tab]).json["run"]
+
+
+def backlog_run(project):
+    """Four proved tickets, of which two break each other and two conflict."""
+    shop.start(project)
+    tickets = json.dumps([{"id": key, "task": f"Do {key}"} for key in shop.CHANGES])
+    script = {f"each[{key}].fix.implement": [{"write": new}] for key, new in shop.CHANGES.items()}
+    given = ("-i", f"tickets={tickets}", "-i", f"test={shop.TEST}")
+    ran = project.run("backlog", *given, script=script | shop.fixing())
+    assert ran.code == 0, ran.err
+    return ran.json["run"]
+
+
+def limited_run(project):
+    """`count` reads a file and is paid for. `report` meets a usage limit, once."""
+    project.commit({"flock": "eleven sheep\n"})
+    agent = Metered(project, {"reads": "flock"}, {"status": 429, "resets_in": 7_200}, {})
+    ran = project.run(f"""
+        agents: {{paid: {agent.spec}}}
+        steps:
+          count: {{goal: Count, agent: paid, tools: [read]}}
+          report: {{goal: Report, agent: paid, tools: []}}
+    """)
+    assert (ran.code, ran.json["status"]) == (3, "paused"), ran.err
+    return ran.json["run"]
+
+
+def see_limited_run(site, run):
+    """The same holds on every store."""
+    step = [said(fetch(f"{site}step?run={run}&step=count")), handrail("show", run, "count").out]
+    assert all("Read" in text and "eleven sheep" in text for text in step)
+    whole = [said(fetch(f"{site}run?run={run}")), handrail("show", run).out]
+    assert all("100 tokens, $0.1000" in text for text in (*step, *whole))
+    assert all(re.search("(?i)paused at report until 2", text) for text in whole)
+    assert all(re.search("report +paused", text) for text in whole)
+    for text in (said(fetch(site)), handrail("runs", "--attention").out):
+        assert "usage limit was reached" in text and f"handrail resume {run} --wait" in text
+
+    assert handrail("resume", run).code == 0
+    assert "Nothing needs you" in fetch(site).text
+    assert "200 tokens, $0.2000" in said(fetch(f"{site}run?run={run}"))
+    assert "paid 100% 2 of 2" in said(fetch(f"{site}rates"))
 
 
 @contextmanager
@@ -243,3 +327,13 @@ def fetch(url, method="GET", **headers):
         connection.request(method, f"{parts.path}?{parts.query}", headers=headers)
         response = connection.getresponse()
         return Page(response.read().decode(), response.status, response.headers)
+
+
+def saved(project):
+    assert handrail("show", "last", "--html", project.folder / "run.html").code == 0
+    return Page((project.folder / "run.html").read_text())
+
+
+def said(page):
+    """Its words, on one line and with its cells set apart."""
+    return " ".join(Page(page.html.replace("<td", " <td")).text.split())

@@ -20,7 +20,7 @@ def steps_in(card):
 
 
 def rates(site):
-    rows = re.findall(r"(?s)<tr>.*?</tr>", fetch(f"{site}rates").html)
+    rows = re.findall(r"(?s)<tr.*?</tr>", fetch(f"{site}rates").html)
     return [" ".join(Page(row.replace("<td", " <td")).text.split()) for row in rows]
 
 
@@ -92,6 +92,31 @@ def test_rates_tell_agents_and_steps_apart_and_count_commands(project, site):
         "c · b: its command 100% 1 of 1",
         "c · c: its command 0% 0 of 1",
     } <= set(rates(site))
+
+
+def test_an_agents_total_agrees_with_a_count_by_hand(project, site):
+    contract = """
+        name: c
+        workspace: none
+        defaults: {retries: {tool: 1, backoff: 0}}
+        roles: {writer: {tools: []}, critic: {tools: []}}
+        steps:
+          write: {role: writer, goal: Write}
+          read:
+            role: critic
+            goal: Read
+            output: {ok: boolean}
+            next: [{when: not output.ok, to: write, max: 1}]
+    """
+    verdicts = [{"answer": {"ok": ok}} for ok in (False, True)]
+    # The writer crashes, is sent back, and then passes.
+    ran = project.run(contract, script={"write": [{"answer": "", "exit": 1}, {}], "read": verdicts})
+    assert ran.code == 0 and len(project.calls()) == 5
+    assert handrail("rerun", "last").code == 0  # it reuses answers, and so calls nobody
+    total, *parts = rates(site)[-3:]
+    assert total.endswith("60% 3 of 5")
+    assert parts == ["c · writer 33% 1 of 3", "c · critic 100% 2 of 2"]
+    assert "c · no crash 80% 4 of 5" in rates(site)
 
 
 def test_every_judge_and_each_step_of_a_used_contract_is_shown(project, site):

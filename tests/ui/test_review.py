@@ -6,16 +6,11 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 from support.harness import handrail
-from ui.samples import MARKUP, Page, doubted_run, fetch, hunks, rivals_run, tickets_run
+from ui.samples import MARKUP, Page, doubted_run, fetch, hunks, rivals_run, saved, tickets_run
 
 from handrail.system.patches import files_of
 from handrail.ui import page as rendering
 from handrail.ui import syntax
-
-
-def saved(project):
-    assert handrail("show", "last", "--html", project.folder / "run.html").code == 0
-    return Page((project.folder / "run.html").read_text())
 
 
 def lines_shown(page_html):

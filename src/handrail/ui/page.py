@@ -23,6 +23,7 @@ from handrail.report.model.review import reviews_in
 from handrail.report.model.run_list import STATUSES
 from handrail.report.model.step import step_of
 from handrail.report.model.view import RunView
+from handrail.report.terminal import challenges as challenge_text
 from handrail.report.terminal import proof as proof_text
 from handrail.report.terminal.colour import uncoloured
 from handrail.system.patches import files_of, with_pure_renames
@@ -117,6 +118,7 @@ def _templates() -> jinja2.Environment:
     )
     templates.globals.update(
         attention=attention,
+        challenge_text=challenge_text,
         landing_words=landing,
         next_steps=next_steps,
         revision_model=revisions,

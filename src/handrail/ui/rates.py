@@ -73,12 +73,13 @@ def _results(contract: str, node: str, attempt: Attempt) -> Iterator[tuple[Rated
     if status not in ("accepted", "conflicted", "doubted", "rejected"):
         return
     passed = status in ("accepted", "conflicted")
+    if isinstance(attempt.outcome, CallFinished) and attempt.outcome.reused_from:
+        return  # the run that paid for it counts it
     if call:
         has_crashed = verdict.failure is not None and verdict.failure.class_ == "tool"
         yield Rated("gate", contract, step="", name="no crash"), not has_crashed
-        if not (isinstance(attempt.outcome, CallFinished) and attempt.outcome.reused_from):
-            name = f"{call.agent}:{call.model}" if call.model else call.agent
-            role = "" if call.role in (call.agent, call.agent.partition(":")[0]) else call.role
-            yield Rated("agent", contract, role, name), passed and not attempt.sent_back
+        name = f"{call.agent}:{call.model}" if call.model else call.agent
+        role = "" if call.role in (call.agent, call.agent.partition(":")[0]) else call.role
+        yield Rated("agent", contract, role, name), passed and not attempt.sent_back
     elif attempt.effect:  # a `run` step reaches its evals only if its command succeeded
         yield Rated("gate", contract, step=node, name="its command"), passed or bool(verdict.evals)

@@ -25,6 +25,8 @@ def main(args: Namespace) -> int:
         view = RunView.of(store, args.run)
         work = choose(view, **which_work(args))
         patch = results.changes(settings, view, stat=args.stat, **which_work(args))
+        was_rejected = work.place in view.rejected
+        rejected = was_rejected and review_of(view, view.lane_at(work.place)).diff_command
     if work.attempt is not None:
         say(f"This is {work.name} ({work.status}).")
     elif not work.place.parts and not patch and results.has_unmerged_lanes(view):
@@ -32,9 +34,8 @@ def main(args: Namespace) -> int:
     elif not work.passed:
         name = capitalised(work.name)
         say(f"{name} has not succeeded ({work.status}); this is its last checkpoint.")
-        if work.place in view.rejected:
-            review = review_of(view, view.lane_at(work.place))
-            say(f"For the work that was rejected: {review.diff_command}")
+        if rejected:
+            say(f"For the work that was rejected: {rejected}")
     if sys.stdout.isatty():
         text = printable(view.redactor.redact(readable(patch)))
         print(painted_patch(text, sys.stdout), end="")

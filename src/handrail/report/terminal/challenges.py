@@ -9,6 +9,10 @@ _MOST_SHOWN = 10
 
 
 def finding(challenge: Challenge) -> str:
+    return f"{challenge.outcome} ({meaning(challenge)})"
+
+
+def meaning(challenge: Challenge) -> str:
     tests = a_few(challenge.tests or challenge.files, 3)
     meanings = {
         "upheld": f"its test fails on this change: {tests}",
@@ -16,7 +20,7 @@ def finding(challenge: Challenge) -> str:
         "refuted": f"its test passes: {tests}",
         "untested": challenge.why,
     }
-    return f"{challenge.outcome} ({meanings[challenge.outcome]})"
+    return meanings[challenge.outcome]
 
 
 def sides(challenge: Challenge) -> list[tuple[str, str]]:
@@ -30,7 +34,7 @@ def sides(challenge: Challenge) -> list[tuple[str, str]]:
 def challenge_lines(proof: Proof) -> list[str]:
     """What agents wrote stands behind a bar, so that it cannot pass for our words."""
     lines = []
-    for challenge in _shown(proof):
+    for challenge in worth_showing(proof):
         lines.append(one_line(f"Challenge by {challenge.by}: {finding(challenge)}"))
         for label, text in sides(challenge):
             quoted = (f"  | {line}".rstrip() for line in printable(text).splitlines())
@@ -41,13 +45,13 @@ def challenge_lines(proof: Proof) -> list[str]:
 def challenge_markdown(proof: Proof) -> list[str]:
     """Lines, under the heading `## Challenges`."""
     lines = ["", "## Challenges"] if proof.challenges else []
-    for challenge in _shown(proof):
+    for challenge in worth_showing(proof):
         lines += ["", f"**{literal(challenge.by)}**: {literal(finding(challenge))}"]
         for label, text in sides(challenge):
             lines += ["", f"{label}:", "", fenced(text, "diff" if label == "Test" else "text")]
     return lines
 
 
-def _shown(proof: Proof) -> list[Challenge]:
+def worth_showing(proof: Proof) -> list[Challenge]:
     """Those that still stand come first."""
     return sorted(proof.challenges, key=lambda each: each.outcome != "upheld")[:_MOST_SHOWN]
