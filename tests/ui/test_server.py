@@ -84,7 +84,7 @@ def test_every_link_works_nothing_loads_from_outside_and_nothing_is_written(proj
 
     rates = " ".join(pages[f"{site}rates"].text.split())
     assert "shows zero 0%0 of 1" in rates and "tool 66%2 of 3" in rates
-    assert f"{project.agent} as fixer 0%0 of 2" in rates and "status 100%2 of 2" in rates
+    assert "prices · fixer 0%0 of 2" in rates and "status 100%2 of 2" in rates
 
 
 def test_bad_routes_get_a_plain_page(project, site):
