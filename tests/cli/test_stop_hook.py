@@ -48,6 +48,13 @@ def test_an_agent_is_sent_back_once_and_each_change_is_judged_once(project, stop
     assert stop() is None and runs() == 3
 
 
+@pytest.mark.slow
+def test_an_edit_to_the_docs_is_asked_for_no_test(project, stop):
+    project.commit({"value.txt": "2\n"})
+    (project.repo / "README.md").write_text("It is two.\n")
+    assert stop() is None and runs() == 1
+
+
 def test_it_is_silent_where_there_is_nothing_to_judge(project, stop, monkeypatch, tmp_path_factory):
     assert handrail("init", "--hook", "claude").code == 0
     assert stop() is stop(cwd=str(tmp_path_factory.mktemp("plain"))) is None

@@ -68,6 +68,14 @@ def test_doubts_and_marks_are_annotated_and_a_label_accepts_a_doubt(pull):
 
 
 @pytest.mark.slow
+def test_the_kind_comes_from_a_label_or_else_from_the_change(pull):
+    machine = pull({"README.md": "A shop.\n"})
+    assert judge(machine).code == 0
+    assert judge(machine, "bug").code == 3
+    assert judge(machine, "bug", "handrail:docs", flags="--kind=fix").code == 0
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("base", "code", "said"),
     [
@@ -80,7 +88,7 @@ def test_doubts_and_marks_are_annotated_and_a_label_accepts_a_doubt(pull):
 )
 def test_a_change_cannot_choose_its_judge(project, pull, base, code, said):
     ran_it = project.folder / "ran"
-    own = f"test: touch {ran_it}\nworkspace: {{setup: [touch {ran_it}]}}\n"
+    own = f"test: &it touch {ran_it}\nchecks: [*it]\nworkspace: {{setup: [*it]}}\n"
     machine = pull(BROKEN | {SETTINGS: own, "handrail/__main__.py": ""}, base)
     assert judge(machine).code == code and said in machine.summary
     if base is None:

@@ -113,6 +113,7 @@ def test_an_issue_becomes_a_pull_request_once_and_its_text_stays_text(project, s
     assert site.night(CHANGES["total"]) == []
     assert site[3]["head"] == "handrail/1" and site[3]["base"] == "main"
     assert site[3]["title"].startswith("Count the first price") and "**Proved**" in site[3]["body"]
+    assert "Closes #1" in site[3]["body"]
     assert "#3" in site.last_said(1) and "comments" not in site[2]
     assert site.git("show", "handrail/1:shop.py") == CHANGES["total"]["shop.py"]
     calls = project.calls()

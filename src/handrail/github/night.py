@@ -19,13 +19,12 @@ from handrail.github.outbox import NewPull, Post
 from handrail.github.receipts import Receipt
 from handrail.records.failures import HandrailError
 from handrail.report.markdown.escapes import code, fenced, literal
-from handrail.report.markdown.pull_request import pull_request
 from handrail.report.model.review import Review, review_of
 from handrail.report.model.view import RunView
 from handrail.report.terminal.skipped import skipped_lines
 from handrail.report.words import expected
 from handrail.runs import results
-from handrail.runs.review_diff import changed_files
+from handrail.runs.pull_request_body import pull_request_body
 from handrail.system.text import readable
 from handrail.workspace.git.user_branches import UserBranches
 
@@ -148,7 +147,7 @@ class _Night:
         return Client(self._client.settings, self._client.store, options)
 
     def _report(self, review: Review) -> str:
-        return pull_request(review, changed_files(self._client.settings, review))
+        return pull_request_body(self._client.settings, review)
 
     def _post(self, body: str, run: str | None = None, question: str | None = None) -> Post:
         receipt = Receipt([each.id for each in self._requests], run, question)
