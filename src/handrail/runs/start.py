@@ -73,7 +73,7 @@ def create_run(
             each for name in ticket_lists(workflow.inputs) for each in inputs.get(name) or ()
         )
         revisions += dict.fromkeys(name for each in tickets for name in each["stacked_on"])
-        if revisions and not spec.from_:
+        if revisions and not spec.from_ and not start_from:
             spec = structs.replace(spec, from_=_base_for_revisions(workflow, inputs, repo))
         if settings.remote and (not spec.from_ or WORKING_TREE in revisions):
             say("Pushing a snapshot to the remote. It holds your uncommitted and untracked files.")

@@ -124,6 +124,7 @@ class StartDoc(Doc, kw_only=True):
     inputs: dict[str, Any] = {}
     files: Files = {}
     patch: str = ""
+    branches: dict[str, Files] = {}  # for inputs of the type `revision`: what each changes
 
 
 class ScenarioDoc(StartDoc, kw_only=True):

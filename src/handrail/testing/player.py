@@ -16,6 +16,7 @@ from handrail.engines.options import Options
 from handrail.records import inputs
 from handrail.records.checkouts import Snapshot
 from handrail.records.failures import HandrailError
+from handrail.records.revisions import Revision
 from handrail.records.settings import Settings
 from handrail.report.model.view import RunView
 from handrail.runs import requests
@@ -24,7 +25,7 @@ from handrail.runs.start import create_run
 from handrail.store.sqlite import SqliteStore
 from handrail.system.process import Launcher
 from handrail.testing import files
-from handrail.testing.document import ActionDoc, ScenarioDoc
+from handrail.testing.document import ActionDoc, Files, ScenarioDoc
 from handrail.testing.replay import replay
 from handrail.testing.scripted import ScriptedExecutor
 from handrail.workspace import Workspace
@@ -54,8 +55,8 @@ def play(
         if not repo:
             (repo := Path(folder, "repo")).mkdir()
             files.change(repo, scenario.doc.files, scenario.doc.patch)
-        elif not start_from and (scenario.doc.files or scenario.doc.patch):
-            start_from = partial(_overlaid, scenario.doc, Path(folder))
+        if not start_from:
+            start_from = partial(_start, scenario.doc, Path(folder), overlay=bool(scenario.repo))
         given = scenario.doc.inputs
         run = create_run(settings, store, scenario.workflow, given, repo, start_from=start_from)
         view = RunView.of(store, run)
@@ -71,12 +72,29 @@ def play(
                 workspace_of(settings, run, repo).forget()
 
 
-def _overlaid(doc: ScenarioDoc, scratch: Path, workspace: Workspace) -> Snapshot:
-    start, launcher = workspace.snapshot(), Launcher(scratch, threading.Event())
-    with workspace.checkout(start.tree, launcher, supplies=False) as checkout:
-        files.change(checkout.path, doc.files, doc.patch)
-        workspace.pin(tree := checkout.freeze())
-    return structs.replace(start, tree=tree)
+def _start(doc: ScenarioDoc, scratch: Path, workspace: Workspace, *, overlay: bool) -> Snapshot:
+    """The scenario's files, over its repository's if it names one, and its branches on those."""
+
+    def changed(tree: str, content: Files, patch: str = "") -> str:
+        launcher = Launcher(scratch, threading.Event())
+        with workspace.checkout(tree, launcher, supplies=False) as checkout:
+            files.change(checkout.path, content, patch)
+            workspace.pin(tree := checkout.freeze())
+        return tree
+
+    start = workspace.snapshot()
+    if overlay and (doc.files or doc.patch):
+        start = structs.replace(start, tree=changed(start.tree, doc.files, doc.patch))
+    if not doc.branches:
+        return start
+    head = start.head or start.tree
+    history = {name: Revision(changed(start.tree, c), (head,)) for name, c in doc.branches.items()}
+    return structs.replace(
+        start,
+        head=head,
+        revisions={name: name for name in history},
+        history={head: Revision(start.tree), **history},
+    )
 
 
 def _drive(settings: Settings, view: RunView, executor: ScriptedExecutor) -> None:

@@ -82,6 +82,9 @@ def read(path: Path) -> list[Scenario]:
         doc.inputs = shared | as_spelt(doc.inputs, workflow.inputs, source, (), (*where, "inputs"))
         checks.scenario(doc, where)
         doc.files, doc.patch = file.files | doc.files, doc.patch or file.patch
+        doc.branches = file.branches | doc.branches
+        for branch, changed in doc.branches.items():
+            checks.files(changed, (*where, "branches", branch))
         if repo and not workflow.workspace and (doc.files or doc.patch):
             source.error(("repo",), "with `workspace: none`, give either repo or files")
         scenarios.append(Scenario(name, doc, workflow, source, repo or None))
