@@ -1,32 +1,27 @@
 """Taking a run's changes: as a patch, into the working tree, or onto branches. Nothing prints."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from graphlib import TopologicalSorter
 from pathlib import Path
-from typing import NamedTuple
 
 from handrail.contract.building.build import workflow_of
 from handrail.effects.changes import deprecated, secrets
 from handrail.effects.context import RunContext
-from handrail.records.address import Address
 from handrail.records.checkouts import Snapshot, WorkspaceSpec
 from handrail.records.facts import Diff
 from handrail.records.failures import Failed, HandrailError
 from handrail.records.settings import Settings
-from handrail.records.tickets import is_ticket
 from handrail.report.model.view import RunView
 from handrail.runs.brought_work import commits_in, updated_branch
 from handrail.runs.commit_message import commit_message, trailers
+from handrail.runs.result_commits import ResultCommits
 from handrail.runs.selection import Work, choose, of_lane
-from handrail.runs.ticket_ledger import commits_of
 from handrail.system.text import one_line, readable
 from handrail.workspace import Workspace
 from handrail.workspace.apply.branch import Branches
 from handrail.workspace.apply.merge_commits import MergeCommits
-from handrail.workspace.git.ticket_commits import TicketCommit, TicketCommits
 
 
 @dataclass(frozen=True)
@@ -39,15 +34,10 @@ class Applied:
     commit: str | None = None
     left_out: tuple[str, ...] = ()  # uncommitted files that it was tested with, and that it lacks
     taken_along: tuple[str, ...] = ()  # uncommitted files that its commit holds
+    stacked_on: tuple[str, ...] = ()  # branches
     existed: bool = False  # an earlier `apply_branches` made it
     differs: bool = False  # that branch holds another result of the same ticket
-    stacked_on: tuple[str, ...] = ()  # branches
     error: str | None = None  # why `apply_branches` could not make it
-
-
-class _Held(NamedTuple):
-    commit: str
-    branch: str | None = None
 
 
 def workspace_of(settings: Settings, run: str, repo: str | Path) -> Workspace:
@@ -179,10 +169,12 @@ class _Taking:
     ) -> None:
         self._view, self._start, self._workspace = view, start, files_of_run(settings, view)
         self._settings, self._repo, self._include_uncommitted = settings, repo, include_uncommitted
-        self._held: dict[Address, _Held] = {}  # by lane
+        self._commits = ResultCommits(
+            view, self._workspace, start, repo, with_uncommitted=include_uncommitted
+        )
 
     def check_name(self, branch: str) -> None:
-        with self._branches() as branches:
+        with self._workspace.branches(self._start, into=self._repo) as branches:
             branches.check_name(branch)
 
     def to_tree(self, work: Work) -> Applied:
@@ -232,86 +224,20 @@ class _Taking:
         left_out, taken = self._uncommitted, tuple[str, ...]()
         if self._include_uncommitted:
             left_out, taken = taken, left_out
-        commit = self._commit(work, branch, message)
+        commit, below = self._commits.make(work, branch, message, left_out)
         self._note(work, f"the branch {branch}")
-        self._held[work.place] = _Held(commit, branch)
-        below = tuple(dict.fromkeys(filter(None, (each.branch for each in self._below(work)))))
-        return Applied(diff, _lane_of(work), branch, commit, left_out, taken, stacked_on=below)
+        return Applied(diff, _lane_of(work), branch, commit, left_out, taken, tuple(below))
 
     def to_branch_once(self, work: Work, branch: str, message: str | None) -> Applied:
         try:
-            with self._branches() as branches:
-                commit = branches.find(branch, trailers(self._view, work))
-            if not (held := _Held(commit, branch) if commit else self._ticket_commit(work)):
+            if not (held := self._commits.existing(work, branch)):
                 return self.to_branch(work, branch, message)
-            if self._is_result(held, work):
-                self._held[work.place] = held
         except HandrailError as error:
             return Applied(lane=_lane_of(work), branch=branch, error=str(error))
-        diff, differs = self._own_diff(work), not commit and work.place not in self._held
-        if not differs:
+        if not held.differs:
             self._note(work, f"the branch {held.branch}")
-        return Applied(
-            diff, _lane_of(work), held.branch, held.commit, existed=True, differs=differs
-        )
-
-    def _commit(self, work: Work, branch: str | None = None, message: str | None = None) -> str:
-        """On the commits of the work that it is stacked on."""
-        assert work.tree
-        below, whole = self._below(work), self._include_uncommitted
-        write = partial(
-            self._workspace.apply_to_branch, self._start, into=self._repo, with_uncommitted=whole
-        )
-        with self._branches() as branches:
-            on = branches.tips([each.commit for each in below])
-        if len(on) > 1 and work.base:
-            names = ", ".join(each.branch or each.commit[:12] for each in below)
-            on = [write(work.base, None, f"Merge {names}", on=on)]
-        left_out = () if whole else self._uncommitted
-        text = commit_message(self._view, work, message, left_out=left_out)
-        return write(work.tree, branch, text, on=on)
-
-    def _below(self, work: Work) -> list[_Held]:
-        if not (lane := self._view.lane_at(work.place)):
-            return []
-        found, others = [], self._view.steps[lane.step].lanes or {}
-        for name in lane.needs:
-            if name not in others:
-                found.append(_Held(self._start.revisions[name], name))
-            elif others[name].tree == others[name].base:
-                found += self._below(of_lane(self._view, others[name]))
-            else:
-                found.append(self._holder(of_lane(self._view, others[name])))
-        return found
-
-    def _holder(self, work: Work) -> _Held:
-        """A lane that no branch holds as it was tested gets a commit with no branch of its own."""
-        if work.place not in self._held:
-            held = self._ticket_commit(work)
-            is_usable = held and self._is_result(held, work)
-            self._held[work.place] = held if held and is_usable else _Held(self._commit(work))
-        return self._held[work.place]
-
-    def _is_result(self, held: _Held, work: Work) -> bool:
-        with self._branches(new := work.tree or self._start.tree) as branches:
-            return branches.has_files(held.commit, new, self._include_uncommitted)
-
-    def _ticket_commit(self, work: Work) -> _Held | None:
-        """By any run, on any branch. For a ticket that was to be redone, only this run's counts."""
-        if not is_ticket(work.item):
-            return None
-        found = [each for each in commits_of(work.item, self._ticket_commits) if not each.merged]
-        own = [each for each in found if trailers(self._view, work)[0] in each.message]
-        found = own if own or work.item["id"] in self._view.start.again else found
-        return _Held(found[0].commit, found[0].branch) if found else None
-
-    @cached_property
-    def _ticket_commits(self) -> dict[str, list[TicketCommit]]:
-        repo = self._repo or Path(self._view.start.repo)
-        return TicketCommits(repo, self._start.head or "HEAD").by_hash()
-
-    def _branches(self, *trees: str) -> AbstractContextManager[Branches]:
-        return self._workspace.branches(self._start, *trees, into=self._repo)
+        found = Applied(self._own_diff(work), _lane_of(work), held.branch, held.commit)
+        return replace(found, existed=True, differs=held.differs)
 
     def _own_diff(self, work: Work) -> Diff:
         """Without the work that it is stacked on."""
@@ -321,7 +247,7 @@ class _Taking:
 
     @cached_property
     def _uncommitted(self) -> tuple[str, ...]:
-        with self._branches() as branches:
+        with self._workspace.branches(self._start, into=self._repo) as branches:
             paths = tuple(map(readable, branches.uncommitted()))
             if paths and self._include_uncommitted:
                 self._hold_to_policy(paths, branches)
