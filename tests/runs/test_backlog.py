@@ -161,6 +161,14 @@ def test_a_rerun_makes_no_second_branch_unless_the_ticket_was_to_be_redone(proje
     assert branches("other") == [["new", "other/total", "3", "files"]]
 
 
+def test_a_label_gives_the_kind_of_work_and_the_commit_keeps_it(project):
+    script(project, readme=[{"write": {"README.md": "A shop.\n"}}])
+    ran, _ = night(project, ticket("readme", labels=["documentation"]))
+    assert (ran.code, lanes(ran)["readme"]["proof"]["kind"]) == (0, "docs")
+    branches()
+    assert "\nHandrail-Kind: docs\n" in project.git("log", "-1", "--format=%B", "fix/readme")
+
+
 def test_no_ticket_is_a_success(project):
     ran, paid = night(project, ticket("total", state="closed"))
     assert (ran.code, paid) == (0, set())

@@ -142,7 +142,8 @@ def _inline_used(
         _inline_used(child, repo, chain, count)
         step.used = child.doc
         if parent.folder == BUILT_IN_FOLDER.resolve():  # a team's copy may predate an input
-            step.with_ = {name: step.with_[name] for name in step.with_ if name in child.doc.inputs}
+            taken = {name.removesuffix("?") for name in child.doc.inputs}
+            step.with_ = {name: value for name, value in step.with_.items() if name in taken}
         _take_needs(parent.doc, child.doc)
 
 
