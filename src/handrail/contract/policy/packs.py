@@ -1,6 +1,7 @@
 """Ready-made deprecation rules, for `deprecated: [python]`.
 
 A hit is a hard stop, so a pack holds only spellings that are unlikely to mean anything else.
+A module that is imported under another name is not followed.
 """
 
 from handrail.records.specs import DeprecationRule
