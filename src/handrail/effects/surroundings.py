@@ -46,6 +46,7 @@ class Surroundings:
         variables = _variables(context, call, programs)
         self._run = run
         self._files = own_files(agent, programs, (context.start.workflow_dir, context.start.repo))
+        self._stamps = [_stamp(file.path) for file in self._files]
         self.digests = {
             "history": _digest(run.history if has_history else None),
             BRANCHES: _digest(run.refs if has_history else None),
@@ -55,8 +56,13 @@ class Surroundings:
             **{_digest(file.name): self._of_file(file) for file in self._files},
         }
 
+    def files_are_untouched(self) -> bool:
+        return self._stamps == [_stamp(file.path) for file in self._files]
+
     def after_the_call(self) -> dict[str, str]:
         """Without the files that it wrote, such as a log. Those were not its input."""
+        if all(file.is_code for file in self._files):
+            return self.digests
         written = {
             name
             for file in self._files
@@ -71,9 +77,9 @@ class Surroundings:
 
 def surroundings(context: RunContext, call: Call) -> Surroundings:
     with _opening:  # so that lanes do not all look at the user's folder
-        if context not in _of_context:
-            _of_context[context] = _OfRun(proxy(context))
-        return Surroundings(_of_context[context], call)
+        if not (run := _of_context.get(context)):
+            run = _of_context[context] = _OfRun(proxy(context))
+        return run.around(call)
 
 
 class _OfRun:
@@ -81,6 +87,16 @@ class _OfRun:
 
     def __init__(self, context: RunContext) -> None:
         self.context = context
+        self._last: dict[str, tuple[object, Surroundings]] = {}  # by agent
+
+    def around(self, call: Call) -> Surroundings:
+        """The lanes of a fan-out mostly have the same, and finding an agent's files is slow."""
+        given = (call.agent, call.mcp, call.tree, call.start_from, call.permissions.read is None)
+        last_given, last = self._last.get(call.agent.name, (None, None))
+        if not (last and last_given == given and last.files_are_untouched()):
+            last = Surroundings(self, call)
+            self._last[call.agent.name] = given, last
+        return last
 
     @cached_property
     def refs(self) -> list[bytes]:
@@ -135,6 +151,14 @@ def _stamps(folder: Path) -> Iterator[tuple[str, int, int]]:
             with suppress(FileNotFoundError):  # the user is at work in there too
                 facts = os.lstat(path := os.path.join(parent, name))
                 yield path, facts.st_size, facts.st_mtime_ns
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        facts = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return facts.st_size, facts.st_ctime_ns
 
 
 def _content(path: Path) -> str | None:
