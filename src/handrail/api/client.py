@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from handrail.api.options import checked_limits, flags_from
 from handrail.contract.datatypes.types import ticket_lists
@@ -23,7 +23,6 @@ from handrail.records.settings import Settings
 from handrail.relay.advice import warnings
 from handrail.report.model.view import RunView
 from handrail.runs import requests
-from handrail.runs.branch_jobs import BranchJob
 from handrail.runs.driver import drive
 from handrail.runs.first_lines import first_lines
 from handrail.runs.settings import settings_from
@@ -32,6 +31,9 @@ from handrail.store import open_store
 from handrail.store.base import RunRow, Store
 from handrail.store.dismissals import dismiss
 from handrail.system.text import one_line, say
+
+if TYPE_CHECKING:
+    from handrail.runs.branch_jobs import BranchJob
 
 
 @contextmanager
@@ -76,7 +78,7 @@ class Client:
         self._tell(f"Run {run} of {workflow.id.name}", *news)
         return self.drive(run)
 
-    def run_job(self, job: BranchJob) -> RunView:
+    def run_job(self, job: "BranchJob") -> RunView:
         repo, key = Path(self._options.get("repo", ".")), self._options.get("key")
         news = self.before_start(job.workflow, repo)
         run = create_run(self.settings, self.store, job.workflow, job.inputs, repo, key=key)

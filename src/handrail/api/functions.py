@@ -11,7 +11,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
-from handrail.api import branches
 from handrail.api.client import connect, load_to_run
 from handrail.api.options import (
     ApplyOptions,
@@ -174,6 +173,8 @@ def apply(run: str, **options: Unpack[ApplyOptions]) -> list[str]:
 
 def prove(**options: Unpack[ProveOptions]) -> Proof:
     """Judge what the working tree has changed since its base. Raises if there is no verdict."""
+    from handrail.api import branches
+
     refuse_unknown("prove", options, ProveOptions)
     with connect(options) as client:
         view = branches.prove(client, options)
@@ -184,6 +185,8 @@ def prove(**options: Unpack[ProveOptions]) -> Proof:
 
 def revise(branch: str, **options: Unpack[ReviseOptions]) -> Result:
     """Go on with a branch. `apply` then adds the commit to it."""
+    from handrail.api import branches
+
     refuse_unknown("revise", options, ReviseOptions)
     with connect(options) as client:
         return result_of(branches.revise(client, branch, options))
@@ -191,6 +194,8 @@ def revise(branch: str, **options: Unpack[ReviseOptions]) -> Result:
 
 def land(names: Sequence[str], **options: Unpack[LandOptions]) -> Landing:
     """Merge these branches in order, and say which pass together. Only `branch` writes."""
+    from handrail.api import branches
+
     refuse_unknown("land", options, LandOptions)
     return branches.land([names] if isinstance(names, str) else names, options)[1]
 

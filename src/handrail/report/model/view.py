@@ -180,7 +180,7 @@ class RunView:
 
     def ordered_steps(self) -> Iterator[StepView]:
         """As the contract lists them. Each is followed by the steps within it, and its judges."""
-        return self._below(self.start.document["steps"], Address())
+        return self._below(self.start.document["steps"], "")
 
     def lanes(self) -> Iterator[LaneView]:
         """Of every fan-out, at any depth."""
@@ -229,31 +229,29 @@ class RunView:
             if step.address.holds(address := self.steps[id].address):
                 asking.add(address.parts[depth - 1].key)
         begun = self.status if self.status in ("running", *_STOPPED) else "unfinished"
+        renamed = {"running": begun}
         return {
-            key: "needs_input"
-            if key in asking
-            else {"running": begun}.get(lane.status, lane.status)
+            key: "needs_input" if key in asking else renamed.get(lane.status, lane.status)
             for key, lane in (step.lanes or {}).items()
         }
 
-    def _below(self, steps: dict[str, Any], parent: Address) -> Iterator[StepView]:
+    def _below(self, steps: dict[str, Any], prefix: str) -> Iterator[StepView]:
         for name, written in steps.items():
-            address = parent.step(name)
-            step = self.steps.get(id := str(address)) or StepView(id)
+            step = self.steps.get(id := prefix + name) or StepView(id)
             yield step
             if "used" in written:
-                yield from self._below(written["used"]["steps"], address)
+                yield from self._below(written["used"]["steps"], f"{id}.")
             for key in step.lanes or ():
                 inner = written.get("steps") or {key: written["parallel"][key]}
-                yield from self._below(inner, address.in_lane(key))
-            yield from (self.steps[judge] for judge in self._judges.get(id, ()))
+                yield from self._below(inner, f"{id}[{key}].")
+            for judge in self._judges.get(id, ()):
+                yield self.steps[judge]
 
-    def _step(self, id: str) -> StepView:
-        if id not in self.steps:
-            step = self.steps[id] = StepView(id)
-            if ":" in id and step.address.aside not in (None, "compensate"):
-                self._judges.setdefault(str(step.address.own), []).append(id)
-        return self.steps[id]
+    def _new_step(self, id: str) -> StepView:
+        step = self.steps[id] = StepView(id)
+        if ":" in id and step.address.aside not in (None, "compensate"):
+            self._judges.setdefault(str(step.address.own), []).append(id)
+        return step
 
     def _take(self, entry: Entry) -> None:
         self.seq, self.updated, self.state_version = entry.seq, entry.time, entry.state_version
@@ -262,7 +260,7 @@ class RunView:
             self.in_flight[event.effect] = entry
         elif isinstance(event, inputs.Outcome):
             self.in_flight.pop(event.effect, None)
-        elif isinstance(event, inputs.Resumed):
+        elif address is None and isinstance(event, inputs.Resumed):
             for effect in event.lost:
                 self.in_flight.pop(effect, None)
         if isinstance(event, events.Committed):
@@ -278,11 +276,13 @@ class RunView:
             elif isinstance(event, inputs.RunStarted):  # it was adopted
                 self._begin(event, entry.time)
         else:
-            step = self._step(address)
-            step.attempts = max(step.attempts, entry.attempt or 0)
+            step = self.steps.get(address) or self._new_step(address)
+            if entry.attempt and entry.attempt > step.attempts:
+                step.attempts = entry.attempt
             self._take_for(step, entry)
 
     def _take_for(self, step: StepView, entry: Entry) -> None:
+        """The cases that every lane has come first, since a wide run has thousands."""
         match event := entry.event:
             case events.LaneChanged():
                 assert step.lanes
@@ -292,19 +292,20 @@ class RunView:
                 lane.status, lane.error = event.status, event.error
                 lane.proof, lane.commit = event.proof, event.commit
                 lane.base, lane.tree, lane.diff = event.base, event.tree, event.diff
-            case inputs.Brought():
-                step.landing = event.landing
-            case events.LanePicked():
-                step.picked = event
+            case events.CallStarted():
+                step.status = "running"
+                step.calls += 1
+                self.totals.calls += 1
+            case inputs.CallFinished():
+                self._charge(step, event)
+            case events.AttemptFinished():
+                _judged(step, event)
             case events.StepStarted():
                 step.status, step.error, step.compensated = "running", None, False
                 step.started, step.ended = step.started or entry.time, None
                 step.not_repeated, step.left_to, step.landing = False, None, None
                 if self.rejected:
                     self.rejected.pop(step.address.lane, None)
-            case events.Routed(by="on_failure", to="end") if step.address.parent.parts:
-                if ended := self.lane_at(step.address.parent):
-                    ended.ended_by = step.error
             case events.StepFinished(status="pending" | "failed") if self._is_rejected(step):
                 # It is undone, but what it had made is still worth reading.
                 step.status, step.error, step.ended = event.status, event.error, entry.time
@@ -314,16 +315,15 @@ class RunView:
                 step.diff, step.partial, step.ended = event.diff, event.partial, entry.time
                 refusal = step.proof if event.status == "failed" else None
                 step.proof, step.summary = event.proof or refusal, event.summary
-            case events.CallStarted():
-                step.status = "running"
-                step.calls += 1
-                self.totals.calls += 1
-            case inputs.CallFinished():
-                self._charge(step, event)
+            case events.Routed(by="on_failure", to="end") if step.address.parent.parts:
+                if ended := self.lane_at(step.address.parent):
+                    ended.ended_by = step.error
+            case inputs.Brought():
+                step.landing = event.landing
+            case events.LanePicked():
+                step.picked = event
             case inputs.CommandFinished() if event.reused:
                 step.not_repeated = True
-            case events.AttemptFinished():
-                _judged(step, event)
             case events.CommandStarted() if event.purpose == "step":
                 step.status = "running"
             case events.RetryScheduled() if event.failure_class == "tool":

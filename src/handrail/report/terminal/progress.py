@@ -9,7 +9,7 @@ from handrail.records import events
 from handrail.records.address import Address
 from handrail.records.events import Entry
 from handrail.records.failures import Failure
-from handrail.records.inputs import RunStarted
+from handrail.records.inputs import CallFinished, RunStarted
 from handrail.report.model.running_work import RunningWork, running_work
 from handrail.report.model.view import RunView
 from handrail.report.terminal.colour import painted
@@ -18,6 +18,7 @@ from handrail.system.text import one_line
 
 _EVERY_SECONDS, _PROOFS_EVERY_SECONDS, _SAME_STAGE_SECONDS = 0.1, 1, 30
 _CLEAR = "\r\x1b[K"
+_UNTOLD = (events.CallStarted, CallFinished)  # every lane has them, and they get no line
 
 
 class Progress:
@@ -32,7 +33,8 @@ class Progress:
     def update(self, *, last: bool = False) -> None:
         if time.monotonic() < self._due and not last:
             return
-        lines = [line for entry in self._view.follow() if (line := self._line(entry))]
+        news = (entry for entry in self._view.follow() if type(entry.event) not in _UNTOLD)
+        lines = [line for entry in news if (line := self._line(entry))]
         lines += self._new_stages()
         text = self._view.redactor.redact("".join(f"{one_line(line)}\n" for line in lines))
         text = painted(text, sys.stderr)
