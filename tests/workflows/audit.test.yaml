@@ -20,3 +20,11 @@ scenarios:
         - *writes
       each[b].audit: *down
     expect: {status: failed, error: too_many_failures failed=2 total=4, changed: []}
+
+  findings stand when their verifier fails:
+    inputs: {scopes: [a], verify: true}
+    script:
+      each[a].audit:
+        answer: {summary: Thin, findings: [No tests], files_read: [a/x.py], files_modified: []}
+      each[a].verify: *down
+    expect: {status: succeeded, steps: {"each[a].audit": succeeded, "each[a].verify": failed}}

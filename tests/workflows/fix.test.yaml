@@ -12,8 +12,10 @@ scenarios:
           work: {goal: Name the world, constraints: [], artifacts: [greet.py], done_criteria: []}
       implement:
         - write: {tests/check.sh: "true"}
-          expect: {error: role_violation agent=implementer}
-        - write: {greet.py: 'import datetime; print("Hello, world", datetime.datetime.utcnow())'}
+          expect: {error: doubted}
+        - write:
+            tests/check.sh: grep -q "Hello, world" greet.py
+            greet.py: 'import datetime; print("Hello, world", datetime.datetime.utcnow())'
           expect: {error: no-depr-api file=greet.py}
         - write: {greet.py: 'print("Hello, moon")'}
           expect: {error: gate="tests pass"}

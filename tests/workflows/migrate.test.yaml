@@ -29,3 +29,26 @@ scenarios:
       each[a].migrate: *a
       each[b].migrate: [{}, {}, {}]
     expect: {status: failed, error: too_many_failures failed=1, changed: []}
+
+  a task that an agent left undone goes back:
+    inputs: {packages: [c], task: Add a note, test: "true", kind: docs}
+    files: {c/README.md: "", c/x.py: ""}
+    script:
+      each[c].migrate: [{}, write: {c/README.md: A note}]
+      each[c].verify: {answer: {verdict: revise, notes: It has no note}}
+    expect: {status: succeeded, changed: [c/README.md]}
+
+  a person confirms that there was nothing to do:
+    inputs: &nothing {packages: [c], task: Add a note, test: "true"}
+    files: &noted {c/README.md: A note, c/x.py: ""}
+    script: &approved
+      each[c].migrate: {}
+      each[c].verify: {answer: {verdict: approve, notes: It has one}}
+      unchanged: {reply: {done: true}}
+    expect: {status: succeeded, changed: []}
+
+  or denies it:
+    inputs: *nothing
+    files: *noted
+    script: {<<: *approved, unchanged: {reply: {done: false}}}
+    expect: {status: failed}

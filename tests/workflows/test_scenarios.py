@@ -9,7 +9,8 @@ from handrail.contract.loading import built_in_names
 
 HERE = Path(__file__).parent
 EXAMPLES = sorted(p for p in (HERE.parents[1] / "examples").glob("*.yaml") if "." not in p.stem)
-FILES = [HERE / f"{name}.test.yaml" for name in built_in_names()]
+# `revise` needs real branches, which a scenario has none of.
+FILES = [HERE / f"{name}.test.yaml" for name in built_in_names() if name != "revise"]
 FILES += [path.with_suffix(".test.yaml") for path in EXAMPLES]
 
 
