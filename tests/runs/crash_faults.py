@@ -64,6 +64,9 @@ class Faults:
             return f"write {inputs[0].type} {inputs[0].step}" if inputs else "write opening"
 
         self._around(Store, "append", written)
+        self._around(Store, "replace_log", lambda *_: "write adoption")
+        for inner in ("_replace_jobs", "_carry_evidence"):  # of that one transaction
+            self._around(Store, inner, lambda *_, inner=inner: f"write adoption{inner}")
         self._around(Store, "create", lambda *_: "write run")
         self._around(Store, "send", lambda store, run, sent, *_: f"inbox {type(sent).__name__}")
         self._around(Store, "swap_once", lambda store, key, old, new: f"write once {new.state}")

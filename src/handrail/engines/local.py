@@ -5,7 +5,6 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 from msgspec import structs
 
@@ -54,7 +53,7 @@ def _journal(settings: Settings, store: Store, run: str, options: Options) -> Jo
         from handrail.engines.adoption.switch import adopt
 
         context, stop = stored_context(settings, store, run), options.interrupt
-        adopt(store, run, differs, partial(perform, context, options.executor, stop=stop))
+        adopt(store, run, differs, lambda effect: perform(context, options.executor, effect, stop))
         journal = Journal(settings, store, run)
     return journal
 

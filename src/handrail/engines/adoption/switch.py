@@ -30,8 +30,14 @@ def adopt(store: Store, run: str, differs: LogDiffers, perform: Perform) -> None
     """All or nothing. Only an engine that may write the run's log calls this."""
 
     def carry_out(effect: Effect) -> Done:
-        if isinstance((done := perform(effect)).outcome, inputs.Lost):
-            raise StoreError(f"the adoption of run {run} was stopped, and nothing was changed")
+        done = perform(effect)
+        cause = getattr(done.outcome, "failure", None)
+        if isinstance(done.outcome, inputs.Lost) or (cause and cause.class_ == "blocked"):
+            why = f" by {cause.message}" if cause else ""
+            raise StoreError(
+                f"the adoption of run {run} was stopped{why}, and nothing was changed. "
+                f"Go on with: handrail resume {run}"
+            )
         return done
 
     earlier = len(store.adoptions(run))
