@@ -15,7 +15,7 @@ from handrail.records import events
 from handrail.records.address import Address
 from handrail.records.events import AnyEvent, Entry
 from handrail.records.failures import Failure
-from handrail.records.inputs import Answered, PersonsPatch, RunStarted
+from handrail.records.inputs import Answered, CommandFinished, PersonsPatch, RunStarted
 
 
 class Cancelled(Exception):
@@ -78,7 +78,7 @@ class Run:
 
         # What is known of trees, so that no lane asks for it again.
         self.diffs: dict[tuple[str | None, str | None], DiffView] = {}  # for `run.diff`
-        self.test_memory: dict[Hashable, Any] = {}  # how each `run` gate ended on a checkpoint
+        self.checkpoint_runs: dict[Hashable, CommandFinished | None] = {}  # of `run` gates
 
     def emit(self, event: AnyEvent, step: str | None = None, attempt: int | None = None) -> None:
         self.entries.append(Entry(0, self.kernel.now, step, attempt, self.state_version, event))

@@ -1,6 +1,7 @@
 """One pass of a lane through a step: its attempts, and its dealings with effects."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from handrail.contract.model import DEFAULT_TIMEOUT, Step
@@ -15,7 +16,7 @@ from handrail.records.effects import Describe, Effect, Purpose, RunCommand, idem
 from handrail.records.envelope import Feedback
 from handrail.records.events import AnyEvent, Eval
 from handrail.records.failures import Failed, Failure, failure
-from handrail.records.inputs import Broke, Change, CommandFinished, Lost
+from handrail.records.inputs import Broke, Change, CommandFinished, Lost, ProofFinished
 from handrail.records.proof_effects import ProofEffect
 from handrail.records.specs import Command
 
@@ -40,7 +41,7 @@ class Visit:
         self.candidate: Candidate | None = None  # of the current attempt
         self.committed: str | None = None  # the tree that the step left, if it succeeded
         self.told: Feedback | None = None  # why the last attempt failed, for the next agent
-        self.tests_found: dict[Hashable, Any] = {}  # by gate and tree, so neither is tried twice
+        self.proofs: dict[Hashable, ProofFinished] = {}  # by gate and tree
         self._times_lost = 0
 
     @property
@@ -82,6 +83,17 @@ class Visit:
                 proof=candidate.proof if candidate else None,
             )
         )
+
+    @contextmanager
+    def one_attempt(self) -> Iterator[None]:
+        """For a step that has no retries of its own."""
+        self.begin_attempt()
+        try:
+            yield
+        except Failed as failed:
+            self.end_attempt(failed.failure)
+            raise
+        self.end_attempt()
 
     def candidate_of(self, change: Change | None, effect: str) -> Candidate:
         if change is None:

@@ -53,8 +53,8 @@ class _Branches:
     def failures(self, tree: str, only: Collection[str]) -> Failures:
         seen = self._lab.run(tree, only)
         self.evidence = self.evidence or seen.evidence
-        if not only and seen.run.machine_lacks:
-            cause = self._lab.checkpoint(self._history[CHECKPOINT].tree).run.machine_lacks
+        if not only and seen.run.missing_on_machine:
+            cause = self._lab.checkpoint(self._history[CHECKPOINT].tree).run.missing_on_machine
             if cause and cause.class_ == "blocked":
                 raise CannotStart(cause)
         failed = verdict.failures(seen.run)

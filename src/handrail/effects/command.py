@@ -10,7 +10,7 @@ from handrail.effects.changes import freeze
 from handrail.effects.context import Done, RunContext, Workdir, redacted_record, redacted_texts
 from handrail.effects.disturbance import disturbance
 from handrail.effects.executor import Executor
-from handrail.effects.missing_supplies import lacks, with_where_to_look
+from handrail.effects.missing_supplies import supplies_hint, with_where_to_look
 from handrail.effects.once import at_most_once, undo
 from handrail.records import limits
 from handrail.records.effects import RunCommand
@@ -82,13 +82,14 @@ def _run(context: RunContext, executor: Executor, effect: RunCommand, workdir: W
     cause = cause and redacted_record(redactor, cause)
     run = effect.command.run
     unchanged = effect.purpose == "gate" and effect.tree == effect.base
+    needs_hint = unchanged and finished.exit_code
     evidence = redacted_texts(
         redactor,
         command=run if isinstance(run, str) else shlex.join(run),
         stdout=finished.stdout,
         stderr=finished.stderr,
         patch=patch,
-        lacks=lacks(effect.command, workdir, finished) if unchanged and finished.exit_code else "",
+        lacks=supplies_hint(effect.command, workdir, finished) if needs_hint else "",
     )
     outcome = CommandFinished(
         effect.id,

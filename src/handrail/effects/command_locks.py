@@ -17,7 +17,7 @@ from handrail.system.process import STOP_POLL_SECONDS
 _OUR_NUMBERS: set[tuple[str, int]] = set()
 
 
-class Turns:
+class CommandLocks:
     """Each lock is a file lock, so none outlives the processes that hold it."""
 
     def __init__(self, home: Path, stop: threading.Event) -> None:
@@ -40,7 +40,9 @@ class Turns:
                     return
 
     @contextmanager
-    def turn(self, *, exclusive: bool, alone: bool, patience: float) -> Iterator[tuple[int, ...]]:
+    def admission(
+        self, *, exclusive: bool, alone: bool, patience: float
+    ) -> Iterator[tuple[int, ...]]:
         """Wait until a command may start. Gives the locks that it must hold while it runs.
 
         Being alone is only a courtesy, so nobody waits for it longer than `patience`: the command

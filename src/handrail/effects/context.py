@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import msgspec
 
 from handrail.contract.model import Workflow
-from handrail.effects.command_locks import Turns
+from handrail.effects.command_locks import CommandLocks
 from handrail.records.checkouts import CheckoutFacts
 from handrail.records.inputs import AnyOutcome, RunStarted
 from handrail.records.settings import Settings
@@ -40,7 +40,7 @@ class Workdir:
     checkout: "Checkout | None"
     launcher: Launcher
     env: dict[str, str]
-    turns: Turns
+    locks: CommandLocks
 
     @property
     def facts(self) -> CheckoutFacts | None:
@@ -109,25 +109,25 @@ class RunContext:
         Git shows such a candidate committed on the checkpoint, or else `staged` on it.
         Only what is `numbered` gets HANDRAIL_SLOT, which takes a lock file.
         """
-        turns = Turns(self.settings.home, stop)
+        locks = CommandLocks(self.settings.home, stop)
         env = passed_variables(self.start.pass_env) | {
             "HANDRAIL_RUN": self.run,
             "HANDRAIL_REPO": self.start.repo,
             "HANDRAIL_IDEMPOTENCY_KEY": key,
         }
         if tree is None and not numbered:
-            yield Workdir(None, Launcher(self._scratch, stop), env, turns)
+            yield Workdir(None, Launcher(self._scratch, stop), env, locks)
             return
-        with turns.number() as (number, lock):
+        with locks.number() as (number, lock):
             launcher = Launcher(self._scratch, stop, (lock,))
             env["HANDRAIL_SLOT"] = str(number)
             if tree is None:
-                yield Workdir(None, launcher, env, turns)
+                yield Workdir(None, launcher, env, locks)
                 return
             with self.workspace.checkout(
                 tree, launcher, only=only, supplies=supplies, base=base, staged=staged
             ) as checkout:
-                yield Workdir(checkout, checkout.launcher, layered(env, checkout.env), turns)
+                yield Workdir(checkout, checkout.launcher, layered(env, checkout.env), locks)
 
     def redactor_with(self, env: dict[str, str]) -> Redactor:
         """Also knows the secrets among the variables that the contract gives a program."""

@@ -29,7 +29,7 @@ class Executor:
         by_exit_code = effect.purpose == "gate" and not effect.scored
         if workdir.checkout and workdir.checkout.broken_setup:
             raise Failed(workdir.checkout.broken_setup)
-        with workdir.turns.turn(
+        with workdir.locks.admission(
             exclusive=effect.exclusive, alone=effect.alone, patience=effect.timeout
         ) as locks:
             launcher = replace(workdir.launcher, hold=(*workdir.launcher.hold, *locks))

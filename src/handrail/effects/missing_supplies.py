@@ -14,7 +14,7 @@ from handrail.system.environment import child_environment
 from handrail.system.process import Finished
 
 
-def lacks(command: Command, workdir: Workdir, finished: Finished) -> str:
+def supplies_hint(command: Command, workdir: Workdir, finished: Finished) -> str:
     """With the flags that would bring it. What the command or its output names comes first."""
     words = _words(*command.argv, finished.stdout, finished.stderr)
     given = child_environment(workdir.env | command.env, command.pass_env)

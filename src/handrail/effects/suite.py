@@ -78,7 +78,7 @@ class SuiteBench:
             if (problem := failed.failure).code not in ("setup_failed", "missing_program"):
                 raise
             # Whether the machine or this one tree is to blame shows only beside the other trees.
-            run = TestRun(cut_short=problem.message, machine_lacks=problem)
+            run = TestRun(cut_short=problem.message, missing_on_machine=problem)
             evidence = redacted_texts(self._redactor, stderr=problem.detail or problem.message)
         else:
             assert isinstance(outcome, CommandFinished)
@@ -119,14 +119,16 @@ class SuiteBench:
         if exit_code:
             facts["unwritten"] = startup.unwritten(run, output, self._effect.suite.command.line)
         if cause and cause.class_ == "blocked":
-            facts["machine_lacks"] = cause
+            facts["missing_on_machine"] = cause
         elif cause:
             facts["cut_short"] = _WHY_CUT_SHORT.get(cause.code, cause.message)
         elif (exit_code or run.unloaded) and not (run.passed or run.failed):
-            ignored = startup.checkout_lacks(output, watched.left_out)
+            ignored = startup.missing_in_checkout(output, watched.left_out)
             dependencies = partial(declared, self._context.workspace, tree)
-            facts["machine_lacks"] = ignored or startup.machine_lacks(output, dependencies)
-            facts["project_lacks"] = startup.project_lacks(output)
+            facts["missing_on_machine"] = ignored or startup.missing_on_machine(
+                output, dependencies
+            )
+            facts["missing_in_project"] = startup.missing_in_project(output)
         elif exit_code is not None and not 0 <= exit_code < 128:
             facts["cut_short"] = run.cut_short or (None if run.failed else "it was killed")
         return structs.replace(run, **facts)

@@ -81,7 +81,7 @@ def _why_it_says_nothing(before: TestRun, seen: Seen) -> str | None:
         return None
     if before.names or run.names:  # as when a linter dislikes the new file
         return "the command fails, but no test does"
-    if run.machine_lacks or run.project_lacks or _UNLOADED.search(seen.output):
+    if run.missing_on_machine or run.missing_in_project or _UNLOADED.search(seen.output):
         return "its tests cannot load"
     return None
 

@@ -91,7 +91,9 @@ def baseline(lab: Lab, asked: Baseline) -> Finding:
     lab.stage = _BEFORE
     seen = lab.checkpoint(asked.base, must_start=True)
     # Where nothing is to be proved, writing the missing script may be the very task.
-    if cause := seen.run.machine_lacks or (asked.demands.prove and seen.run.project_lacks):
+    if cause := seen.run.missing_on_machine or (
+        asked.demands.prove and seen.run.missing_in_project
+    ):
         raise CannotStart(cause)
     output = seen.output if asked.quotes else None
     note = feedback.before_any_change(asked.suite.command.line, seen.run, asked.demands, output)
@@ -145,8 +147,8 @@ def _begin(lab: Lab, asked: Prove) -> Trial:
     is_seen = asked.tree == asked.base and not checkpoint.is_recalled
     candidate = checkpoint if is_seen else lab.run(asked.tree)
     before, after = checkpoint.run, candidate.run
-    lacks_script = asked.demands.prove and before.project_lacks and after.project_lacks
-    cause = (before.machine_lacks and after.machine_lacks) or lacks_script
+    lacks_script = asked.demands.prove and before.missing_in_project and after.missing_in_project
+    cause = (before.missing_on_machine and after.missing_on_machine) or lacks_script
     # An agent may yet write a module that is missing. With no agent, there is nothing to judge.
     if not (cause or asked.has_agent or any(run.passed or run.failed for run in (before, after))):
         cause = startup.both_lack(checkpoint.output, candidate.output)

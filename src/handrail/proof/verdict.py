@@ -91,7 +91,7 @@ def shown_by_originals(runs: Runs) -> set[str]:
 
 
 def shown_by_new_tests(runs: Runs) -> set[str]:
-    if not runs.new_tests or runs.new_tests.machine_lacks:
+    if not runs.new_tests or runs.new_tests.missing_on_machine:
         return set()
     found = mended(runs.new_tests, runs.candidate)
     if runs.change.tests_new_code and runs.originals:  # such tests cannot load without that code

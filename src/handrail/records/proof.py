@@ -111,8 +111,8 @@ class TestRun(Struct, frozen=True, omit_defaults=True):
     can_narrow: bool = False  # whether its runners can be told to run only some tests
     low_coverage: bool = False  # it said that coverage is below a threshold
     unwritten: tuple[str, ...] = ()  # failures that only say that a chosen test does not exist
-    machine_lacks: Failure | None = None  # no test ran, for want of a program or a package
-    project_lacks: Failure | None = None  # no test ran, for want of a script or a target
+    missing_on_machine: Failure | None = None  # no test ran, for want of a program or a package
+    missing_in_project: Failure | None = None  # no test ran, for want of a script or a target
     disturbed: bool = False  # it was killed, or its port was taken
 
     @property

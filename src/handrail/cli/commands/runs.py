@@ -13,6 +13,7 @@ import msgspec
 from handrail.cli.common import opened
 from handrail.cli.flags import Flags
 from handrail.records.failures import HandrailError
+from handrail.records.words import and_more
 from handrail.report.model.attention import concerns_of, needing_attention, when
 from handrail.report.model.run_list import STATUSES, runs_with
 from handrail.report.terminal.colour import painted
@@ -95,8 +96,7 @@ def _with_concerns(run: dict[str, Any]) -> str:
             lines.append(f"    Task: {concern.task}")
         lines.append(f"    | {concern.cause}")
         lines += [f"    {command}" for command in concern.commands]
-    if (more := len(run["attention"]) - _MOST_CONCERNS) > 0:
-        lines.append(f"  ... and {more:,} more: handrail show {id}")
+    lines += and_more(len(run["attention"]) - _MOST_CONCERNS, form=f"  {{}}: handrail show {id}")
     return "\n".join(map(one_line, lines))
 
 

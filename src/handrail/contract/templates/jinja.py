@@ -109,7 +109,7 @@ class _Metering(NodeTransformer):
 
         node = super().generic_visit(node)
         if isinstance(node, nodes.For):
-            node.iter = through("<turns>", node.iter)
+            node.iter = through("<iterated>", node.iter)
         elif isinstance(node, nodes.Concat):
             node.nodes = [through("<paid>", part) for part in node.nodes]
         elif isinstance(node, nodes.Operand):
@@ -135,7 +135,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {_encodable(str(key)): plain(item) for key, item in value.items()}
     if isinstance(value, Iterator):
-        value = meter.paid_for(list(meter.turns(value)))
+        value = meter.paid_for(list(meter.iterated(value)))
     if isinstance(value, Iterable) and not isinstance(value, set | bytes):
         return [plain(item) for item in value]
     raise TypeError(f"a {type(value).__name__} that is not JSON data")
@@ -213,7 +213,7 @@ class _Environment(ImmutableSandboxedEnvironment):
         if not isinstance(subject, str | bytes | int):
             meter.scanned(subject)
             return super().call(__context, __obj, *args, **kwargs)
-        given = [list(meter.turns(a)) if isinstance(a, Iterator) else a for a in args]
+        given = [list(meter.iterated(a)) if isinstance(a, Iterator) else a for a in args]
         options = {name: value for name, value in kwargs.items() if not name.startswith("_")}
         if method.__name__ == "join" and given:  # as the filter has them
             meter.before_call("join", given[0], [subject], {})
@@ -256,7 +256,7 @@ def _environment(glob: bool) -> _Environment:
     environment.filters["tickets"] = tickets
     environment.filters |= {"work_kind": work_kind, "work_rule": work_rule}
     filters = {name: meter.metered(name, f) for name, f in environment.filters.items()}
-    meters = {"<turns>": meter.turns, "<paid>": meter.paid_for, "<scanned>": meter.scanned}
+    meters = {"<iterated>": meter.iterated, "<paid>": meter.paid_for, "<scanned>": meter.scanned}
     environment.filters = filters | meters
     for name, test in environment.tests.items():
         if name not in ("defined", "undefined"):

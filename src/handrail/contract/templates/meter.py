@@ -81,7 +81,7 @@ def scanned(value: Any) -> Any:
     return value
 
 
-def turns(items: Iterable[Any]) -> Iterator[Any]:
+def iterated(items: Iterable[Any]) -> Iterator[Any]:
     for item in items:
         spend(4)
         yield item
@@ -120,7 +120,7 @@ def metered(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     def filter(*args: Any, **options: Any) -> Any:
         subject, rest = args[first], list(args[first + 1 :])
         if isinstance(subject, Iterator):
-            subject = list(turns(subject))
+            subject = list(iterated(subject))
         if name in _SHALLOW or name in _ITEM_BY_ITEM:
             spend(len(subject) if isinstance(subject, Sized) else 1)
         if name in _SHALLOW:

@@ -95,9 +95,9 @@ class _Runs:
         run = self._visit.run
         if self._tree == self._visit.tree:
             return run.fetch(done.effect, "lacks")
-        if self._key not in run.test_memory:
+        if self._key not in run.checkpoint_runs:
             yield from self._on_checkpoint(alone=False)
-        before: CommandFinished | None = run.test_memory[self._key]
+        before = run.checkpoint_runs[self._key]
         if not before or before.failure or before.exit_code != done.exit_code:
             return ""
         then, now = (printed(run, each.effect, whole=True) for each in (before, done))
@@ -128,7 +128,7 @@ class _Runs:
             visit.run.stop_if_cancelled()
             if not isinstance(outcome, Lost):
                 finished = outcome if isinstance(outcome, CommandFinished) else None
-                visit.run.test_memory[self._key] = finished
+                visit.run.checkpoint_runs[self._key] = finished
                 return finished
             yield from visit.note_loss()
 

@@ -27,7 +27,7 @@ def check_tests(
     """Raises Failed on a refusal. A doubt keeps the work, unless the gate says `on_doubt: fail`."""
     gate = gate.fixed(visit.scope(candidate))
     key = (gate.identity, candidate.tree)
-    found: ProofFinished = visit.tests_found.get(key) or (
+    found: ProofFinished = visit.proofs.get(key) or (
         yield from once_tests_start(visit, lambda: _prove(visit, gate, candidate))
     )
     proof, seen["effect"] = found.proof, found.effect
@@ -35,7 +35,7 @@ def check_tests(
     visit.warnings += proof.notes
     if proof.verdict == "refused":  # it is not kept, since a second try deserves a second run
         raise _failed(gate, hint=found.reason, detail=found.detail or None)
-    visit.tests_found[key] = found
+    visit.proofs[key] = found
     if proof.doubts:
         candidate.doubted += (found,)
         if not gate.asks:

@@ -30,9 +30,8 @@ def fan_out_step(
     group = at.kept = at.kept or _plan(visit, work)
     timeout = visit.step.timeout
     group.deadline = timeout and run.budget.used["time"] + timeout
-    visit.begin_attempt()
-    candidate = visit.candidate = Candidate(visit.tree)
-    try:
+    with visit.one_attempt():
+        candidate = visit.candidate = Candidate(visit.tree)
         yield from run_all(visit, work, group, run_lane)
         if work.together:
             yield from try_together(visit, work.together, group.lanes, history_of(run, group))
@@ -47,10 +46,6 @@ def fan_out_step(
             merged = yield from merge_all(visit, work, group, run_lane)
             _take_stock(work, group, candidate)  # a lane that conflicted has run again
             yield from gate_merge(visit, group, candidate, merged)
-    except Failed as failed:
-        visit.end_attempt(failed.failure)
-        raise
-    visit.end_attempt()
     return candidate
 
 

@@ -25,9 +25,8 @@ def uses_step(visit: Visit, work: UsesWork, run_lane: RunLane) -> Task[Candidate
     group = at.kept = at.kept or _enter(visit, work)
     child, timeout = group.lanes[0], visit.step.timeout
     group.deadline = timeout and run.budget.used["time"] + timeout
-    visit.begin_attempt()
-    candidate = visit.candidate = Candidate(visit.tree)
-    try:
+    with visit.one_attempt():
+        candidate = visit.candidate = Candidate(visit.tree)
         if child.status != "succeeded":
             yield from run_lane(child)
         if child.status == "cancelled":
@@ -36,10 +35,6 @@ def uses_step(visit: Visit, work: UsesWork, run_lane: RunLane) -> Task[Candidate
             raise Failed(child.error)
         yield from _take_result(visit, child, candidate)
         yield from task_eval(visit, candidate, visit.step.gates, judge)
-    except Failed as failed:
-        visit.end_attempt(failed.failure)
-        raise
-    visit.end_attempt()
     return candidate
 
 

@@ -22,8 +22,7 @@ from handrail.records.words import a_few
 
 def bring_step(visit: Visit, work: BringWork, judge: Judge) -> Task[Candidate]:
     """The same revisions would give the same tree again, so this step has one attempt."""
-    visit.begin_attempt()
-    try:
+    with visit.one_attempt():
         history, wanted = _wanted(visit, work)
         if work.together:
             brought = yield from _land(visit, work.together, history, wanted)
@@ -40,10 +39,6 @@ def bring_step(visit: Visit, work: BringWork, judge: Judge) -> Task[Candidate]:
         if visit.step.gates and brought.change:  # without gates, it is only laid out for an agent
             policy_eval(visit, None, brought.change.hits)
         yield from task_eval(visit, candidate, visit.step.gates, judge)
-    except Failed as failed:
-        visit.end_attempt(failed.failure)
-        raise
-    visit.end_attempt()
     return candidate
 
 

@@ -11,13 +11,12 @@ from handrail.records.inputs import PersonsPatch
 
 def try_patch(visit: Visit, brief: Brief, patch: PersonsPatch, judge: Judge) -> Task[Candidate]:
     """If it fails, so does the step: they asked for their patch, not for more calls."""
-    visit.begin_attempt()
-    candidate = visit.candidate = visit.candidate_of(patch.change, patch.evidence)
-    candidate.agent, candidate.status = brief.work.role.name, "success"
-    candidate.summary, candidate.terms = "A person's patch.", brief.terms
-    # A patch has no answer, so later steps get the one that went with the rejected work.
-    candidate.output = visit.history.rejected_output
-    try:
+    with visit.one_attempt():
+        candidate = visit.candidate = visit.candidate_of(patch.change, patch.evidence)
+        candidate.agent, candidate.status = brief.work.role.name, "success"
+        candidate.summary, candidate.terms = "A person's patch.", brief.terms
+        # A patch has no answer, so later steps get the one that went with the rejected work.
+        candidate.output = visit.history.rejected_output
         if patch.change.base != visit.tree:
             hint = "earlier steps were done again and left other files; retry with the patch again"
             raise Failed(failure("contract_error", "patch_outdated", hint=hint))
@@ -27,8 +26,4 @@ def try_patch(visit: Visit, brief: Brief, patch: PersonsPatch, judge: Judge) -> 
         tool_eval(visit, "patch", brief.permissions, ())
         policy_eval(visit, None, patch.change.hits)
         yield from task_eval(visit, candidate, visit.step.gates, judge)
-    except Failed as failed:
-        visit.end_attempt(failed.failure)
-        raise
-    visit.end_attempt()
     return candidate

@@ -53,7 +53,7 @@ def unwritten(run: TestRun, output: str, command: str) -> tuple[str, ...]:
     return (COMMAND,) if _NONE_CHOSEN.search(output) and not names_several else ()
 
 
-def machine_lacks(output: str, declared: Callable[[], set[str]]) -> Failure | None:
+def missing_on_machine(output: str, declared: Callable[[], set[str]]) -> Failure | None:
     """Of a run in which no test ran. `declared` gives the names of the project's dependencies.
 
     A module that no manifest names may be the very one that the task is to write.
@@ -78,7 +78,7 @@ def both_lack(before: str, after: str) -> Failure | None:
     return None
 
 
-def checkout_lacks(output: str, left_out: Collection[str]) -> Failure | None:
+def missing_in_checkout(output: str, left_out: Collection[str]) -> Failure | None:
     """Of a run in which no test ran: a module that the user has, but that git ignores."""
     for dotted, required in _NO_MODULE.findall(output):
         for path in left_out:
@@ -90,7 +90,7 @@ def checkout_lacks(output: str, left_out: Collection[str]) -> Failure | None:
     return None
 
 
-def project_lacks(output: str) -> Failure | None:
+def missing_in_project(output: str) -> Failure | None:
     if found := _NO_SCRIPT.search(output):
         return _cannot_start(found[0], "check the test command, and start a new run", output)
     return None

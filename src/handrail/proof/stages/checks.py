@@ -15,7 +15,7 @@ def check(trial: Trial) -> None:
         if is_new_failure(lab, command, seen, trial.base):
             raise Refused(f"the check `{command}` fails", seen)
         if seen.run.exit_code != 0:
-            how = "cannot start" if seen.run.machine_lacks else "fails"
+            how = "cannot start" if seen.run.missing_on_machine else "fails"
             trial.notes.append(f"the check `{command}` {how}, as it did before the change")
         elif settings and _needs_the_new_settings(trial, command):
             detail = f"without the edits to {listed(settings)}, the check `{command}` fails"

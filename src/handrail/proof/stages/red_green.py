@@ -46,7 +46,7 @@ def _is_shown_alone(trial: Trial, tree: str) -> bool:
     if not trial.lab.can_pick(tests):
         return False
     part = trial.lab.run(tree, tests, may_hang=True).run
-    if part.machine_lacks or not (part.failed or part.unloaded or part.cut_short):
+    if part.missing_on_machine or not (part.failed or part.unloaded or part.cut_short):
         return False
     ended = tests | verdict.differing(before, after)
     trial.runs = replace(trial.runs, new_tests=verdict.overlaid(before, part, ended))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from handrail.records.address import Address
+from handrail.records.words import and_more
 from handrail.report import words
 from handrail.report.markdown.escapes import code, fenced, literal
 from handrail.report.model.review import Review, reviews_in
@@ -115,5 +116,4 @@ def _table(title: str, columns: list[str], rows: list[list[str]]) -> str:
     if not rows:
         return ""
     lines = [f"| {' | '.join(row)} |" for row in (columns, ["---"] * len(columns), *rows[:_ROWS])]
-    more = f"\n\n... and {len(rows) - _ROWS:,} more." if len(rows) > _ROWS else ""
-    return f"## {title}\n\n" + "\n".join(lines) + more
+    return f"## {title}\n\n" + "\n".join(lines + and_more(len(rows) - _ROWS, form="\n{}."))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from handrail.records.proof import Doubt, Mark, Proof
-from handrail.records.words import a_few
+from handrail.records.words import a_few, and_more
 from handrail.records.work_kinds import WORK_KINDS
 from handrail.report.markdown.escapes import code, fenced, literal
 from handrail.report.terminal.challenges import challenge_lines, challenge_markdown
@@ -60,15 +60,14 @@ def proof_lines(proof: Proof, most: int = 5) -> list[str]:
     lines += [f"  Doubt {doubt_line(doubt)}" for doubt in shown]
     if rest := proof.doubts[len(shown) :]:
         kinds = ", ".join(dict.fromkeys(doubt.kind for doubt in rest))
-        lines.append(f"  ... and {len(rest):,} more doubts: {kinds}")
+        lines += and_more(len(rest), "doubt", f"  {{}}: {kinds}")
     return [one_line(line) for line in lines]
 
 
 def proof_text(proof: Proof, most: int = 5) -> str:
     """Its lines, and then its marks, notes and challenges."""
     lines = proof_lines(proof, most) + [f"  Mark {doubt_line(mark)}" for mark in proof.marks[:most]]
-    if rest := proof.marks[most:]:
-        lines.append(f"  ... and {len(rest):,} more marks")
+    lines += and_more(len(proof.marks) - most, "mark", "  {}")
     lines += [one_line(f"  Note: {note}") for note in proof.notes[:most]]
     return "\n".join(lines + challenge_lines(proof))
 
@@ -80,7 +79,7 @@ def proof_markdown(proof: Proof, feedback: str | None = None) -> str:
         lines += ["", fenced(feedback)]
     for label, names in named_tests(proof):
         lines += ["", f"{label}:", "", *(f"- {code(name)}" for name in names[:_MARKDOWN_NAMES])]
-        lines += _more(names, _MARKDOWN_NAMES)
+        lines += and_more(len(names) - _MARKDOWN_NAMES, form="- {}")
     for note in proof.notes[:_MARKDOWN_NAMES]:
         lines += ["", f"Note: {literal(note)}."]
     lines += _listed("Doubts", proof.doubts) + _listed("Marks", proof.marks)
@@ -96,13 +95,9 @@ def _listed(title: str, found: Sequence[Doubt | Mark]) -> list[str]:
     for each in found[:_MARKDOWN_DOUBTS]:
         where = f" at {code(place(each))}" if each.file else ""
         lines.append(f"- {code(each.kind)}{where}: {literal(each.detail)}")
-    return lines + _more(found, _MARKDOWN_DOUBTS)
+    return lines + and_more(len(found) - _MARKDOWN_DOUBTS, form="- {}")
 
 
 def _a_line_of(names: Sequence[str]) -> str:
     shortest_last = (a_few(names, most) for most in range(_LINE_NAMES, 1, -1))
     return next((text for text in shortest_last if len(text) <= _LINE_CHARS), a_few(names, 1))
-
-
-def _more(items: Sequence[object], shown: int) -> list[str]:
-    return [f"- ... and {len(items) - shown:,} more"] if len(items) > shown else []

@@ -2,7 +2,7 @@
 
 import time
 
-from handrail.records.words import a_few
+from handrail.records.words import a_few, and_more
 from handrail.report.model.running_work import RunningWork, running_work
 from handrail.report.model.view import RunView
 from handrail.report.words import counted, duration
@@ -14,8 +14,7 @@ _MOST_SHOWN, _CALLS, _FILES = 10, 5, 5
 def running_text(view: RunView) -> list[str]:
     """A paragraph for each piece of work."""
     shown = ["\n".join(map(one_line, _lines(work))) for work in running_work(view)[:_MOST_SHOWN]]
-    more = len(view.in_flight) - len(shown)
-    return [*shown, f"... and {more:,} more running"] if shown and more else shown
+    return shown and shown + and_more(len(view.in_flight) - len(shown), form="{} running")
 
 
 def _lines(work: RunningWork) -> list[str]:

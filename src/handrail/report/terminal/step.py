@@ -7,6 +7,7 @@ from typing import Any
 
 from handrail.records import limits
 from handrail.records.failures import Failure
+from handrail.records.words import and_more
 from handrail.report.model.causes import evidence
 from handrail.report.model.step import AttemptReport, StepReport
 from handrail.report.terminal.colour import uncoloured
@@ -43,8 +44,7 @@ class StepText:
             )
             rows = [[lane.key, lane.status, _why(lane.error)] for lane in lanes[:_MOST_LANES]]
             yield "\n" + indent(table([["LANE", "STATUS", ""], *rows]), "  ")
-            if more := len(lanes) - len(rows):
-                yield f"  ... and {counted(more, 'more lane')}"
+            yield from and_more(len(lanes) - len(rows), "lane", "  {}")
         for each in step.attempts:
             took = f" after {duration(each.ended - each.started)}" if each.ended else ""
             yield f"\nAttempt {each.attempt}: {each.status}{took}"

@@ -9,7 +9,7 @@ from handrail.records import limits
 from handrail.records.address import Address
 from handrail.records.events import QuestionAsked
 from handrail.records.failures import Failure
-from handrail.records.words import a_few
+from handrail.records.words import a_few, and_more
 from handrail.report.model.attempts import attempts_at
 from handrail.report.model.attention import when
 from handrail.report.model.causes import evidence, shortened
@@ -110,9 +110,8 @@ def _steps(view: RunView, steps: list[StepView]) -> str:
     troubled.sort(key=lambda id: view.steps[id].status == "running")
     shown = set(troubled[:_MOST_LANE_STEPS])
     rows = [_row(view, s, statuses.get(s.id)) for s in steps if s.id in shown or not s.in_lane]
-    hidden = len(troubled) - len(shown)
-    more = f"\n... and {counted(hidden, 'more step')} in lanes" if hidden else ""
-    return indent(table([_COLUMNS, *rows]) + more, "  ")
+    more = and_more(len(troubled) - len(shown), "step", "{} in lanes")
+    return indent("\n".join([table([_COLUMNS, *rows]), *more]), "  ")
 
 
 def _row(view: RunView, step: StepView, lanes: dict[str, str] | None) -> list[str]:
@@ -145,9 +144,7 @@ def _results(view: RunView, fan_out: StepView) -> str:
         [each.address, each.verdict, "picked; " * each.picked + shortened(each.reason, _ROW_CHARS)]
         for each in shown
     ]
-    lines = [table([["LANE", "VERDICT", ""], *rows])]
-    if more := len(reviews) - len(shown):
-        lines.append(f"... and {counted(more, 'more lane')}")
+    lines = [table([["LANE", "VERDICT", ""], *rows]), *and_more(len(reviews) - len(shown), "lane")]
     if fan_out.picked:
         lines.append(one_line(f"Picked {fan_out.picked.key}: {fan_out.picked.reason}"))
     if fan_out.landing:
@@ -184,8 +181,7 @@ def _questions(view: RunView, review: Review) -> list[str]:
         _doubts(review, step, asked) if asked.doubts else _question(view, step, asked)
         for step, asked in questions[:_MOST_QUESTIONS]
     ]
-    more = len(questions) - len(shown)
-    return [*shown, f"... and {counted(more, 'more question')}"] if more else shown
+    return shown + and_more(len(questions) - len(shown), "question")
 
 
 def _doubts(review: Review, step: str, asked: QuestionAsked) -> str:
@@ -232,8 +228,7 @@ def _dead_letters(view: RunView, review: Review) -> list[str]:
         if letter.checkpoint:
             lines.append(f"  last good checkpoint: {letter.checkpoint[:12]}")
         reports.append("\n".join(lines))
-    more = len(letters) - len(reports)
-    return [*reports, f"... and {counted(more, 'more dead letter')}"] if more else reports
+    return reports + and_more(len(letters) - len(reports), "dead letter")
 
 
 def _what_stands(view: RunView) -> str:
