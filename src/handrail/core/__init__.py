@@ -3,7 +3,8 @@
 A run is one `Machine`. It is fed inputs, and gives back log entries and effects to carry out.
 Inside, each lane is a generator that reads as a plain procedure: it yields an effect and is sent
 the outcome. None of this is stored. To resume or replay a run, feed its logged inputs again; so
-whatever the core decides must follow from those inputs and from the run's `Rules`.
+whatever the core decides must follow from those inputs. A log that an older core wrote is adopted
+by the engine, so there is no branch here for an earlier rule.
 
 
 Run states
@@ -28,7 +29,7 @@ Slots
 -----
 A fan-out runs `concurrency` lanes at once, and a running lane holds one of those *slots*. A lane
 that waits for a person gives its slot up, or one question would stall the night's work. It takes
-a slot again, ahead of lanes that have yet to start, once it has its reply. See `slots`.
+a slot again, ahead of lanes that have yet to start, once it has its reply. See `concurrency`.
 
 
 Merge gates
@@ -37,10 +38,10 @@ Lanes start from one checkpoint and are gated apart, so two sound lanes can merg
 tree. The merged tree is therefore a candidate too. It must pass the fan-out's own gates or, if it
 has none, the command gates that each lane passed last. If `on_failure` sends a rejected merge to
 a later step to be mended, the checkpoint does move, but the lane now owes those gates, and cannot
-succeed until it passes them. See `merging`.
+succeed until it passes them. See `lanes.merges`.
 
 A gate with `always` is owed in the same way, by whichever lane delivers the result. So is a
-person's word on a doubt. See `ledger` and `delivery`.
+person's word on a doubt. See `ledger` and `obligations`.
 
 
 Rewinds
@@ -49,15 +50,15 @@ A step with `compensate` did something outside the repository. Once that has bee
 is no longer done, and neither is any later step that may have relied on it. So `retry` must go
 back further than the step that failed. A `RewindPoint` is a copy of a lane as it was at a step's
 start. Rewinding puts the copy back, and reopens each fan-out above that lane, whose other lanes
-keep their work. The same means reopens the dead lanes of a run that succeeded. See `rewinding`.
+keep their work. The same means reopens the dead lanes of a run that succeeded. See `rewinds`.
 
 
 Where things are
 ----------------
     machine, phases         the inputs, the run's status, and the run from start to end
     flow, routes            a lane's steps in order, each as a transaction; the way out of each
-    agent_step, command_step, questions, fan_out, uses_step       one kind of step each
-    calling, brief, repair, judging, call_key                     the parts of an agent step
-    gates, run_gate, tests_gate                                   what a candidate must pass
-    run, lane_state, visit, kernel     what lanes share; one lane; one pass at a step; scheduling
+    steps/, lanes/          each kind of step, and the parts of an agent's; fan-outs and `uses`
+    gates/                  what a candidate must pass
+    commits, ledger, obligations      accepting a candidate, and what a lane still owes
+    run, lane, visit, kernel          what lanes share; one lane; one pass at a step; scheduling
 """
