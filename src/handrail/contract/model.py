@@ -232,7 +232,7 @@ class TestsGate(CommandGate):
                 rendered[key] = text = value.text(scope)
                 if text in ("", "null"):
                     del rendered[key]
-                elif text not in (AUTO, *WORK_KINDS):
+                elif key in ("kind", "claimed") and text not in (AUTO, *WORK_KINDS):
                     raise bad_expression(value.source, f"{text!r} is no kind of work")
         return Demands(**rendered)
 
