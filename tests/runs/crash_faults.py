@@ -64,9 +64,9 @@ class Faults:
             return f"write {inputs[0].type} {inputs[0].step}" if inputs else "write opening"
 
         self._around(Store, "append", written)
-        self._around(Store, "replace_log", lambda *_: "write adoption")
+        self._around(Store, "replace_log", lambda *_: "write adoption", rarity=0.4)
         for inner in ("_replace_jobs", "_carry_evidence"):  # of that one transaction
-            self._around(Store, inner, lambda *_, inner=inner: f"write adoption{inner}")
+            self._around(Store, inner, lambda *_, inner=inner: f"write adoption{inner}", rarity=0.4)
         self._around(Store, "create", lambda *_: "write run")
         self._around(Store, "send", lambda store, run, sent, *_: f"inbox {type(sent).__name__}")
         self._around(Store, "swap_once", lambda store, key, old, new: f"write once {new.state}")
@@ -85,20 +85,20 @@ class Faults:
             timer.cancel()
             timer.join()
 
-    def _around(self, owner, attribute, name_of, *, then=None, lasts=0.0):
+    def _around(self, owner, attribute, name_of, *, then=None, lasts=0.0, rarity=1.0):
         real = getattr(owner, attribute)
 
         def wrapped(*args, **more):
             name = name_of and name_of(*args)
             if name:
-                self._reach(f"before {name}")
+                self._reach(f"before {name}", rarity=rarity)
             if lasts:
                 self._reach(f"during {name}", within=lasts)
             value = real(*args, **more)
             if then:
                 then(value, *args)
             if name:
-                self._reach(f"after {name}")
+                self._reach(f"after {name}", rarity=rarity)
             return value
 
         setattr(owner, attribute, wrapped)
