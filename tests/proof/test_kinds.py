@@ -136,6 +136,8 @@ def test_work_that_only_claims_a_kind_is_not_proved(project, kind, change, doubt
         ("refactor: use a generator", LOOP, "proved", "refactor"),
         ("docs: shout", FIX, "proved", "fix"),
         ("Run on push", CI, "passed", "fix"),
+        ("Release", {"about.py": "__version__ = '1.1'\n", "scripts/tag.sh": ":"}, "passed", "fix"),
+        ("fix: tags", {"scripts/tag.sh": ":"}, "doubtful", "fix"),
         ("Mend totals", LOOP, "doubtful", "fix"),
         ("docs: explain totals", README | LOOP, "doubtful", "fix"),
         ("fix: totals", COMMENT, "doubtful", "fix"),

@@ -109,3 +109,11 @@ def test_each_package_is_proved_as_a_refactoring_by_its_own_tests(project, calle
     proof = migrate(project, "[a, b]", script, 'python3 "$PACKAGE/check.py"').json["proof"]
     assert (proof["verdict"], proof["kind"]) == (verdict, "refactor")
     assert [doubt["file"] for doubt in proof["doubts"]] == ([] if called else ["b/clock.py"])
+
+
+def test_a_task_of_ones_own_needs_no_python_or_node(project):
+    project.commit({"guide/a.md": "colour\n"})
+    script = {"each[guide].migrate": [{"write": {"guide/a.md": "color\n"}}]}
+    inputs = ("packages=[guide]", "test=true", "task=Spell it as in America", "kind=docs")
+    ran = project.run("migrate", *(f"--input={each}" for each in inputs), script=script)
+    assert (ran.code, ran.json["proof"]["verdict"]) == (0, "proved")

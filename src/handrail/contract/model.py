@@ -188,9 +188,9 @@ class CommandGate:
         """With its templates rendered, so that it can run again outside its own step."""
         return replace(self, command=self.command.fixed(scope))
 
-    def at_the_end(self) -> Self:
-        """As it judges a tree that later steps or other lanes have changed too."""
-        return self
+    def carried_on(self, scope: Scope) -> Self:
+        """To judge a tree that later steps or other lanes have changed too."""
+        return self.fixed(scope)
 
     @property
     def identity(self) -> Hashable:
@@ -236,10 +236,11 @@ class TestsGate(CommandGate):
                     raise bad_expression(value.source, f"{text!r} is no kind of work")
         return Demands(**rendered)
 
-    def at_the_end(self) -> Self:
+    def carried_on(self, scope: Scope) -> Self:
         """Their work may be of another kind, so only a fix's evidence must still hold."""
-        is_fix = self.demands["kind"] == "fix"
-        return self if is_fix else replace(self, demands={**self.demands, "prove": False})
+        gate = self.fixed(scope)
+        is_fix = gate.demands["kind"] == "fix"
+        return gate if is_fix else replace(gate, demands={**gate.demands, "prove": False})
 
     def foreseen(self, known: Set[str]) -> Self:
         """For the tests' first run, which need not wait for a planner to settle the kind."""

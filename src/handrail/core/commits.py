@@ -82,7 +82,7 @@ def for_the_merge(
 ) -> tuple[CommandGate, ...]:
     """Those that a merged tree inherits, rendered here, where `item` has its value."""
     scope = visit.scope(candidate)
-    return tuple(gate.fixed(scope) for gate in gates if isinstance(gate, RunGate | TestsGate))
+    return tuple(gate.carried_on(scope) for gate in gates if isinstance(gate, RunGate | TestsGate))
 
 
 def note_in_ledger(visit: Visit, candidate: Candidate, position: int) -> None:

@@ -46,7 +46,7 @@ def gate_last_tree(run: Run, lane: Lane) -> Task[None]:
     for index, owed in enumerate(due):
         visit = _late_visit(run, lane, lane.steps[owed.position], owed.base)
         try:
-            candidate = yield from _gate_again(visit, (owed.gate.at_the_end(),))
+            candidate = yield from _gate_again(visit, (owed.gate,))
         except FailedLate as failed:
             _send_to_last_writer(lane, failed.failure)
             raise

@@ -18,7 +18,7 @@ _MANIFEST = re.compile(rf"(?:^|/)(?:(?P<node>{_NODE}|bun\.lockb?)|{_PYTHON}|{_LI
 _ENDINGS = (".json", ".txt", ".toml", ".lock", ".lockb", ".yaml", "setup.py", ".cfg", "Pipfile")
 # Below these, a manifest is not the project's own.
 _ELSEWHERE = re.compile(
-    r"(?:^|/)(?:_*fixtures_*|testdata|examples|node_modules|vendor|third_party)/"
+    r"(?:^|/)(?:_*fixtures_*|testdata|examples|node_modules|vendor|third_party)/|^(?:docs?|bench\w*)/"
 )
 _NODE_KEYS = re.compile(r"(?i).*dependencies|name|workspaces|overrides|resolutions|pnpm")
 _NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)")

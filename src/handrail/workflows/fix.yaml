@@ -91,6 +91,11 @@ steps:
       tests showed of it: any doubts, `marks` on lines that deserve a look, and earlier
       `challenges` with their answers. A third, if there is one, is the plan.
 
+      {% if (steps.plan.output.kind or inputs.kind or inputs.task) | work_kind in ('docs', 'tests') -%}
+      No behaviour is meant to change. Read the patch beside the code that it is about. `approve`
+      if it is true to that code, and covers all that the task names. Otherwise answer `revise`,
+      and say in `notes` what is wrong or missing. Leave no test.
+      {%- else -%}
       Its tests pass, but its author wrote them, and may have misread the task. So first decide
       from the task alone what the right behaviour is. Then try these, by running the code:
       1. Do the change's tests assert what the task asks for? Run each example that the task
@@ -105,6 +110,7 @@ steps:
       right result in `notes`, and leave a test that fails because of that fault. It will be run
       on the change: if it passes, your objection is dropped. Only a fault that no test can show
       may go without one.
+      {%- endif %}
     constraints:
       - >-
         What your test expects must follow from the task, or from behaviour that worked before

@@ -48,7 +48,7 @@ steps:
         input: {test: inputs.test}
         done:
           - {name: no file is deleted, assert: not diff.deleted}
-          - no_deprecated: ["/{{ item }}/**"]
+          - no_deprecated: "{% if not inputs.task %}/{{ item }}/**{% endif %}"
           - name: tests pass
             tests: [sh, -c, "{{ inputs.test }}"]
             # A package may need no change, or one only to its tests.

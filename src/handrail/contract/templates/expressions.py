@@ -80,6 +80,11 @@ class Globs:
         match = re.fullmatch(r"\{\{((?:(?!\}\}).)*)\}\}", source)
         return match[1] if match else None
 
+    def are_left_out(self, scope: Scope) -> bool:
+        """By an `{% if %}` of theirs, and not by a value that happens to be empty."""
+        own = [each for each in self.entries if isinstance(each, Template) and "{%" in each.source]
+        return bool(own) and own == self.entries and not any(each.text(scope) for each in own)
+
     def render(self, scope: Scope) -> tuple[str, ...]:
         found: list[str] = []
         for entry in self.entries:

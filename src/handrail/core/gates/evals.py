@@ -63,7 +63,7 @@ def task_eval(
             raise
         visit.evals.append(Eval("task", True, gate.name, **seen))
         if isinstance(gate, model.CommandGate) and gate.always:
-            candidate.lasting += (gate.fixed(visit.scope(candidate)),)
+            candidate.lasting += (gate.carried_on(visit.scope(candidate)),)
     if visit.step.set:
         try:
             candidate.state = _next_state(visit, candidate)
@@ -97,7 +97,7 @@ def _check(
             seen["score"] = verdict["score"]
             if verdict["score"] < gate.min:
                 raise fail(detail=verdict.get("reason"), score=verdict["score"], min=gate.min)
-        case model.DeprecationGate():
+        case model.DeprecationGate() if not gate.globs.are_left_out(visit.scope(candidate)):
             globs, tree = gate.globs.render(visit.scope(candidate)), candidate.tree
             scan = tree and (
                 yield from visit.carry_out(lambda: Scan(**visit.header(), tree=tree, globs=globs))

@@ -30,6 +30,8 @@ _SETTINGS = """
     Taskfile.y*ml run[_-]tests* runtests* .pre-commit-config.yaml .shellcheckrc /.handrail/
     .gitignore .ignore .env.test*
 """
+# These serve a project's developers, and are seldom what it delivers.
+_TOOLS = "/scripts/ /tools/ /hack/ /bench*/ /doc/ /docs/ /examples/"
 _CODE = """
     .py .pyi .js .jsx .cjs .mjs .ts .tsx .cts .mts .vue .svelte .go .rs .java .kt .scala .rb .php
     .c .h .cc .cpp .hpp .cs .swift .sh .bash .pl .lua .ex .exs .dart
@@ -51,6 +53,10 @@ def test_folder(path: str) -> str | None:
 
 def is_setting(path: str) -> bool:
     return matches(tuple(_SETTINGS.split()), path)
+
+
+def is_a_tool(path: str) -> bool:
+    return matches(tuple(_TOOLS.split()), path)
 
 
 def is_code(path: str) -> bool:

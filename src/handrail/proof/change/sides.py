@@ -16,7 +16,7 @@ from handrail.proof.change import inline, manifests, paths
 from handrail.proof.change.command import Command
 from handrail.proof.change.mentions import Mentions, Trees, Users, texts
 from handrail.records import limits
-from handrail.records.globs import matches, selects
+from handrail.records.globs import selects
 from handrail.system.manifests import is_installed_from
 
 Side = Literal["test", "setting", "source"]
@@ -36,7 +36,6 @@ _DECLARES_TESTS = re.compile(r"""(?m)^(?:describe|it|test)\(\s*["'`]""")
 _HOLDS_TESTS = re.compile(r"\b(?:def test|func Test|assert|expect\(|(?:describe|it|test)\()")
 _DOCTEST = re.compile(r"(?m)^\s*>>> ")
 _RUST_TEST_MODULE = r"#\[cfg\(test\)\]\s*(?:#\[.*\]\s*)*(?:pub\S* )?mod {};"
-_TOOLS = ("/scripts/", "/tools/", "/hack/", "/bench*/", "/doc/", "/docs/", "/examples/")
 _IMPORT = r"""\b(?:import|from|require)\b[ (]*["']?[\w@./-]*\b{}\b"""
 _GO_IMPORT = r'^\s*(?:import )?(?:\w+ )?"[\w./-]+/{}"'
 _FOLDER = r"""["'`/]{0}["'`/]|go:embed.*{0}"""
@@ -159,7 +158,7 @@ class Sides:
             if any(code.startswith(f"{folder}/") for code in self._source_code):
                 break  # tests name such a folder to import from it
         # A script that writes the expected output anew does not make it source.
-        return bool(users.tests) and all(matches(_TOOLS, user) for user in users.source)
+        return bool(users.tests) and all(paths.is_a_tool(user) for user in users.source)
 
     @cached_property
     def _source_code(self) -> list[str]:

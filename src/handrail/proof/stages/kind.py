@@ -2,6 +2,7 @@
 
 from msgspec import structs
 
+from handrail.proof.change import paths
 from handrail.proof.stages.new_tests import written_tests
 from handrail.proof.trial import Trial
 from handrail.records.proof import Doubt
@@ -32,14 +33,25 @@ def _by_the_change(trial: Trial, *, has_agent: bool) -> str:
     parts, claimed = trial.parts, trial.demands.claimed
     if claimed == "flaky" and (parts.source or parts.tests or parts.comments):
         return "flaky"
-    if parts.source:
+    new, edited = written_tests(trial)
+    is_aside = all(_is_aside(path, trial) for path in parts.source)
+    if parts.source and (not is_aside or has_agent or claimed == "fix" or new or edited):
         is_bump = claimed == "deps" and parts.manifests
         return claimed if claimed == "refactor" or is_bump else "fix"
     if parts.manifests:
         return "deps"
-    if parts.tests and any(written_tests(trial)):
+    if parts.tests and (new or edited):
         return "tests"
-    if parts.tests or parts.upkeep or not (parts.comments or parts.documents):
+    if parts.source or parts.tests or parts.upkeep or not (parts.comments or parts.documents):
         return ""
     # A comment mends no bug, and an agent may not choose the kind that is easiest for it.
     return claimed if claimed and (has_agent or (claimed == "fix" and parts.comments)) else "docs"
+
+
+def _is_aside(path: str, trial: Trial) -> bool:
+    """Nobody writes a test for a release's number, nor as a rule for a script or an example."""
+    file = next((file for file in trial.code.files if file.path == path), None)
+    if paths.is_a_tool(path) or not file or file.functions or file.lost_functions:
+        return paths.is_a_tool(path)
+    names = {each.name.strip("_").lower() for each in (*file.added, *file.removed)}
+    return names == {"version"}
