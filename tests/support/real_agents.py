@@ -253,7 +253,7 @@ def _for_codex(step):
     if "answer" in step:
         return {"text": json.dumps(step["answer"])}
     if "write" in step:
-        lines = re.sub(r"(?m)^(?=.)", "+", step["content"]).rstrip("\n")
+        lines = "\n".join(f"+{line}" for line in step["content"].splitlines())
         return {
             "patch": f"*** Begin Patch\n*** Add File: {step['write']}\n{lines}\n*** End Patch\n"
         }
