@@ -3,7 +3,8 @@
     python bench/prove.py CLONE --test 'pytest -q' --base HEAD~1 --catchscore 'catchscore'
 
 It judges what the clone has changed since the base, so check out a fix that brings a new test, and
-install its dependencies first. catchscore mutates a change's lines, and takes only pytest projects.
+install its dependencies first. The targets against the bare suite are for one of 20 s or more.
+catchscore mutates a change's lines, and takes only pytest projects.
 """
 
 import argparse
@@ -29,20 +30,25 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         [now] = versions(release=None)
-        flags = ("--base", args.base, "--test", args.test)
-        prove = partial(now.handrail, "prove", *flags, cwd=args.clone)
-        jobs = [partial(timed, "sh", "-c", args.test, cwd=args.clone)]
-        # Each round has a new home, in which the second proof finds the first one's base.
-        jobs += [lambda homes=homes: prove(home=next(homes)) for homes in (count(1), count(1))]
+
+        def prove(rounds):
+            """A base is remembered for one command, so each round has a command of its own."""
+            flags = ("--base", args.base, "--test", f": {next(rounds)}; {args.test}")
+            return now.handrail("prove", *flags, cwd=args.clone, home="kept")
+
+        bare = partial(timed, "sh", "-c", args.test, cwd=args.clone)
+        jobs = [bare, partial(prove, count(1)), partial(prove, count(1))]
         if args.catchscore:
             rival = (*shlex.split(args.catchscore), "--base", args.base)
             jobs.append(partial(timed, *rival, cwd=args.clone))
-        jobs[0]()  # so that the bare suite has its bytecode and caches
+        bare()  # both sides now get their caches, and the checkout its dependencies
+        cold = prove(count(0)).seconds
         suite, first, again, *rivals = (took.seconds for took in medians(jobs, args.rounds))
 
     print_header()
     print_row("`prove` / the bare suite", 2.5, (first, suite))
     print_row("`prove`, with the base remembered / the bare suite", 1.5, (again, suite))
+    print_row("The first `prove` in a new home, once / the bare suite", 2.5, (cold, suite))
     for seconds in rivals:
         print_row("`prove` / catchscore", 1.0, (first, seconds))
 
