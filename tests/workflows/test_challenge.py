@@ -81,6 +81,28 @@ def test_a_passing_test_refutes_the_objection_and_no_more_is_paid(project):
     assert delivered(project) == HALF_FIX["write"]
 
 
+@pytest.mark.slow
+def test_only_what_is_taken_from_the_verifier_must_keep_the_policy(project):
+    old = "import datetime\ndatetime.datetime.utcnow()\n"
+    litter = {"write": {"try.py": old}, "answer": APPROVE["answer"] | {"files_modified": []}}
+    verify = [revise(test_low=old + LOW), revise(test_low=LOW, scratch=old), litter]
+    ran = fix(project, [HALF_FIX, WHOLE_FIX], verify)
+    assert (ran.code, len(project.calls("verify"))) == (0, 3), ran.err
+    assert "no-depr-api" in str(project.calls("verify")[1]["feedback"])
+    assert delivered(project) == {"clamp.py": WHOLE, "test_high.py": HIGH, "test_low.py": LOW}
+
+
+@pytest.mark.slow
+def test_a_verifiers_test_does_not_count_against_a_change_to_the_docs(project):
+    says_ten = cases(doc="assert 'ten' in clamp.__doc__")
+    wrong, right = (
+        {"write": {"clamp.py": f'def clamp(n):\n    """Up to {n}."""\n    return n\n'}}
+        for n in ("nine", "ten")
+    )
+    ran = fix(project, [wrong, right], [revise(test_doc=says_ten), APPROVE], "-i", "kind=docs")
+    assert (ran.code, outcomes(ran)) == (0, ["met"]), ran.err
+
+
 def test_a_disputed_test_keeps_the_work_and_shows_both_sides(project):
     ran = fix(project, [HALF_FIX, DISPUTE], [revise(test_low=LOW)])
     assert (ran.code, len(project.calls()), outcomes(ran)) == (3, 4, ["upheld"])

@@ -8,7 +8,7 @@ from handrail.contract.model import CommandGate
 from handrail.core.diffs import NO_DIFF, DiffView
 from handrail.core.lane import Lane, Objection
 from handrail.core.ledger import Ledger
-from handrail.records.facts import ToolUse
+from handrail.records.facts import Hit, ToolUse
 from handrail.records.inputs import ProofFinished
 from handrail.records.proof import Proof
 
@@ -33,6 +33,7 @@ class Candidate:
     brought: tuple[str, ...] = ()  # the ids of the user's revisions that it merged in
     taken: Sequence[Lane] = ()  # the lanes whose work it holds
     doubted: tuple[ProofFinished, ...] = ()  # by each `tests` gate that has doubts
+    hits: tuple[Hit, ...] = ()  # the lines of its agent's that break a policy
     objection: Objection | None = None  # that its agent raised
     challenged: Proof | None = None  # the lane's, if this step has a part in a challenge
 

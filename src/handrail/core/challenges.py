@@ -19,6 +19,7 @@ from handrail.contract.model import ChallengeTerms, TestsGate, tests_gate_of
 from handrail.core import routes
 from handrail.core.candidate import Candidate
 from handrail.core.diffs import NO_DIFF, DiffView
+from handrail.core.gates.evals import policy_eval
 from handrail.core.gates.tests import once_tests_start, proof_request, reads_only_some_files
 from handrail.core.kernel import Task
 from handrail.core.lane import Objection, RewindPoint
@@ -62,6 +63,8 @@ def try_objection(visit: Visit, terms: ChallengeTerms, candidate: Candidate) -> 
             upheld = UpheldTests(work, tried.tree, record.files, record.tests)
             candidate.tree = tried.tree
             candidate.diff = DiffView(tried.diff, tried.effect, visit.run.fetch)
+            if hits := [hit for hit in candidate.hits if hit.file in record.files]:
+                policy_eval(visit, None, hits)
     record = structs.replace(record, by=candidate.agent or "", objection=words)
     # With no test, the route's own bound applies, as to any other loop.
     is_open = bool(upheld or (record.outcome == "untested" and terms.route))

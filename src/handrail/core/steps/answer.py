@@ -56,13 +56,16 @@ def check_answer(
     )
     if inherited and isinstance(claimed, list):
         claimed = _with_inherited(claimed, inherited, candidate.diff.facts)
+    hits = candidate.hits = worked.change.hits if worked.change else ()
+    if visit.step.challenge:  # its files are scratch, and the tests that are taken are judged then
+        claimed, hits = None, tuple(hit for hit in hits if hit.policy == "no-secret")
     tool_eval(visit, agent, role, worked.tools, claimed)
     copied = worked.secret if repairing and repairing.strategy == "reformat" else None
     if worked.change and (commit := worked.change.merged):
         note_eval(
             visit, "policy", failure("policy_error", "no-merge", hint=_NO_MERGE, commit=commit)
         )
-    policy_eval(visit, outcome.secret or copied, worked.change.hits if worked.change else ())
+    policy_eval(visit, outcome.secret or copied, hits)
     return answer
 
 

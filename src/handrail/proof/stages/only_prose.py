@@ -14,7 +14,9 @@ def _gaps(trial: Trial) -> Iterator[Doubt]:
     parts = trial.parts
     if not any(parts):
         yield gap("nothing changed")
-    for path in (*parts.source, *parts.tests, *parts.manifests, *parts.upkeep):
+    reviewers = {path for upheld in trial.upheld for path in upheld.files}
+    own_tests = (path for path in parts.tests if path not in reviewers)
+    for path in (*parts.source, *own_tests, *parts.manifests, *parts.upkeep):
         if path in trial.code.unread:
             yield gap("this code cannot be read, so more than its comments may have changed", path)
         else:
