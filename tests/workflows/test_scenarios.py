@@ -9,8 +9,7 @@ from handrail.contract.loading import built_in_names
 
 HERE = Path(__file__).parent
 EXAMPLES = sorted(p for p in (HERE.parents[1] / "examples").glob("*.yaml") if "." not in p.stem)
-# `revise` needs real branches, which a scenario has none of.
-FILES = [HERE / f"{name}.test.yaml" for name in built_in_names() if name != "revise"]
+FILES = [HERE / f"{name}.test.yaml" for name in built_in_names()]
 FILES += [path.with_suffix(".test.yaml") for path in EXAMPLES]
 
 

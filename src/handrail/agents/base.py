@@ -69,3 +69,4 @@ class AgentResult:
     prompt: str = ""  # as sent; empty where the agent gets the envelope itself
     stdout: str = ""
     stderr: str = ""
+    is_free: bool = False  # it came too fast to have cost anything, so it is not worth keeping

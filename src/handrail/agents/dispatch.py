@@ -16,8 +16,8 @@ def call_agent(request: AgentRequest) -> AgentResult:
     """May raise Stopped or Failed. An agent with a checkout also gets a scratch folder."""
     provider = provider_named(request.agent.provider)
     # A worker on another machine has only the checkout.
-    repo = next(filter(os.path.isdir, filter(None, [request.repo, request.checkout])), None)
-    if provider.FACTS.login and repo:
+    folders = filter(os.path.isdir, filter(None, [request.repo, request.checkout]))
+    if provider.FACTS.login and (repo := next(folders, None)):
         provider.FACTS.login(request.agent, str(repo))  # raises if the login is in doubt
     if request.checkout is None:
         return provider.call(request)

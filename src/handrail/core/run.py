@@ -1,6 +1,6 @@
 """What the lanes of a run share: the log, the budget and any block."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
@@ -42,7 +42,7 @@ class StepHistory:
     once_failed: bool = False  # its `once` command is known to have failed
     patch: PersonsPatch | None = None  # its next attempt
     rejected_output: Any = field(default_factory=dict)  # the answer that went with rejected work
-    answers: Counter[tuple[str, str | None]] = field(default_factory=Counter)  # by request and tree
+    answers: dict[tuple[str, str | None], int] = field(default_factory=dict)  # by request and tree
 
 
 @dataclass(slots=True)

@@ -4,7 +4,6 @@ import hashlib
 import json
 import shlex
 import threading
-import time
 from contextlib import AbstractContextManager, ExitStack, suppress
 from pathlib import Path
 
@@ -27,7 +26,6 @@ from handrail.system.text import storable
 
 _FREEZES = 3  # tries, each in a checkout of its own: a killed git leaves its locks behind
 _PAUSE_SECONDS = 0.2  # between them
-_FREE_SECONDS = 0.05  # no model answers this fast, so such an answer is not worth a write
 
 
 def call(context: RunContext, executor: Executor, effect: Call, stop: threading.Event) -> Done:
@@ -106,7 +104,6 @@ class _Calling:
         if workdir.path or effect.agent.provider != "python":
             self._kept.reserve()
         seen = surroundings(self._context, effect)
-        began = time.monotonic()
         with activity:  # which ends with a write to the store, and so may have to wait
             try:
                 result = self._executor.call(effect, request)
@@ -114,9 +111,8 @@ class _Calling:
                 result = AgentResult(failure=failed.failure)
             if result.failure and result.failure.class_ == "tool" and workdir.path:
                 result.failure = _disk_failure(workdir.path) or result.failure
-            free = time.monotonic() - began < _FREE_SECONDS
             answer = _redacted(self._context, effect, result, self._redactor, seen)
-            if not result.failure and (workdir.path or not free):
+            if not (result.failure or result.is_free):
                 self._keep_unfrozen(answer, workdir.path)
         return answer
 

@@ -4,7 +4,6 @@ from typing import Any
 
 from handrail.contract.datatypes.types import ticket_lists
 from handrail.contract.model import Workflow
-from handrail.contract.tickets.listing import renamed
 from handrail.system.redaction import Redactor
 from handrail.system.text import say
 
@@ -31,5 +30,8 @@ def masked(given: Any, redactor: Redactor, what: str) -> Any:
 
 def masked_inputs(workflow: Workflow, given: dict[str, Any], redactor: Redactor) -> dict[str, Any]:
     inputs: dict[str, Any] = masked(given, redactor, "an input")
-    lists = filter(given.get, ticket_lists(workflow.inputs))
-    return inputs | {name: renamed(given[name], inputs[name]) for name in lists}
+    for name in filter(given.get, ticket_lists(workflow.inputs)):
+        from handrail.contract.tickets.listing import renamed
+
+        inputs[name] = renamed(given[name], inputs[name])
+    return inputs

@@ -86,6 +86,7 @@ _ASSIGNMENT = (
 _ENCODED = r"""\\u[\da-fA-F]{4}|\\[nrt"'/\\]|%[2-7][\da-fA-F]|'"'"'|\x1b\[[\d;]*[mK]|\r\n|\n[+-]"""
 _UTF_16 = r"\0+|\\xff\\xfe|\\xfe\\xff"  # its NULs, and its mark as `readable` spells that
 _ENCODED += f"|{_UTF_16}"
+_ENCODING_SIGNS = "\\%'\x1b\n\0"  # each form above holds one of these
 _TEXT_FIELD = r'"text": ?"((?:[^"\\]++|\\.)*+)"'
 
 _Span = tuple[int, int]
@@ -158,7 +159,8 @@ class Redactor:
     def _hits(self, text: str, layers: int = 3) -> list[tuple[_Span, str]]:
         """In the text as it stands, and under each layer of encoding (JSON in JSON in a patch)."""
         hits = self._plain_hits(text)
-        plain = re.sub(_ENCODED, _decoded, text) if layers else text
+        may_hide = layers and any(map(text.__contains__, _ENCODING_SIGNS))  # far quicker to tell
+        plain = re.sub(_ENCODED, _decoded, text) if may_hide else text
         if plain != text and (hidden := self._hits(plain, layers - 1)):
             ends, shifts = [0], [0]  # from each end on, `plain` is that much shorter
             for match in re.finditer(_ENCODED, text):

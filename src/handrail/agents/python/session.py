@@ -22,6 +22,8 @@ from handrail.system.mailbox import Mailbox
 from handrail.system.process import STOP_POLL_SECONDS
 
 _VERSION = sys.version.partition(" ")[0]
+_FREE_SECONDS = 0.05  # no model answers this fast
+_Reply = tuple[str | Failure | None, bool]  # a verdict, and whether it was free
 
 
 def call(request: AgentRequest) -> AgentResult:
@@ -33,11 +35,12 @@ def call(request: AgentRequest) -> AgentResult:
         worker = _idle.pop()
     except IndexError:
         worker = _CallThread()
-    verdict = worker.ask(request)
+    verdict, is_free = worker.ask(request)
     if verdict is None:
         as_in_a_thread = msgspec.structs.replace(request.agent, pass_env=("*",))
         return _in_subprocess(replace(request, agent=as_in_a_thread))
-    return verdicts.conclude(AgentResult(model=request.agent.model, version=_VERSION), verdict)
+    result = AgentResult(model=request.agent.model, version=_VERSION, is_free=is_free)
+    return verdicts.conclude(result, verdict)
 
 
 class _CallThread:
@@ -45,25 +48,27 @@ class _CallThread:
 
     def __init__(self) -> None:
         self._requests: SimpleQueue[AgentRequest | None] = SimpleQueue()
-        self._verdicts: Mailbox[str | Failure | None] = Mailbox()
+        self._verdicts: Mailbox[_Reply] = Mailbox()
         self._thread = threading.Thread(target=self._serve, name="python-agent", daemon=True)
         self._thread.start()
 
-    def ask(self, request: AgentRequest) -> str | Failure | None:
+    def ask(self, request: AgentRequest) -> _Reply:
         self._requests.put(request)
         deadline = time.monotonic() + request.timeout
         while (left := deadline - time.monotonic()) > 0 and not request.launcher.stop.is_set():
-            for verdict in self._verdicts.take(min(left, STOP_POLL_SECONDS)):
+            for reply in self._verdicts.take(min(left, STOP_POLL_SECONDS)):
                 _idle.append(self)
-                return verdict
+                return reply
         self._abandon()
         if left > 0:
             raise Stopped
-        return verdicts.timed_out(request.timeout)
+        return verdicts.timed_out(request.timeout), False
 
     def _serve(self) -> None:
         while request := self._requests.get():
-            self._verdicts.put(_verdict(request))
+            began = time.monotonic()  # here, since waiting for other threads costs nothing
+            verdict = _verdict(request)
+            self._verdicts.put((verdict, time.monotonic() - began < _FREE_SECONDS))
 
     def _abandon(self) -> None:
         """A thread cannot be killed. This raises SystemExit in it when it next runs Python code."""

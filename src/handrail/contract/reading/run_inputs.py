@@ -1,4 +1,7 @@
-"""A run's inputs: from flags, from a file or from a program, checked against the contract."""
+"""A run's inputs: from flags, from a file or from a program, checked against the contract.
+
+The readers of tickets load only for a contract that takes some.
+"""
 
 import json
 import re
@@ -11,10 +14,6 @@ from handrail.contract.datatypes.types import defaults, ticket_lists
 from handrail.contract.model import Workflow
 from handrail.contract.problems import Source, Where, suggest
 from handrail.contract.reading.yaml_file import depth_of, parse_yaml, read_text, without_duplicates
-from handrail.contract.tickets.documents import as_typed, entries_in
-from handrail.contract.tickets.files import parse_tickets, read_tickets
-from handrail.contract.tickets.listing import BadTickets, tickets_of
-from handrail.contract.tickets.prose import BLANK_OR_COMMENT
 from handrail.records import limits
 from handrail.records.failures import HandrailError
 
@@ -46,6 +45,8 @@ def checked_tickets(workflow: Workflow, given: Mapping[str, Any]) -> dict[str, l
     """Each input that is a list of tickets, in the shape that a contract sees."""
     lists = {}
     for name in ticket_lists(workflow.inputs):
+        from handrail.contract.tickets.listing import BadTickets
+
         try:
             if given.get(name) is not None:
                 lists[name] = _tickets(given[name], name, Source(name))
@@ -63,6 +64,8 @@ def read_inputs(workflow: Workflow, file: Path | None, pairs: Sequence[str]) -> 
             raise HandrailError(f'-i takes KEY=VALUE or KEY=@FILE, not "{pair}"')
         origin = f"-i {name}"
         if name in ticket_lists(workflow.inputs):
+            from handrail.contract.tickets.files import parse_tickets, read_tickets
+
             is_file = text.startswith("@")
             inputs[name] = read_tickets(Path(text[1:])) if is_file else parse_tickets(text, origin)
             continue
@@ -72,6 +75,8 @@ def read_inputs(workflow: Workflow, file: Path | None, pairs: Sequence[str]) -> 
             origin = text[1:]
             text = read_text(Path(origin), limits.DATA_FILE_BYTES)
         if _is_list_of_lines(text, workflow.inputs, name, origin):
+            from handrail.contract.tickets.prose import BLANK_OR_COMMENT
+
             lines = map(str.strip, text.splitlines())
             inputs[name] = [line for line in lines if not BLANK_OR_COMMENT.fullmatch(line)]
         else:
@@ -80,6 +85,9 @@ def read_inputs(workflow: Workflow, file: Path | None, pairs: Sequence[str]) -> 
 
 
 def _tickets(value: Any, name: str, source: Source) -> list[dict[str, Any]]:
+    from handrail.contract.tickets.documents import as_typed, entries_in
+    from handrail.contract.tickets.listing import BadTickets, tickets_of
+
     entries = entries_in(as_typed(value, source, (name,)), (name,), source)
     if source.problems:
         raise BadTickets((name,), source.problems.pop().message)
@@ -144,6 +152,8 @@ def _from_file(schema: Schema, file: Path) -> dict[str, Any]:
     source.raise_errors()
     inputs: dict[str, Any] = data or {}
     for name in inputs.keys() & ticket_lists(schema):
+        from handrail.contract.tickets.listing import BadTickets
+
         try:
             inputs[name] = _tickets(inputs[name], name, source)
         except BadTickets as bad:

@@ -72,7 +72,7 @@ class Caller:
                 while cause := run.budget.unmeasured(outcome.usage, self.agent.name):
                     yield from run.pause(cause, visit.address)
             if call.key and not (outcome.failure and outcome.failure.class_ == "tool"):
-                visit.history.answers[call.key.request, call.key.tree] += 1
+                visit.history.answers[call.key.request, call.key.tree] = call.key.repeat + 1
             return outcome
 
     def _wait_for_agent(self, *, may_be_free: bool) -> Task[Failure | None]:
@@ -100,7 +100,7 @@ class Caller:
         visit, run, agent = self._visit, self._run, self.agent
         request, tree = request_digest(call), call.start_from or call.tree
         # A step with a compensation acts outside its checkout, so no copy stands for it.
-        repeat = visit.history.answers[request, tree]
+        repeat = visit.history.answers.get((request, tree), 0)
         key = None if visit.step.compensate else CallKey(request, tree, repeat)
         if not unfunded:
             run.budget.used["calls"] += 1

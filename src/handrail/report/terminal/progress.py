@@ -74,7 +74,7 @@ class Progress:
                 return None if self._view.steps[step].in_lane else f"{step}: {event.status}"
             case events.LaneChanged() if event.status != "running":
                 why = f": {event.error.message}" if event.error else ""
-                return f"{Address.parse(step).in_lane(event.key)}: {event.status}{why}"
+                return f"{step}[{event.key}]: {event.status}{why}"
             case events.LanePicked():
                 return f"{step}: picked {event.key}: {event.reason}"
             case events.AttemptFinished() if event.failure:
