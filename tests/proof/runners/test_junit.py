@@ -1,7 +1,11 @@
 """JUnit XML, as the many programs that write it do."""
 
+import tracemalloc
+
 import pytest
 from support.watched import Watched
+
+from handrail.proof.runners import junit
 
 REPORT = """<testsuites><testsuite name="s" failures="1">
 <testcase classname="A" name="good"/>
@@ -87,3 +91,14 @@ def test_a_broken_report_is_no_pass(tmp_path, text, why):
 def test_only_a_report_of_this_run_counts(tmp_path, files):
     run = Watched(tmp_path, files).run("true", report=("junit.xml",))
     assert "wrote no report" in run.cut_short and not run.passed
+
+
+def test_what_the_tests_printed_is_not_held_in_memory(tmp_path):
+    printed = f"<system-out>{(' ' * 999 + chr(10)) * 20_000}</system-out>"
+    case = f'<testcase classname="a" name="b">{printed}<failure>why</failure></testcase>'
+    (report := tmp_path / "junit.xml").write_text(f"<testsuite>{case}</testsuite>")
+    tracemalloc.start()
+    [read] = junit.read_files([report]).cases
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (read.status, read.output.strip()) == ("failed", "why") and peak < 5_000_000

@@ -88,3 +88,11 @@ def test_jests_tests_see_only_the_users_own_flags(tmp_path):
     test = 'it("it", () => expect(process.argv.slice(2)).toEqual(["-i"]));'
     project = Watched(tmp_path, MANIFESTS | {"a.test.js": test})
     assert project.run("jest -i", only=["a.test.js::it"]).passed == ("a.test.js::it",)
+
+
+def test_pytest_hands_on_only_the_ends_of_what_a_test_printed(tmp_path):
+    test = 'def test_it():\n    print("a line\\n" * 200_000, "the end")\n    assert not "why"'
+    project = Watched(tmp_path, {"test_a.py": test})
+    [said] = project.run("pytest --show-capture=no").failed.values()
+    [session] = project.checkout.glob(".git/handrail-tests/pytest.*.json")
+    assert "why" in said and said.endswith("the end") and session.stat().st_size < 50_000

@@ -7,7 +7,8 @@ import codecs
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from xml.etree.ElementTree import Element, ParseError, fromstring
+from typing import Any
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
 from handrail.proof.runners.base import CaseResult, RunnerReport, Watch, files_in
 from handrail.records.globs import matches
@@ -17,6 +18,7 @@ _UNASKED = (
     *("**/*-reports/TEST-*.xml", "**/test-results/**/TEST-*.xml"),
     *("!**/test-classes/**", "!**/build/resources/**"),  # where a build copies the tests' data
 )
+_BLOCK_BYTES = 256 * 1024
 _BUILD_FILES = ("pom.xml", ".gradle", ".gradle.kts")
 # What tells a runner that we cannot reach to stop early. Its report does not show that it did.
 _STOPS_EARLY = re.compile(
@@ -68,7 +70,7 @@ def read_files(paths: Iterable[Path]) -> RunnerReport:
     report = RunnerReport()
     for path in paths:
         try:
-            root = _parsed(path.read_bytes())
+            root = _parsed(path)
         except (ParseError, LookupError, ValueError) as error:
             report.cut_short = f"the report {path.name} cannot be read: {error}"
             continue
@@ -80,9 +82,29 @@ def read_files(paths: Iterable[Path]) -> RunnerReport:
     return report
 
 
-def _parsed(xml: bytes) -> Element:
-    is_wide = xml.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    root = fromstring(xml if is_wide else _FORBIDDEN.sub(b"", xml).lstrip())
+class _WithoutOutput(TreeBuilder):
+    """A report may hold all that the tests printed."""
+
+    _is_output = False
+
+    def start(self, tag: Any, attributes: Any, /) -> Element:
+        self._is_output = tag.endswith(("system-out", "system-err"))
+        return super().start(tag, attributes)
+
+    def data(self, text: str, /) -> None:
+        if not self._is_output:
+            super().data(text)
+
+
+def _parsed(path: Path) -> Element:
+    parser = XMLParser(target=_WithoutOutput())
+    with path.open("rb") as file:
+        block = b"".join(file.readlines(_BLOCK_BYTES)).lstrip()
+        is_wide = block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        while block:
+            parser.feed(block if is_wide else _FORBIDDEN.sub(b"", block))
+            block = b"".join(file.readlines(_BLOCK_BYTES))
+    root: Element = parser.close()
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]  # without its namespace
     return root

@@ -17,6 +17,7 @@ _FOLDER = os.path.dirname(os.path.abspath(__file__))
 _CHECKOUT = os.path.dirname(os.path.dirname(_FOLDER))
 _OURS = ("HANDRAIL_TESTS", "PYTEST_ADDOPTS")
 _USAGE_ERROR, _NO_TESTS = 4, 5
+_END_CHARS = 10000
 
 
 def pytest_load_initial_conftests(early_config: "Any", args: "list[str]") -> None:
@@ -130,6 +131,8 @@ class _Results:
         name = _name(self._config, report.nodeid)
         if self._cases.get(name, {}).get("status") != "failed":
             output = report.longreprtext + "\n" + report.capstdout if report.failed else ""
+            if len(output) > 2 * _END_CHARS:  # far more than is quoted
+                output = output[:_END_CHARS] + output[-_END_CHARS:]
             self._cases[name] = {"name": name, "status": status, "output": output}
 
     def _exit_code(self) -> int:
