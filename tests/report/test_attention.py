@@ -1,5 +1,6 @@
 """What needs a person, on the terminal and on the first page."""
 
+import json
 import re
 import shlex
 import sqlite3
@@ -159,6 +160,9 @@ def test_a_failed_commands_cause_ends_with_its_last_complaint(project):
         NO_FILES + "steps: {a: {run: 'echo early >&2; echo No such table >&2; echo bye; exit 4'}}"
     ).json["run"]
     assert attention()[run][0]["cause"] == "the command exited with 4: No such table"
+    gated = "steps: {a: {run: 'true', done: [{run: 'echo No such row >&2; exit 4'}]}}"
+    run = project.run(NO_FILES + gated).json["run"]
+    assert attention()[run][0]["cause"].endswith("(last line: No such row)")
 
 
 def test_a_shown_reply_answers_its_own_question_and_a_placeholder_answers_none(project):
@@ -180,3 +184,19 @@ def test_a_shown_reply_answers_its_own_question_and_a_placeholder_answers_none(p
     assert paste(attention()[run][0]["commands"][1]) == "c"
     (line,) = attention()[run][0]["commands"]
     assert [paste(line), paste(line.replace("<reply>", "'It is late'"))] == ["c", None]
+
+
+@pytest.mark.slow
+def test_a_failed_ticket_leaves_the_list_when_a_later_night_takes_it_on(project):
+    shop.start(project)
+    project.script({"*": [{"answer": {"status": "failed", "summary": "Cannot."}}]})
+
+    def night(**tasks):
+        tickets = json.dumps([{"id": id, "task": task} for id, task in tasks.items()])
+        return project.run("backlog", "-i", f"tickets={tickets}", "-i", "test=true").json["run"]
+
+    first = night(a="Add tax", b="Add tips")
+    second = night(a="Add tax\n\nIt is 20%.", b="Another ticket with that id")
+    lanes = {run: sorted(each["lane"] for each in found) for run, found in attention().items()}
+    assert lanes == {first: ["each[b]"], second: ["each[a]", "each[b]"]}
+    assert attention()[first][0]["commands"][-1] == f"handrail retry {first} --lane 'each[b]'"

@@ -30,7 +30,9 @@ def card(page, name):
 def test_rejected_work_says_by_whom_keeps_its_diff_and_needs_nobody(project, site, make, lane):
     run, step = make(project), f"each[{lane}].fix" if lane else "fix"
     review = f"{site}lane?run={run}&lane={lane}" if lane else f"{site}run?run={run}"
-    who = handrail("answer", run, "reject", "--json").steps[step]["error"]["fields"]["by"]
+    rejected = handrail("answer", run, "reject", "-m", "Leave the warnings on", "--json")
+    who = rejected.steps[step]["error"]["fields"]["by"]
+    assert "Leave the warnings on" in fetch(review).text
     for page in (fetch(review), fetch(f"{site}step?run={run}&step={step}"), saved(project)):
         assert f"Rejected by {who}" in page.text and "simplefilter('ignore')" in page.text
     for text in (
@@ -118,12 +120,14 @@ def test_an_audit_that_fails_on_its_findings_says_so_at_the_top(project, site):
         assert "None." not in html
 
 
-def test_a_doubtful_prove_says_each_doubt_once_and_for_a_person(project):
+def test_a_doubtful_prove_says_each_doubt_once_and_for_a_person(project, site):
     shop.start(project)
     (project.repo / "notes.txt").write_text("No test shows this.")
     ran = handrail("prove", "--test", shop.TEST)
     assert ran.code == 3 and ran.out.count("Doubt unproved") == 1 and "\nunproved" not in ran.out
     assert "Add a test" not in ran.out and "add --allow unproved" in ran.out
+    assert "prove v1 doubtful" in said(page := fetch(f"{site}run?run=last"))
+    assert "handrail apply" not in page.text
 
 
 def test_tool_calls_cost_and_a_pause_are_shown(project, site):
@@ -142,8 +146,8 @@ def test_marks_stand_beside_their_lines_and_the_kind_is_named(project, site):
     project.git("clean", "-fdq")
     (project.repo / "README.md").write_text("A shop.\n")
     ran = handrail("prove", "--kind", "docs", "--test", shop.TEST)
-    assert "(as docs: " in ran.out
-    assert "as docs: " in card(fetch(f"{site}run?run=last"), "proof")
+    assert "proved (as docs: only documents" in ran.out
+    assert "Proof proved docs only documents" in said(fetch(f"{site}run?run=last"))
 
 
 @pytest.mark.slow
@@ -175,5 +179,6 @@ def test_branches_and_tickets_that_clash_are_named(project, site):
     assert "together with total, this fails: test_receipt" in card(saved(project), "landing")
     assert handrail("apply", run, "--branches", "t").code == 0
     assert handrail("land", "t/upper", "t/strip", "--test", shop.TEST).code == 1
-    shown = card(fetch(f"{site}run?run=last"), "landing")
+    shown = card(page := fetch(f"{site}run?run=last"), "landing")
+    assert "land v1 clash" in said(page)
     assert "1 of 2 merge onto main" in shown and "revise t/strip --onto t/upper" in shown

@@ -142,7 +142,9 @@ def test_each_ticket_has_a_line_a_page_and_a_pull_request(project, site):
 
     for page in (fetch(f"{site}run?run={run}"), saved(project)):
         tickets = Page(page.html.partition("card tickets")[2].partition("</section>")[0])
-        assert all(words in tickets.text for row in rows for words in row)
+        assert all(
+            words.replace("needs_", "needs ") in tickets.text for row in rows for words in row
+        )
         assert "Round <b>half</b> up" in tickets.text and len(tickets.links) == 3
     assert "prices); simplefilter('ignore')" in saved(project).text
     for key in ("T-1", "T-2"):

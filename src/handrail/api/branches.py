@@ -10,13 +10,12 @@ from handrail.records.failures import HandrailError
 from handrail.records.revisions import Landing
 from handrail.report.model.causes import in_words
 from handrail.report.model.view import RunView
-from handrail.runs.branch_jobs import BranchJob, Request
+from handrail.runs.branch_jobs import Request
 from handrail.runs.prove import prove_job
-from handrail.store.dismissals import dismiss
 
 
 def prove(client: Client, options: Mapping[str, Any]) -> RunView:
-    return _judged(client, prove_job(_request(options)))
+    return client.run_job(prove_job(_request(options)))
 
 
 def revise(client: Client, branch: str, options: Mapping[str, Any]) -> RunView:
@@ -32,7 +31,7 @@ def land(branches: Sequence[str], options: Mapping[str, Any]) -> tuple[RunView, 
     request = _request(options)
     job = land_job(request, branches)
     with connect(options) as client:
-        view = _judged(client, job)
+        view = client.run_job(job)
         if view.status != "succeeded" or not (landing := view.steps[STEP].landing):
             raise no_verdict(view)
         if (branch := options.get("branch")) is not None and landing.landed:
@@ -44,13 +43,6 @@ def no_verdict(view: RunView) -> HandrailError:
     cause = view.announced.error
     why = in_words(cause, view.redactor) if cause else f"it is {view.status}"
     return HandrailError(f"there is no verdict: {why}\nSee: handrail show {view.id}")
-
-
-def _judged(client: Client, job: BranchJob) -> RunView:
-    """Whoever asked is told the verdict, and asks anew once the files have changed."""
-    view = client.run_job(job)
-    dismiss(client.store, view.id, "It only judged a change, so nothing waits for you.")
-    return view
 
 
 def _request(options: Mapping[str, Any]) -> Request:

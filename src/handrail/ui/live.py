@@ -9,7 +9,8 @@ from itertools import islice
 
 from handrail.records.settings import Settings
 from handrail.report.model.attempts import attempts
-from handrail.report.model.attention import Concern, concerns, concerns_of, needing_attention
+from handrail.report.model.attention import Concern, concerns, concerns_of
+from handrail.report.model.open_concerns import needing_attention
 from handrail.report.model.review import Review, review_of
 from handrail.report.model.run_list import runs_with
 from handrail.report.model.step import find_step

@@ -26,6 +26,7 @@ from handrail.report.model.view import RunView
 from handrail.report.terminal import challenges as challenge_text
 from handrail.report.terminal import proof as proof_text
 from handrail.report.terminal.colour import uncoloured
+from handrail.report.terminal.skipped import skipped_lines
 from handrail.system.patches import files_of, with_pure_renames
 from handrail.system.text import printable
 from handrail.ui.change import ShownChange, kind_of, shown_change
@@ -127,6 +128,7 @@ def _templates() -> jinja2.Environment:
         a_few=a_few,
         pass_rates=pass_rates,
         reviews_in=reviews_in,
+        skipped_lines=skipped_lines,
         step_of=step_of,
         url=_url,
         policy=content_policy(),

@@ -14,7 +14,8 @@ from handrail.cli.common import opened
 from handrail.cli.flags import Flags
 from handrail.records.failures import HandrailError
 from handrail.records.words import and_more
-from handrail.report.model.attention import concerns_of, needing_attention, when
+from handrail.report.model.attention import concerns_of, when
+from handrail.report.model.open_concerns import needing_attention
 from handrail.report.model.run_list import STATUSES, runs_with
 from handrail.report.terminal.colour import painted
 from handrail.report.words import table

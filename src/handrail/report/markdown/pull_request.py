@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from handrail.records.address import Address
 from handrail.records.words import and_more
 from handrail.report import words
 from handrail.report.markdown.escapes import code, fenced, literal
@@ -60,7 +59,7 @@ def _links(review: Review, messages: str) -> str:
 def _remarks(review: Review) -> str:
     return "\n\n".join(
         f"Asked: {each.question}\n" * bool(each.question) + f"{each.who} said: {each.text}"
-        for each in review.view.remarks_at(Address.parse(review.address))
+        for each in review.replies
     )
 
 

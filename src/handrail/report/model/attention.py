@@ -1,6 +1,5 @@
 """What needs a person: the runs and lanes that failed, wait, doubt or died."""
 
-from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct
@@ -17,7 +16,6 @@ from handrail.report.model.view import RunView
 from handrail.report.terminal.proof import doubt_line
 from handrail.report.words import expected, moment
 from handrail.store.base import RunRow, Store, StoreError
-from handrail.store.dismissals import why_dismissed
 
 Kind = Literal["doubts", "asks", "expired", "failed", "rejected", "paused", "died", "unreadable"]
 
@@ -32,29 +30,6 @@ class Concern(Struct, frozen=True, kw_only=True):
     cause: str
     deadline: float | None = None  # for a reply; or, when paused, when the provider's limit ends
     commands: list[str]
-
-
-def needing_attention(
-    store: Store, rows: Iterable[RunRow], read: Callable[[RunRow], list[Concern]]
-) -> Iterator[tuple[RunRow, list[Concern]]]:
-    """The log of a run that ended well is not read."""
-    for row in rows:
-        if row.status in ("succeeded", "cancelled") and not row.dead:
-            continue
-        is_closed = row.status == "cancelled" or bool(why_dismissed(store, row))
-        taken = store.applied(row.id)
-        if found := [each for each in read(row) if _is_open(each, is_closed, taken)]:
-            yield row, found
-
-
-def _is_open(concern: Concern, is_closed: bool, taken: Container[str]) -> bool:
-    """A question stays until it has a reply, and a failed compensation until it has run."""
-    if concern.kind in ("doubts", "asks", "expired"):
-        return True
-    if Address.parse(concern.step or "").aside == "compensate":
-        return True
-    was_taken = concern.kind == "failed" and (concern.lane or "") in taken
-    return not (is_closed or was_taken or concern.kind == "rejected")
 
 
 def concerns_of(store: Store, row: RunRow) -> list[Concern]:
@@ -113,7 +88,10 @@ def _question(view: RunView, step: str, asked: QuestionAsked) -> Concern:
 def _failure(view: RunView, id: str | None, error: Failure) -> Concern:
     commands = [command(view, "show", *([step_of(id)] if id else []))]
     if view.status in ("succeeded", "failed", "cancelled"):  # `retry` takes only an ended run
-        commands.append(command(view, "retry"))
+        lane = view.lane_at(Address.parse(id or "").lane)
+        is_apart = lane and view.steps[lane.step].separate  # others may have been turned down
+        which = ["--lane", str(lane.address)] if lane and is_apart else []
+        commands.append(command(view, "retry", *which))
     kind: Kind = "rejected" if error.code == "doubts_rejected" else "failed"
     return _concern(view, kind, id, cause=in_words(error, view.redactor), commands=commands)
 

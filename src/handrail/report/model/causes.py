@@ -5,7 +5,14 @@ from handrail.report.terminal.colour import uncoloured
 from handrail.system.redaction import Redactor
 
 _CHARS = 240
-_END_WITH_STDERR = ("command_failed", "compensation_failed", "crashed", "setup_failed")  # details
+# Their details are what a command printed, with stderr last.
+_END_WITH_STDERR = (
+    "command_failed",
+    "gate_failed",
+    "compensation_failed",
+    "crashed",
+    "setup_failed",
+)
 # By code. A name in braces is one of the failure's fields.
 _SENTENCES = {
     "agent_failed": "the agent gave up",
@@ -72,8 +79,11 @@ def shortened(text: str, size: int = _CHARS) -> str:
 def reason_in(error: Failure) -> str | None:
     if error.code in ("agent_failed", "agent_partial", "nothing_changed"):
         return error.detail
-    if error.code in _END_WITH_STDERR and not error.hint:
-        return (error.detail or "").strip().rpartition("\n")[2]
+    if error.code in _END_WITH_STDERR and "doubts" not in error.fields:
+        last = (error.detail or "").strip().rpartition("\n")[2]
+        if last and error.hint:
+            return error.hint if last in error.hint else f"{error.hint} (last line: {last})"
+        return last or error.hint
     if error.code == "role_violation" and (
         what := error.fields.get("path") or error.fields.get("command")
     ):

@@ -5,7 +5,7 @@ import time
 
 from handrail.records.events import QuestionAsked
 from handrail.report.model.step import step_of
-from handrail.report.model.view import LaneView, RunView
+from handrail.report.model.view import LaneView, RunView, only_judges
 from handrail.store.dismissals import why_dismissed
 
 _MOST_QUESTIONS, _MOST_OPTIONS, _OPTION_CHARS = 3, 10, 200
@@ -37,11 +37,11 @@ def next_commands(view: RunView) -> list[str]:
     causes = [id for id, dead in view.dead_letters.items() if dead.failure == view.announced.error]
     steps = dict.fromkeys(map(step_of, [*view.dead_letters][:1] + causes[-1:]))
     looks = [command(view, "show", step) for step in steps]
-    retry = [] if dismissal(view) else [command(view, "retry")]
+    retry = [] if dismissal(view) or only_judges(view.start) else [command(view, "retry")]
     ready = any(_is_ready(view, lane) and str(lane.address) not in applied for lane in view.lanes())
     branches = [command(view, "apply", "--branches", "handrail")] if ready else []
     diff = [command(view, "diff")] if has_changes(view) else []
-    may_apply = has_changes(view) and "" not in applied
+    may_apply = has_changes(view) and "" not in applied and not only_judges(view.start)
     if status == "succeeded":
         takes = [*diff, command(view, "apply")] if may_apply else diff
         return takes + branches + ([*looks, *retry] if looks else [])

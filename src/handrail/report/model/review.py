@@ -12,7 +12,7 @@ from handrail.report.model.attention import Concern, concerns
 from handrail.report.model.causes import in_words
 from handrail.report.model.next_steps import command, next_commands
 from handrail.report.model.tasks import task_of, title_of
-from handrail.report.model.view import LaneView, RunView, StepView, text_output
+from handrail.report.model.view import LaneView, Remark, RunView, StepView, only_judges, text_output
 from handrail.report.words import counted
 
 
@@ -87,6 +87,10 @@ class Review:
         return text_output(self._latest_first(), "notes")
 
     @property
+    def replies(self) -> list[Remark]:
+        return self.view.remarks_at(Address.parse(self.address))
+
+    @property
     def gates(self) -> list[tuple[StepView, Eval]]:
         """Of each step's last attempt."""
         return [(step, each) for step in self._own_steps() for each in step.evals if each.name]
@@ -134,6 +138,17 @@ class Review:
         if self.status != "succeeded" or not self.proof:
             return self.status
         return "accepted" if self.proof.accepted_by else self.proof.verdict
+
+    @property
+    def headline(self) -> str:
+        """For a run: its status, unless that would hide what it found."""
+        if self.rejected:
+            return "rejected"
+        if only_judges(self.view.start) and self.status in ("succeeded", "failed"):
+            if any(step.landing and not step.landing.ok for step in self.landings):
+                return "clash"
+            return self.proof.verdict if self.proof else self.status
+        return self.status
 
     @property
     def reason(self) -> str:

@@ -125,6 +125,11 @@ class Totals:
         return None if name in self.unknown else self.known.get(name, None if self.calls else 0)
 
 
+def only_judges(start: inputs.RunStarted) -> bool:
+    """`prove` and `land` told their caller the verdict, and are asked anew once files change."""
+    return start.source is None and start.contract.name in ("prove", "land")
+
+
 class RunView:
     def __init__(self, store: Store, run: str) -> None:
         self.store, self.id = store, run

@@ -18,13 +18,13 @@ _LINE_NAMES, _LINE_CHARS = 3, 100
 _MARKDOWN_NAMES, _MARKDOWN_DOUBTS = 20, 50
 
 
-def meaning(proof: Proof) -> str:
+def meaning(proof: Proof, *, with_kind: bool = True) -> str:
     if proof.accepted_by:
         return f"its doubts were accepted by {proof.accepted_by}"
     if proof.rejected_by:
         return f"rejected by {proof.rejected_by}"
     said = _MEANINGS.get(proof.verdict) or WORK_KINDS[proof.kind].evidence
-    return said if proof.kind == "fix" else f"as {proof.kind}: {said}"
+    return f"as {proof.kind}: {said}" if with_kind and proof.kind != "fix" else said
 
 
 def named_tests(proof: Proof) -> list[tuple[str, tuple[str, ...]]]:
