@@ -200,3 +200,17 @@ def test_a_failed_ticket_leaves_the_list_when_a_later_night_takes_it_on(project)
     lanes = {run: sorted(each["lane"] for each in found) for run, found in attention().items()}
     assert lanes == {first: ["each[b]"], second: ["each[a]", "each[b]"]}
     assert attention()[first][0]["commands"][-1] == f"handrail retry {first} --lane 'each[b]'"
+
+
+def test_a_shown_reply_does_not_answer_an_agents_next_question(project):
+    def asks(question):
+        request = {"question": question, "options": ["yes", "no"]}
+        return {"answer": {"status": "needs_input", "clarification_request": request}}
+
+    script = {"a": [asks("Keep it?"), asks("Drop the table?"), {}]}
+    run = project.run(NO_FILES + "steps: {a: {goal: A, tools: []}}", script=script).json["run"]
+    yes = shlex.split(attention()[run][0]["commands"][0])[1:]
+    assert handrail(*yes).code == 3
+    again = handrail(*yes)
+    assert again.code == 2 and "another question" in again.err and len(project.calls()) == 2
+    assert handrail(*shlex.split(attention()[run][0]["commands"][1])[1:]).code == 0

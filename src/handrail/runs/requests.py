@@ -88,6 +88,13 @@ def answer(view: RunView, text: str, step: str | None, note: str | None = None) 
     return True
 
 
+def require_asker(view: RunView, step: str | None, attempt: int) -> None:
+    """An agent may ask again at the same step, and an earlier reply must not answer that."""
+    for id, _ in view.questions.values():
+        if step in (None, id) and view.steps[id].attempts != attempt:
+            raise HandrailError(f'"{id}" now asks another question; see: handrail show {view.id}')
+
+
 def reply(text: str, schema: Schema) -> Any:
     """The whole reply as YAML or JSON or, where it has one field, that field's value."""
     _require_utf8(text)

@@ -62,10 +62,13 @@ def answers(view: RunView, step: str, asked: QuestionAsked) -> list[str]:
     if has_expired(asked):  # a reply would not be used; going on takes the contract's way out
         return [command(view, "resume")]
     # Each names its step, so that sending it twice cannot answer the next question unseen.
+    which, asker = ["--step", step], view.steps[step]
+    if (asker.calls or asker.reused_from) and not asked.doubts:
+        which += ["--attempt", str(asker.attempts)]
     options = [each for each in asked.options if _can_be_pasted(view, each)][:_MOST_OPTIONS]
-    commands = [command(view, "answer", option, "--step", step) for option in options]
+    commands = [command(view, "answer", option, *which) for option in options]
     if not options or options != asked.options:
-        commands.append(f"{command(view, 'answer', '--step', step)} {_PLACEHOLDER}")
+        commands.append(f"{command(view, 'answer', *which)} {_PLACEHOLDER}")
     return commands
 
 
