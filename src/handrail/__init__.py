@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from handrail.api import (
+    from handrail.api.functions import (
         answer,
         apply,
         cancel,
@@ -54,7 +54,7 @@ _MODULES = {
     "HandrailError": "records.failures",
     "Landing": "records.revisions",
     "Proof": "records.proof",
-    "Result": "report.result",
+    "Result": "report.model.result",
     "Workflow": "contract.model",
 }
 
@@ -63,4 +63,4 @@ def __getattr__(name: str) -> Any:
     """Lazily, so that a command pays only for what it uses."""
     if name not in __all__:
         raise AttributeError(f"module 'handrail' has no attribute {name!r}")
-    return getattr(import_module(f"handrail.{_MODULES.get(name, 'api')}"), name)
+    return getattr(import_module(f"handrail.{_MODULES.get(name, 'api.functions')}"), name)

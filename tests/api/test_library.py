@@ -92,3 +92,7 @@ def test_a_run_is_taken_further_by_its_id(project):
     assert handrail.cancel(other).status == "cancelled"
     with pytest.raises(handrail.HandrailError, match="nothing-like-it"):
         handrail.show("nothing-like-it")
+
+
+def test_every_public_name_can_be_imported():
+    assert [getattr(handrail, name).__name__ for name in handrail.__all__] == handrail.__all__

@@ -11,9 +11,9 @@ from support.harness import handrail, wait_for
 from support.stand_in import answer, run_with
 from ui.samples import Page, failed_run, held_run, many_lanes
 
-from handrail import api
 from handrail.agents.base import AgentResult, ToolCall
 from handrail.agents.verdicts import agent_failure
+from handrail.api import functions as api
 from handrail.cli.commands import events
 from handrail.records.facts import ToolUse
 from handrail.runs.settings import settings_from

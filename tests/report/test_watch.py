@@ -14,8 +14,8 @@ from support.harness import COMMAND, handrail, wait_for
 from support.stand_in import answer
 from ui.samples import CONTROLS, fetch, held_run
 
-from handrail import api
 from handrail.agents.base import ToolCall
+from handrail.api import functions as api
 from handrail.effects import activity
 from handrail.effects.executor import Executor
 from handrail.engines.options import Options

@@ -2,8 +2,8 @@
 
 from contextlib import closing
 
-from handrail import api
 from handrail.agents.base import AgentResult
+from handrail.api import functions as api
 from handrail.effects.executor import Executor
 from handrail.engines.options import Options
 from handrail.records.facts import Usage
