@@ -12,6 +12,7 @@ from pathlib import Path
 from handrail.records.failures import Failed
 from handrail.records.providers import Program
 from handrail.records.specs import AgentSpec
+from handrail.records.version import version_numbers
 from handrail.system.environment import child_environment
 from handrail.system.process import Launcher
 
@@ -76,10 +77,6 @@ def too_old(program: Program, version: str | None) -> str | None:
     """Why this version will not work, or None. A build from source calls itself 0.0.0."""
     if not version or not program.oldest or version.startswith("0.0.0"):
         return None
-    if _numbers(version) >= _numbers(program.oldest):
+    if version_numbers(version) >= version_numbers(program.oldest):
         return None
     return f"{program.name} {version} is too old: Handrail needs {program.oldest} or later"
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(part) for part in re.findall(r"\d{1,9}", version)[:3]]

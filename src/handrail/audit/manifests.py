@@ -12,6 +12,7 @@ from typing import Any
 from handrail.audit.folders import unsupported
 from handrail.records import limits
 from handrail.records.failures import HandrailError
+from handrail.system.manifests import table
 from handrail.system.text import file_text, native
 
 
@@ -53,16 +54,16 @@ def is_package(path: Path) -> bool:
 def path_dependencies(crate: Path, workspace: Path) -> list[Path]:
     """The folders that a crate depends on, each of which Cargo counts as a member."""
     with _blaming(workspace / "Cargo.toml"):
-        shared = _table(_toml(_text(workspace / "Cargo.toml")), "workspace", "dependencies")
+        shared = table(_toml(_text(workspace / "Cargo.toml")), "workspace", "dependencies")
     with _blaming(crate / "Cargo.toml"):
         data = _toml(_text(crate / "Cargo.toml"))
     found = []
-    for section in (data, *_table(data, "target").values()):
+    for section in (data, *table(data, "target").values()):
         for kind in ("dependencies", "dev-dependencies", "build-dependencies"):
-            for name in _table(section, kind):
-                own = _table(section, kind, name)
+            for name in table(section, kind):
+                own = table(section, kind, name)
                 start, how = (
-                    (workspace, _table(shared, name)) if "workspace" in own else (crate, own)
+                    (workspace, table(shared, name)) if "workspace" in own else (crate, own)
                 )
                 if isinstance(how.get("path"), str):
                     found.append(start / native(how["path"]))
@@ -96,12 +97,6 @@ def _text(path: Path) -> str:
 
 def _line_of(words: str, text: str) -> int:
     return text.count("\n", 0, max(text.find(words), 0)) + 1
-
-
-def _table(data: Any, *keys: str) -> dict[str, Any]:
-    for key in keys:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data if isinstance(data, dict) else {}
 
 
 def _globs(text: str, data: Any, *keys: str) -> list[str]:
@@ -150,7 +145,7 @@ def _rush(text: str) -> Monorepo:
     data = _json(text)
     projects = data.get("projects") if isinstance(data, dict) else None
     listed = projects if isinstance(projects, list) else [None]
-    folders = [_table(project).get("projectFolder") for project in listed]
+    folders = [table(project).get("projectFolder") for project in listed]
     if not all(isinstance(folder, str) for folder in folders):
         raise _Broken(_line_of('"projects"', text), "each of projects needs a projectFolder")
     return Monorepo("package.json", list(map(str, folders)), is_strict=True)

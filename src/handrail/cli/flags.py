@@ -32,6 +32,9 @@ class Flags:
         self("--step", metavar="ID", help="an attempt at this step, accepted or not")
         self("--attempt", type=int, metavar="N", help="(default: the last one that changed files)")
 
+    def repo(self) -> None:
+        self("--repo", type=Path, default=Path(), metavar="DIR", help="(default: this folder)")
+
     def budget(self) -> None:
         summary = "a limit for calls, tokens, usd or time; `none` lifts it"
         self("--budget", action="append", default=[], metavar="NAME=LIMIT", help=summary)
@@ -57,7 +60,7 @@ class Flags:
         """How a command that judges branches runs their tests."""
         several = partial(self, action="append", default=[])
         self("--test", metavar="CMD", help="runs the tests (default: `test` in the settings)")
-        self("--repo", type=Path, default=Path(), metavar="DIR", help="(default: this folder)")
+        self.repo()
         summary = "tests with such a name may fail"
         several("--known-failure", dest="known_failures", metavar="GLOB", help=summary)
         if runners:

@@ -20,6 +20,7 @@ from handrail.agents.registry import provider_named
 from handrail.effects.context import RunContext
 from handrail.records.effects import Call
 from handrail.records.specs import Command
+from handrail.system.disk import stamp
 from handrail.system.environment import passed_variables
 
 BRANCHES = "branches"
@@ -46,7 +47,7 @@ class Surroundings:
         variables = _variables(context, call, programs)
         self._run = run
         self._files = own_files(agent, programs, (context.start.workflow_dir, context.start.repo))
-        self._stamps = [_stamp(file.path) for file in self._files]
+        self._stamps = [stamp(file.path) for file in self._files]
         self.digests = {
             "history": _digest(run.history if has_history else None),
             BRANCHES: _digest(run.refs if has_history else None),
@@ -57,7 +58,7 @@ class Surroundings:
         }
 
     def files_are_untouched(self) -> bool:
-        return self._stamps == [_stamp(file.path) for file in self._files]
+        return self._stamps == [stamp(file.path) for file in self._files]
 
     def after_the_call(self) -> dict[str, str]:
         """Without the files that it wrote, such as a log. Those were not its input."""
@@ -151,14 +152,6 @@ def _stamps(folder: Path) -> Iterator[tuple[str, int, int]]:
             with suppress(FileNotFoundError):  # the user is at work in there too
                 facts = os.lstat(path := os.path.join(parent, name))
                 yield path, facts.st_size, facts.st_mtime_ns
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    try:
-        facts = os.stat(path)
-    except (OSError, ValueError):
-        return None
-    return facts.st_size, facts.st_ctime_ns
 
 
 def _content(path: Path) -> str | None:

@@ -42,7 +42,7 @@ def wanted(path: str, text: str) -> object:
     if name == "package.json":
         return {k: v for k, v in parsed(name, text).items() if v and _NODE_KEYS.fullmatch(k)}
     if name == "pyproject.toml":
-        tools = (table(table(parsed(name, text), "tool"), tool) for tool in ("poetry", "uv", "pdm"))
+        tools = (table(parsed(name, text), "tool", tool) for tool in ("poetry", "uv", "pdm"))
         own = [v for t in tools for k, v in t.items() if re.search("dependenc|group|source", k)]
         return [*sorted(requirements(path, text)), *own]
     return requirements(path, text) if name.endswith((".txt", ".py", ".cfg")) else text
@@ -72,8 +72,10 @@ def name_in(requirement: str) -> str | None:
     return found[1].lower().replace("_", "-") if (found := _NAME.match(requirement)) else None
 
 
-def table(document: dict[str, Any], key: str) -> dict[str, Any]:
-    return found if isinstance(found := document.get(key), dict) else {}
+def table(data: Any, *keys: str) -> dict[str, Any]:
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data if isinstance(data, dict) else {}
 
 
 def parsed(name: str, text: str) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import reduce
 from typing import Any
 
+from handrail.contract.reading.yaml_file import without_duplicates
 from handrail.system.text import safe_json
 
 Schema = dict[str, Any]
@@ -45,7 +46,7 @@ class StrictSchema:
         if not self.schema:
             return text
         try:
-            value = json.loads(text, object_pairs_hook=_without_duplicates)
+            value = json.loads(text, object_pairs_hook=without_duplicates)
         except (ValueError, RecursionError):
             return text
         if not self._drop_nulls(value, self.schema):
@@ -126,9 +127,3 @@ def _variants(node: Schema) -> list[Schema]:
 def _any_of(nodes: list[Schema]) -> Schema:
     variants = [variant for node in nodes for variant in _variants(node)]
     return variants[0] if len(variants) == 1 else {"anyOf": variants}
-
-
-def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(value := dict(pairs)) < len(pairs):
-        raise ValueError("a key is repeated")
-    return value

@@ -4,7 +4,6 @@ Python keeps one module for each name. So an edited module is imported again for
 and a run whose names clash with what is already loaded is sent to a process of its own.
 """
 
-import os
 import sys
 import threading
 from functools import lru_cache
@@ -13,12 +12,11 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 
 from handrail.agents.python import host
-
-Stamp = tuple[int, int] | None  # a file's time of change and size; None once it is gone
+from handrail.system.disk import stamp
 
 _importing = threading.RLock()
 _added_folders: set[str] = set()  # to sys.path, by us
-_ours: dict[str, tuple[str, Stamp]] = {}  # the modules that agents imported from those folders
+_ours: dict[str, tuple[str, object]] = {}  # the modules that agents imported from those folders
 _seen: set[str] = set()  # every module that has been sorted into ours or the program's own
 
 
@@ -32,7 +30,7 @@ def load(target: str, folders: tuple[str, ...], run: str) -> host.Function:
     with _importing:
         invalidate_caches()
         _seen.update(list(sys.modules))  # what the program imported is not ours to replace
-        if any(_stamp(file) != stamp for file, stamp in _ours.values()):
+        if any(stamp(file) != then for file, then in _ours.values()):
             _forget_ours()
         _refuse_clashes(target.partition(":")[0].partition(".")[0], folders)
         _added_folders.update(folder for folder in folders if folder not in sys.path)
@@ -68,7 +66,7 @@ def note_imports(folders: tuple[str, ...]) -> None:
             top = name.partition(".")[0]
             places = [Path(folder, end) for folder in folders for end in (top, f"{top}.py")]
             if file and top != "handrail" and any(map(Path(file).is_relative_to, places)):
-                _ours[name] = (file, _stamp(file))
+                _ours[name] = (file, stamp(file))
         _seen.clear()
         _seen.update(modules)
 
@@ -88,11 +86,3 @@ def _refuse_clashes(package: str, folders: tuple[str, ...]) -> None:
             raise NameTaken
         if not wanted and name == package and name in _ours:
             raise NameTaken  # it came from another run's folder
-
-
-def _stamp(file: str) -> Stamp:
-    try:
-        status = os.stat(file)
-    except OSError:
-        return None
-    return status.st_ctime_ns, status.st_size

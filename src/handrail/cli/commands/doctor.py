@@ -45,13 +45,7 @@ class Check(msgspec.Struct):
 
 
 def flags(add: Flags) -> None:
-    add(
-        "--repo",
-        type=Path,
-        default=Path(),
-        metavar="DIR",
-        help="the repository (default: this folder)",
-    )
+    add.repo()
     add.switch("--json", "print JSON")
 
 

@@ -71,13 +71,7 @@ def flags(add: Flags) -> None:
     add("file", nargs="?", type=Path, metavar="FILE", help="the contract (default: handrail.yaml)")
     add("--from", dest="from_", metavar="NAME", help="copy this built-in to .handrail/NAME.yaml")
     add("--hook", choices=[*HOOK_FILES], help="only add `prove` as this agent's stop hook")
-    add(
-        "--repo",
-        type=Path,
-        default=Path(),
-        metavar="DIR",
-        help="the repository (default: this folder)",
-    )
+    add.repo()
 
 
 def main(args: Namespace) -> int:

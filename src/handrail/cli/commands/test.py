@@ -6,11 +6,11 @@ from pathlib import Path
 from handrail.cli.files import write_file
 from handrail.cli.flags import Flags
 from handrail.records.failures import HandrailError
+from handrail.report.junit import JUnitCase, JUnitProblem, junit
 from handrail.report.words import counted, table
 from handrail.system.redaction import Redactor
 from handrail.system.text import one_line, say
 from handrail.testing import faults, runner, scenario
-from handrail.testing.junit import Case, junit
 from handrail.testing.routes import untaken
 from handrail.testing.runner import Verdict
 
@@ -24,7 +24,7 @@ def flags(add: Flags) -> None:
 
 
 def main(args: Namespace) -> int:
-    cases: list[Case] = []
+    cases: list[JUnitCase] = []
     try:
         verdicts = [_run(each, cases) for each in _read(args.paths or [Path()], args.k)]
         contracts: dict[str, list[Verdict]] = {}
@@ -35,14 +35,14 @@ def main(args: Namespace) -> int:
         for name, own in contracts.items():
             _report_contract(args, _short(name), own, cases)
     except BaseException as error:  # or CI would read an earlier report, or a part of this one
-        cases.append(Case("handrail", "test", 0, str(error) or "interrupted"))
+        cases.append(_case("handrail", "test", 0, str(error) or "interrupted"))
         raise
     finally:
         if args.junit:
-            write_file(args.junit, junit(cases))
+            write_file(args.junit, junit("handrail test", cases))
     failed = sum(bool(verdict.problems) for verdict in verdicts)
     print(f"\n{len(verdicts) - failed} passed" + (f", {failed} failed" if failed else ""))
-    return int(any(case.failure for case in cases))
+    return int(any(case.problem for case in cases))
 
 
 def _read(paths: list[Path], wanted: str) -> list[scenario.Scenario]:
@@ -61,19 +61,21 @@ def _read(paths: list[Path], wanted: str) -> list[scenario.Scenario]:
     return scenarios
 
 
-def _run(each: scenario.Scenario, cases: list[Case]) -> Verdict:
+def _run(each: scenario.Scenario, cases: list[JUnitCase]) -> Verdict:
     verdict, file = runner.run(each), each.source.file
     why = verdict.explanation() if verdict.problems else None
-    if not cases or cases[-1].file != file:
+    if not cases or cases[-1].group != file:
         print(one_line(file))
     print(f"  {'FAIL' if why else 'ok  '}  {one_line(each.name)}", flush=True)
     if why:
         print("".join(f"        {line}\n" for line in why.split("\n")), flush=True)
-    cases.append(Case(file, each.name, verdict.seconds, why))
+    cases.append(_case(file, each.name, verdict.seconds, why))
     return verdict
 
 
-def _report_contract(args: Namespace, name: str, own: list[Verdict], cases: list[Case]) -> None:
+def _report_contract(
+    args: Namespace, name: str, own: list[Verdict], cases: list[JUnitCase]
+) -> None:
     if not (passed := [verdict for verdict in own if not verdict.problems]):
         return
     total, left = untaken(own[0].scenario.workflow, (verdict.log for verdict in passed))
@@ -81,9 +83,14 @@ def _report_contract(args: Namespace, name: str, own: list[Verdict], cases: list
     text = "\n".join(map(one_line, lines + [f"  not taken, {route}" for route in left]))
     print(f"\n{text}", flush=True)
     if args.all_routes:
-        cases.append(Case(name, "every route is taken", 0, text if left else None))
+        cases.append(_case(name, "every route is taken", 0, text if left else None))
     if args.faults:
         print("\n" + table([["STEP", "FAULT", "ONCE", "EVERY TIME"], *faults.rows(passed)]))
+
+
+def _case(group: str, name: str, seconds: float, why: str | None) -> JUnitCase:
+    problem = JUnitProblem("failure", why.partition("\n")[0], why) if why else None
+    return JUnitCase(group, name, seconds, problem)
 
 
 def _short(name: str) -> str:

@@ -1,6 +1,5 @@
 """Putting the log that today's core writes in the place of an older core's."""
 
-import re
 from contextlib import suppress
 from functools import partial
 
@@ -15,7 +14,7 @@ from handrail.records import events, inputs, rules
 from handrail.records.effects import Effect
 from handrail.records.events import Entry
 from handrail.records.inputs import Answered, AnyInput, Outcome
-from handrail.records.version import VERSION
+from handrail.records.version import VERSION, version_numbers
 from handrail.records.words import a_few
 from handrail.store.base import AdoptedLog, NeedsUpgrade, Store, StoreError
 
@@ -70,7 +69,7 @@ def _matched(
     old = OldLog(store.entries(run))
     if old.start.core == core_fingerprint():  # then it is the log that is wrong
         raise differs
-    if _numbers(old.start.handrail) > _numbers(VERSION):
+    if version_numbers(old.start.handrail or "") > version_numbers(VERSION):
         raise NeedsUpgrade(run, f"the rules of Handrail {old.start.handrail}")
     start = structs.replace(
         old.start, rules=rules.CURRENT, handrail=VERSION, core=core_fingerprint()
@@ -115,7 +114,3 @@ def _described(entry: Entry) -> str:
         case events.QuestionAsked():
             return f"the reply to {entry.step}"
     return f"a person's {'retry' if isinstance(event, inputs.Retried) else 'cancel'}"
-
-
-def _numbers(version: str | None) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", version or "")[:3]]

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -41,15 +40,11 @@ _NETWORK = re.compile(
 )
 
 
-def text_of(command: Command) -> str:
-    return command.run if isinstance(command.run, str) else shlex.join(command.run)
-
-
 def inputs(spec: WorkspaceSpec, git: Git, tree: str) -> dict[str, bytes]:
     """The files of a tree whose change runs `setup` again, each with its id."""
     from handrail.records.globs import matches
 
-    words = {w for c in spec.setup for w in re.findall(r"[\w./+@-]+", text_of(c))}
+    words = {w for c in spec.setup for w in re.findall(r"[\w./+@-]+", c.line)}
     named = {os.path.normpath(word) for word in words}  # as in `sh scripts/install.sh`
     globs = spec.depends_on
     if globs is None:
@@ -76,7 +71,7 @@ def run(command: Command, work: Path, env: dict[str, str], launcher: "Launcher")
                 "setup_failed",
                 hint="make this workspace.setup command work in a fresh clone, then resume",
                 detail=limits.trim(done.stdout + done.stderr, limits.FEEDBACK_CHARS),
-                command=text_of(command),
+                command=command.line,
                 exit=done.exit_code if done.ended_by == "exit" else done.ended_by,
             )
         )

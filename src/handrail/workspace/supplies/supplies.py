@@ -183,7 +183,7 @@ class Supplies:
 
     def _lifetime(self, work: Path, before: Inventory, made: Inventory) -> str:
         """Whom the outcome of `setup` is good for. Empty is anyone with the same recipe."""
-        if any("HANDRAIL_RUN" in setup.text_of(command) for command in self._spec.setup):
+        if any("HANDRAIL_RUN" in command.line for command in self._spec.setup):
             return self._run
         if made.content == before.content:
             return self._run  # it left nothing here, so its work is elsewhere: a server, say
