@@ -13,7 +13,7 @@ from handrail.records.specs import AgentSpec
 pytestmark = pytest.mark.real_cli
 
 DONE = answer(count=11)
-OUTAGE_SECONDS = float(os.environ.get("OUTAGE_SECONDS", 6))  # docs/agents.md reports 180
+OUTAGE_SECONDS = float(os.environ.get("OUTAGE_SECONDS", 6))
 READ = {"read": "src/a.txt"}
 
 

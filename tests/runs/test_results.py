@@ -83,7 +83,7 @@ def test_a_branch_for_each_lane_that_succeeded_and_later_only_the_new_ones(proje
 
 @pytest.mark.slow
 def test_the_manuals_loop_opens_one_pull_request_for_each_branch(project, tickets):
-    page = (Path(__file__).parents[2] / "docs/results.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/reviewing.md").read_text("utf-8")
     (loop,) = re.findall(r"(?s)```sh\n(handrail apply .*?)```", page)
     remote, opened = project.folder / "origin.git", project.folder / "opened"
     project.git("init", "-q", "--bare", remote)
