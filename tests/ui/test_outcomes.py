@@ -45,9 +45,9 @@ def test_rejected_work_says_by_whom_keeps_its_diff_and_needs_nobody(project, sit
     assert re.search(r"Attempt \d: rejected", handrail("show", run, step).out)
     assert step not in handrail("runs", "--attention").out
 
-    undone = handrail("diff", run, *(["--lane", lane] if lane else []))
-    assert undone.out == "" and f"diff {run} --step" in undone.err
-    assert "simplefilter" in handrail("diff", run, "--step", step).out
+    diff = ["diff", run, *(["--lane", lane] if lane else [])]
+    assert (undone := handrail(*diff)).out == "" and "--rejected" in undone.err
+    assert "simplefilter" in handrail(*diff, "--rejected").out
     if lane:
         assert (
             "Committed: each[T-1]. Rolled back: each[T-2], each[T-3]." in handrail("show", run).out
@@ -130,6 +130,16 @@ def test_a_doubtful_prove_says_each_doubt_once_and_for_a_person(project, site):
     assert "handrail apply" not in page.text
 
 
+@pytest.mark.slow
+def test_a_refusal_in_markdown_gives_its_reason(project):
+    shop.start(project)
+    project.commit({"test_total.py": shop.CHANGES["total"]["test_total.py"]})
+    test = project.repo / "test_total.py"
+    test.write_text(test.read_text().replace("    def", "    @unittest.skip('later')\n    def"))
+    ran = handrail("prove", "--test", shop.TEST, "--markdown")
+    assert ran.code == 1 and "test_total" in ran.out
+
+
 def test_tool_calls_cost_and_a_pause_are_shown(project, site):
     see_limited_run(site, limited_run(project))
 
@@ -158,6 +168,10 @@ def test_a_challenge_shows_both_sides_and_its_test(project, site):
         for words in ("upheld", "An empty &lt;name&gt;", "No caller passes one", "test_blank.py"):
             assert words in shown
         assert "AssertionError" in shown
+    handrail("answer", "last", "reject")
+    attempts = handrail("show", "last", "implement", "--json").json["attempts"]
+    assert [each["status"] for each in attempts] == ["rejected", "rejected"]
+    assert "name.upper()" in handrail("diff", "last", "--rejected").out
 
 
 @pytest.mark.slow
@@ -177,6 +191,7 @@ def test_branches_and_tickets_that_clash_are_named(project, site):
     for page in (fetch(f"{site}run?run={run}"), fetch(f"{site}lane?run={run}&lane=upper")):
         assert "conflicts with upper in shop.py" in card(page, "landing")
     assert "together with total, this fails: test_receipt" in card(saved(project), "landing")
+    assert handrail("diff", run, "--lane", "upper", "--rejected").code == 2
     assert handrail("apply", run, "--branches", "t").code == 0
     assert handrail("land", "t/upper", "t/strip", "--test", shop.TEST).code == 1
     shown = card(page := fetch(f"{site}run?run=last"), "landing")

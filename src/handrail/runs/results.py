@@ -52,12 +52,17 @@ def changes(
     step: str | None = None,
     attempt: int | None = None,
     stat: bool = False,
+    rejected: bool = False,
 ) -> bytes:
     """As a patch that git can apply, or as git's `--stat`.
 
     It is against the snapshot, unless it is an attempt's or a stacked lane's.
     """
     start, work = view.start.snapshot, choose(view, lane=lane, step=step, attempt=attempt)
+    if rejected:
+        if work.place not in view.rejected:
+            raise HandrailError(f"{work.name} has no work that a person rejected")
+        work = work._replace(tree=view.rejected[work.place])
     if not start or not work.tree:
         return b""
     workspace, old = files_of_run(settings, view), work.base or start.tree

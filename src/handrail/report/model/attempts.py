@@ -33,6 +33,7 @@ class Attempt:
     questions: list[events.QuestionAsked] = field(default_factory=list)
     replies: list[inputs.Answered] = field(default_factory=list)
     conflict: Failure | None = None  # it passed, but its lane could not be merged
+    rejected_by: str | None = None  # it passed, but a person turned its work down
     sent_back: bool = False  # it passed, but a later step had it done again
 
     def status(self, run_status: str) -> str:
@@ -42,7 +43,7 @@ class Attempt:
             return "running" if run_status == "running" else "unfinished"
         if self.verdict.asked:
             return "asked"
-        if self.verdict.proof and self.verdict.proof.rejected_by:
+        if self.rejected_by:
             return "rejected"
         if not (cause := self.verdict.failure):
             return "conflicted" if self.conflict else "accepted"
@@ -101,7 +102,7 @@ def attempts(
                 attempt.replies.append(event)
                 for asked in attempt.questions:
                     if asked.doubts and asked.id == event.question:
-                        _settle(steps, Address.parse(entry.step).lane, asked, event)
+                        _settle(steps, Address.parse(entry.step), asked, event)
     return steps
 
 
@@ -113,13 +114,22 @@ def _note_return(steps: dict[str, list[Attempt]], source: str, route: events.Rou
 
 def _settle(
     steps: dict[str, list[Attempt]],
-    lane: Address,
+    asker: Address,
     asked: events.QuestionAsked,
     reply: inputs.Answered,
 ) -> None:
+    """The reply is about the asking step, and each one that proved its work or raised a doubt."""
     for id, tried in steps.items():
-        if (verdict := tried[-1].verdict) and verdict.proof and lane.holds(Address.parse(id)):
-            tried[-1].verdict = structs.replace(verdict, proof=settled(verdict.proof, asked, reply))
+        last = next((a for a in reversed(tried) if a.verdict and not a.verdict.failure), None)
+        if not (last and last.verdict and asker.lane.holds(address := Address.parse(id))):
+            continue
+        proof = settled(last.verdict.proof, asked, reply)
+        is_about = (
+            address == asker or proof != last.verdict.proof or (proof and asker.holds(address))
+        )
+        last.verdict = structs.replace(last.verdict, proof=proof)
+        if is_about and reply.value == "reject":
+            last.rejected_by = reply.who
 
 
 def _conflict_in(entry: Entry) -> Failure | None:

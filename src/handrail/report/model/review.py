@@ -184,10 +184,8 @@ class Review:
 
     @property
     def diff_command(self) -> str:
-        """Rejected work is in no checkpoint, so it is read from the attempt that made it."""
-        if self.rejected and (step := self._last_writer()):
-            return command(self.view, "diff", "--step", step.id)
-        return command(self.view, "diff", *(["--lane", self.address] if self.lane else []))
+        which = ["--lane", self.address] if self.lane else []
+        return command(self.view, "diff", *which, *["--rejected"] * self.rejected)
 
     @property
     def waits_on_doubts(self) -> Concern | None:
@@ -197,11 +195,6 @@ class Review:
     def name_of(self, step: StepView) -> str:
         """Its address from within this lane."""
         return step.id.removeprefix(f"{self.address}.")
-
-    def _last_writer(self) -> StepView | None:
-        holders = {step.address.parent for step in self.steps}  # these only use a contract
-        wrote = (step for step in self._latest_first() if step.diff and step.diff.paths)
-        return next((step for step in wrote if step.address not in holders), None)
 
     def _awaited(self) -> list[str]:
         if not self.lane:
