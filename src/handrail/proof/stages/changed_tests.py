@@ -1,9 +1,11 @@
 """Doubt a change that passes only because its tests were edited, or that takes tests away."""
 
 import re
+from collections.abc import Iterable
 from itertools import pairwise
 
 from handrail.proof import verdict
+from handrail.proof.languages.base import Code
 from handrail.proof.languages.cases import Case, cases
 from handrail.proof.trial import Trial
 from handrail.proof.verdict import listed, own_name
@@ -81,4 +83,13 @@ def _new_and_skipped(trial: Trial) -> set[str]:
     earlier = (runs.checkpoint, runs.originals or runs.candidate)
     skipped_before = {own_name(test) for run in earlier for test in run.skipped}
     new = set(runs.candidate.skipped).difference(*(run.names for run in earlier))
-    return {test for test in new if own_name(test) not in skipped_before}
+    new = {test for test in new if own_name(test) not in skipped_before}
+    if not (new and trial.lab.is_real) or any(run.passed or run.failed for run in earlier):
+        return new
+    # No old test got to run, as when the command names a new file, so only the files can tell.
+    return _named(new, trial.code.new_test_files) - _named(new, trial.code.old_test_files)
+
+
+def _named(tests: set[str], files: Iterable[Code]) -> set[str]:
+    written = [case for code in files for case in cases(code)]
+    return {test for test in tests if any(case.is_named_in(test) for case in written)}
