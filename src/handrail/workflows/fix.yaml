@@ -91,7 +91,7 @@ steps:
       tests showed of it: any doubts, `marks` on lines that deserve a look, and earlier
       `challenges` with their answers. A third, if there is one, is the plan.
 
-      {% if (steps.plan.output.kind or inputs.kind or inputs.task) | work_kind in ('docs', 'tests') -%}
+      {% if run.proof and run.proof.kind in ('docs', 'tests') -%}
       No behaviour is meant to change. Read the patch beside the code that it is about. `approve`
       if it is true to that code, and covers all that the task names. Otherwise answer `revise`,
       and say in `notes` what is wrong or missing. Leave no test.
