@@ -256,6 +256,17 @@ def test_a_command_that_names_no_tests(project, files, outcome):
     assert outcomes(review(project, files, test, START | {"tests/a.sh": "true\n"})) == [outcome]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("code", "outcome"),
+    [("def test_it(): eval('(')\ntest_it()\n", "upheld"), ("def test_it(:\n", "untested")],
+)
+def test_a_syntax_error_may_be_the_very_fault(project, code, outcome):
+    test = f"for each in tests/*.py; do {sys.executable} $each || exit; done"
+    start = START | {"tests/a.py": "pass\n"}
+    assert outcomes(review(project, {"tests/b.py": code}, test, start)) == [outcome]
+
+
 @pytest.mark.parametrize(
     ("old", "new", "error"),
     [

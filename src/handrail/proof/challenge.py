@@ -19,6 +19,8 @@ _UNLOADED = re.compile(
     r"(?i)syntax ?error|(?:Import|ModuleNotFound|Indentation)Error|Cannot find module|: not found$",
     re.MULTILINE,
 )
+# Such an error may be the very fault, if a traceback shows that a test had begun.
+_IN_A_TEST = re.compile(r'(?m)^\s*File ".*", line \d+, in test\w*$')
 
 
 class Verdict(NamedTuple):
@@ -81,7 +83,8 @@ def _why_it_says_nothing(before: TestRun, seen: Seen) -> str | None:
         return None
     if before.names or run.names:  # as when a linter dislikes the new file
         return "the command fails, but no test does"
-    if run.missing_on_machine or run.missing_in_project or _UNLOADED.search(seen.output):
+    did_not_load = _UNLOADED.search(seen.output) and not _IN_A_TEST.search(seen.output)
+    if run.missing_on_machine or run.missing_in_project or did_not_load:
         return "its tests cannot load"
     return None
 
