@@ -177,3 +177,48 @@ def test_an_agent_that_merges_by_itself_is_sent_back(project, merge):
     ran = handrail("run", "fix", "--agent", project.agent, "--json", *inputs)
     assert ran.code == 0 and "test_total" not in handrail("diff", "last").out
     assert "--onto" in project.calls("implement")[1]["feedback"][0]["hint"]
+
+
+@pytest.mark.parametrize(
+    ("files", "edit", "kind"),
+    [
+        ({"README.md": "Shop\n"}, {"README.md": "A shop\n"}, "docs"),
+        ({"shop.py": "# Shop\n" + SHOP}, {"shop.py": "# A shop\n" + SHOP}, "docs"),
+        ({"test_upper.py": CHANGES["upper"]["test_upper.py"]}, CHANGES["upper"], "fix"),
+    ],
+)
+def test_a_branch_with_no_source_and_no_claim_is_judged_by_what_it_becomes(
+    project, files, edit, kind
+):
+    shop.start(project)
+    shop.branch(project, "mine", files)
+    proof = revise(project, "mine", "-m", "Finish it", edits=[edit]).json["proof"]
+    assert (proof["verdict"], proof["kind"]) == ("proved", kind)
+
+
+def test_an_agent_cannot_turn_a_fix_into_docs(project):
+    shop.start(project)
+    shop.branch(project, "mine", {"shop.py": CHANGES["upper"]["shop.py"]})
+    undone = {"shop.py": SHOP, "README.md": "It shouts\n"}
+    assert revise(project, "mine", "-m", "Finish it", edits=[undone, {}]).code == 3
+
+
+def test_a_file_that_the_base_deleted_may_be_kept_as_it_is(project):
+    shop.start(project)
+    project.commit({"NEWS": "old\n"})
+    shop.branch(project, "upper", CHANGES["upper"] | {"NEWS": "old\nupper\n"})
+    project.git("rm", "-q", "NEWS")
+    project.git("commit", "-qm", "Drop the news")
+    assert revise(project, "upper", "--onto", "main", "--apply").code == 0
+    [call] = project.calls("fix.implement")
+    assert "The base deleted" in call["goal"] and "The branch deleted" not in call["goal"]
+    assert project.git("show", "upper:NEWS") == "old\nupper\n"
+
+
+def test_head_stands_for_the_branch_that_is_checked_out(project):
+    shop.start(project, "upper")
+    project.commit({"later.txt": "main moves on"})
+    project.git("clone", "-q", ".", clone := project.folder / "clone")
+    project.git("-C", clone, "checkout", "-q", "upper")
+    assert revise(project, "HEAD", "--onto", "main", "--apply", "--repo", clone).code == 0
+    assert (clone / "later.txt").exists() and not project.git("-C", clone, "branch", "-l", "HEAD")

@@ -34,6 +34,8 @@ def applied(settings: Settings, view: RunView, **how: Any) -> str:
         where = f"the branch {done.branch} of {where}"
     marks = (("A", done.diff.added), ("M", done.diff.modified), ("D", done.diff.deleted))
     lines = [f"  {mark} {one_line(path)}" for mark, paths in marks for path in paths]
+    if not lines:
+        return f"Added a merge commit to {one_line(where)}. It changes no file."
     return "\n".join([f"Applied {counted(len(lines), 'file')} to {one_line(where)}:", *lines])
 
 

@@ -31,6 +31,7 @@ class Candidate:
     proof: Proof | None = None  # by the step's own gates
     lasting: tuple[CommandGate, ...] = ()  # the gates with `always` that it passed
     brought: tuple[str, ...] = ()  # the ids of the user's revisions that it merged in
+    unsettled: tuple[str, ...] = ()  # files of that merge which one side deleted
     taken: Sequence[Lane] = ()  # the lanes whose work it holds
     doubted: tuple[ProofFinished, ...] = ()  # by each `tests` gate that has doubts
     hits: tuple[Hit, ...] = ()  # the lines of its agent's that break a policy

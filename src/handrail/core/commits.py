@@ -75,6 +75,7 @@ def _note_brought(at: LaneState, candidate: Candidate) -> None:
     at.brought = tuple(dict.fromkeys((*at.brought, *of_lanes, *candidate.brought)))
     if at.unproved_since or candidate.brought:
         at.unproved_since = None if candidate.whole_proof else at.proof_base
+        at.unsettled = () if candidate.whole_proof else at.unsettled + candidate.unsettled
 
 
 def for_the_merge(

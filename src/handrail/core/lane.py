@@ -92,6 +92,7 @@ class LaneState:
     proof_starts: "dict[int, RewindPoint]" = field(default_factory=dict)
     kept: "LaneGroup | None" = None  # the lanes of the step at `position`, from an earlier try
     brought: tuple[str, ...] = ()  # the ids of the user's revisions that `tree` holds
+    unsettled: tuple[str, ...] = ()  # files that one side deleted, until a proof covers them
     unproved_since: str | None = None  # the checkpoint before those that no proof has covered
 
     @property

@@ -22,7 +22,15 @@ def bring(context: RunContext, effect: Bring) -> Done:
     tree, conflicts = context.workspace.merge_in_order(effect.history, ids, keep_conflicts=True)
     change, patch = examine(context, effect.step, base, tree, context.redactor)
     files = sorted(set().union(*conflicts.values()))
-    landing = Landing(tuple(effect.wanted), conflicts=tuple(files))
+    ours, *theirs = (
+        set(context.workspace.read(effect.history[id].tree, files) if files else ()) for id in ids
+    )
+    landing = Landing(
+        tuple(effect.wanted),
+        conflicts=tuple(files),
+        only_in_base=tuple(sorted(ours.difference(*theirs))),
+        only_in_branch=tuple(sorted(set().union(*theirs) - ours)),
+    )
     evidence = redacted_texts(context.redactor, patch=patch)
     return Done(Brought(effect.id, landing, change), evidence)
 

@@ -28,7 +28,10 @@ class LeftOut(Struct, frozen=True):
 class Landing(Struct, frozen=True):
     landed: tuple[str, ...]
     left_out: tuple[LeftOut, ...] = ()
-    conflicts: tuple[str, ...] = ()  # files that hold conflict markers
+    conflicts: tuple[str, ...] = ()  # files
+    # Of those, the ones that the other side deleted or renamed. They have no markers.
+    only_in_base: tuple[str, ...] = ()
+    only_in_branch: tuple[str, ...] = ()
     failing: tuple[str, ...] = ()  # tests that fail on the base too, and so blame no branch
     flaky: tuple[str, ...] = ()
 

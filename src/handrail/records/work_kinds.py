@@ -56,6 +56,10 @@ _PREFIX = re.compile(
 )
 _TRAILER = re.compile(r"(?m)^Handrail-Kind: (\w+)")
 _NO_RULE = "Add a test only if the task calls for one."
+_AUTO_RULE = (
+    "If the source changes, some test must fail without the change and pass with it. A change "
+    "only to documents, comments, tests or dependencies needs no new test."
+)
 _SAYS_LITTLE = ("chore", "build")
 _WIDEST_FIRST = ("fix", "flaky", "refactor", "deps", "tests", "docs")
 
@@ -76,12 +80,14 @@ def claimed_kind(title: str = "", labels: Iterable[str] = ()) -> str | None:
 
 def work_kind(text: str) -> str:
     """Of a kind's own name, or of a task."""
-    return text if text in WORK_KINDS else claimed_kind(text) or "fix"
+    return text if text in (*WORK_KINDS, AUTO) else claimed_kind(text) or "fix"
 
 
 def work_rule(text: str, allow: Collection[str] = ()) -> str:
     """What an agent is asked for. With `unproved` allowed, nobody wants evidence."""
-    return _NO_RULE if "unproved" in allow else WORK_KINDS[work_kind(text)].rule
+    if "unproved" in allow:
+        return _NO_RULE
+    return _AUTO_RULE if text == AUTO else WORK_KINDS[work_kind(text)].rule
 
 
 def split_prefix(title: str) -> tuple[str, str]:

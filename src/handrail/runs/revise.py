@@ -1,8 +1,9 @@
 """`revise`: going on with anyone's branch, under the built-in contract of that name."""
 
 from handrail.contract import loading
+from handrail.proof.change.parts import is_source
 from handrail.records.failures import HandrailError
-from handrail.records.work_kinds import AUTO
+from handrail.records.work_kinds import AUTO, claimed_kind
 from handrail.runs.branch_jobs import BranchJob, Request
 from handrail.workspace.git.user_branches import UserBranches
 
@@ -23,11 +24,13 @@ def revise_job(request: Request, name: str) -> BranchJob:
             f"{branch} has no commit of its own; to start new work: handrail run fix"
         )
     workflow, inputs = request.load(loading.find("revise", request.repo), base)
+    claims = branches.messages(tip, since=base) + [note or ""] * bool(claimed_kind(note or ""))
     inputs |= {
         "branch": branch,
         "task": branches.purpose(tip, since=base),
         "allow": request.allowed_doubts(),
-        **request.kind(AUTO, branches.messages(tip, since=base)),
+        "has_source": any(is_source(*edit) for edit in branches.edits(tip, since=base)),
+        **request.kind(AUTO, claims),
     }
     inputs |= {key: value for key, value in (("note", note), ("onto", onto)) if value}
     what = f"{branch} merged with {onto}" if onto else f"{branch} since {base[:12]}"

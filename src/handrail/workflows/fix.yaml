@@ -5,7 +5,10 @@ description: Plan a change, make it, prove it with the tests, and have it review
 inputs:
   task: {type: string, pattern: '\S', description: What is to be fixed}
   test: {type: string, pattern: '\S', description: The shell command that runs the tests}
-  kind?: {type: proof.kind, description: "The kind of work, if not a fix or as the task's prefix says"}
+  kind?:
+    type: string
+    enum: [fix, refactor, docs, tests, deps, flaky, auto]
+    description: The kind of work, if not a fix or as the task's prefix says
   allow:
     type: list(proof.doubt)
     default: []

@@ -8,6 +8,7 @@ inputs:
   note?: {type: string, pattern: '\S', description: What is to change}
   kind: {type: string, default: auto, description: "The kind of work, or `auto`"}
   claimed: {type: string, default: "", description: The kind that the flag or the commits claim}
+  has_source: {type: boolean, default: true, description: Whether the branch changes any}
   onto?: {type: string, description: "What to call the starting revision, in the commit"}
   test: {type: string, pattern: '\S', description: The shell command that runs the tests}
   known_failures: {type: list(string), default: []}
@@ -46,12 +47,19 @@ steps:
           steps.bring.output.conflicts and
             'The branch was merged into its base, and these files conflict. Resolve each so that the work of both sides stays: '
             ~ steps.bring.output.conflicts | join(', '),
+          steps.bring.output.only_in_branch and
+            'The base deleted or renamed these, and the checkout has the version of the branch. Keep each, or carry its change over and delete it: '
+            ~ steps.bring.output.only_in_branch | join(', '),
+          steps.bring.output.only_in_base and
+            'The branch deleted or renamed these, and the checkout has the version of the base. Keep each, or carry its change over and delete it: '
+            ~ steps.bring.output.only_in_base | join(', '),
           error and not steps.bring.output.conflicts and
             'The branch is refused as it stands. Mend it:\n\n'
             ~ [error.message, error.hint, error.detail] | select | join('\n'),
           inputs.task and 'The branch was made for this task:\n\n' ~ inputs.task,
         ] | select | join('\n\n')
-      kind: inputs.claimed | work_kind
+      # A branch with source must stay a fix, or an agent could pass by undoing it.
+      kind: (inputs.claimed or ('fix' if inputs.has_source else 'auto')) | work_kind
       test: inputs.test
       known_failures: inputs.known_failures
       allow: inputs.allow

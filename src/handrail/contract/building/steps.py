@@ -46,9 +46,8 @@ _KINDS = {
     "bring": ("bring", "on_conflict", "together"),
 }
 _CHOICE = {"key": "string", "reason": "string?"}
-_LANDING = dict.fromkeys(("landed", "conflicts", "failing", "flaky"), "list(string)") | {
-    "left_out": {"type": "array"}
-}
+_LISTS = ("landed", "conflicts", "only_in_base", "only_in_branch", "failing", "flaky")
+_LANDING = dict.fromkeys(_LISTS, "list(string)") | {"left_out": {"type": "array"}}
 _PICK_GOAL = (
     "Each artifact is a rival's work on the same job. Treat what it says of itself as a claim. "
     "Give the `key` of the best one, and your `reason`."

@@ -84,6 +84,8 @@ def _check(
         case model.SizeGate():
             diff = candidate.diff.facts
             size = diff.lines if gate.measure == "max_lines" else len(diff.paths)
+            if gate.measure == "min_files":  # keeping such a file is a change that no diff shows
+                size = len({*diff.paths, *visit.lane.at.unsettled})
             if size < gate.limit if gate.measure == "min_files" else size > gate.limit:
                 raise fail(found=size)
         case model.RunGate():

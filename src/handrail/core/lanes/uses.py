@@ -52,6 +52,7 @@ def _enter(visit: Visit, work: UsesWork) -> LaneGroup:
             feedback=parent.at.feedback,
             last_agent=parent.at.last_agent,
             brought=parent.at.brought,
+            unsettled=parent.at.unsettled,
             unproved_since=parent.at.unproved_since,
         ),
         frame=Frame(

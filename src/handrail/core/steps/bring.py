@@ -36,6 +36,7 @@ def bring_step(visit: Visit, work: BringWork, judge: Judge) -> Task[Candidate]:
         candidate = visit.candidate = visit.candidate_of(brought.change, brought.effect)
         candidate.output = json.decode(json.encode(landing))
         candidate.brought = tuple(wanted[name] for name in landing.landed)
+        candidate.unsettled = landing.only_in_base + landing.only_in_branch
         if visit.step.gates and brought.change:  # without gates, it is only laid out for an agent
             policy_eval(visit, None, brought.change.hits)
         yield from task_eval(visit, candidate, visit.step.gates, judge)

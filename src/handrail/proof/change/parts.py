@@ -64,6 +64,14 @@ def parts_of(
     return parts
 
 
+def is_source(path: str, old: str, new: str) -> bool:
+    """As far as the file alone shows."""
+    if _says_the_same(path, old, new) or paths.looks_like_a_test(path) or paths.is_setting(path):
+        return False
+    is_aside = _is(f"{_DOCUMENTS} {_MAY_BE_DOCUMENTS} {_UPKEEP} {_FETCHED_FROM}", path)
+    return not manifests.is_installed_from(path) and (paths.is_code(path) or not is_aside)
+
+
 def _wanted(path: str, text: str) -> object:
     if manifests.is_installed_from(path):
         return manifests.wanted(path, text)

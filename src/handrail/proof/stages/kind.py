@@ -8,9 +8,13 @@ from handrail.proof.trial import Trial
 from handrail.records.proof import Doubt
 from handrail.records.work_kinds import AUTO
 
+_SHOWN_BY_NO_DIFF = ("refactor", "flaky")  # so only a person can claim them
+
 
 def settle(trial: Trial, *, has_agent: bool) -> None:
     demands, no_source = trial.demands, ("", "docs", "tests")
+    if demands.claimed == AUTO and demands.kind not in _SHOWN_BY_NO_DIFF:
+        demands = trial.demands = structs.replace(demands, kind=AUTO, claimed="")
     trial.mends_nothing = demands.kind in no_source
     if demands.kind == AUTO:
         kind = _by_the_change(trial, has_agent=has_agent)

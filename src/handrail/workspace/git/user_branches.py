@@ -1,6 +1,8 @@
 """The user's branches: which commit a name means, and where it left the default branch."""
 
+import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from handrail.records.failures import HandrailError
@@ -32,6 +34,10 @@ class UserBranches:
 
     def local_name(self, name: str) -> str:
         """The local branch that stands for it, or that would."""
+        if name in ("HEAD", "@") and not (name := self.current()):
+            raise HandrailError("HEAD is on no branch; name one")
+        if name.endswith("/HEAD"):
+            raise HandrailError(f"{name} only points to a branch; name that one")
         if self._find(f"{_HEADS}{name}") or self._find(f"{_REMOTES}origin/{name}"):
             return name
         if not (commit := self._find(f"{_REMOTES}{name}")):
@@ -114,6 +120,19 @@ class UserBranches:
         """Oldest first."""
         flags = ("-z", "--reverse", "--no-merges", "--no-show-signature", "--format=%B")
         return list(map(readable, split(self._git("log", *flags, commit, f"^{since}", "--"))))
+
+    def edits(self, commit: str, *, since: str) -> Iterator[tuple[str, str, str]]:
+        """Each file that its own commits change, with its text before and after."""
+        fork = self.branch_point(commit, since)
+        listed = self._git("diff-tree", "-r", "-z", "--relative", fork, commit)
+        for change in trees.parse_changes(listed):
+            old, new = (
+                readable(self._git("cat-file", "blob", f"{side}:./{os.fsdecode(change.path)}"))
+                if mode.startswith(b"100")
+                else ""
+                for side, mode in ((fork, change.old_mode), (commit, change.mode))
+            )
+            yield readable(change.path), old, new
 
     def files_at(self, commit: str, folder: str) -> dict[str, bytes]:
         """The plain files below a folder, by their paths."""
