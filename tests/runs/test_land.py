@@ -1,5 +1,6 @@
 """`land`, on real branches with a real test runner."""
 
+import shlex
 import subprocess
 
 import pytest
@@ -45,7 +46,8 @@ def test_each_branch_that_is_left_out_has_its_reason_and_its_mend(project):
         "stacked": ("stacked", ["receipt"]),
         "strip": ("conflict", ["upper"]),
     }
-    assert ran.json["left_out"][0]["command"] == "handrail revise receipt --onto next"
+    mend = shlex.split(ran.json["left_out"][0]["command"])
+    assert mend == ["handrail", "revise", "receipt", "--onto", "next", "--test", TEST]
     assert "receipt.py" not in project.git("ls-tree", "--name-only", "next")
 
 
@@ -66,6 +68,17 @@ def test_a_red_main_blames_no_branch_and_is_no_success(project):
     assert ran.code == 1 and ran.json["landed"] == ["total"] and ran.json["failing"]
     assert land("total", "--known-failure", "*test_old*").code == 0
     assert land("total", "--known-failure", "*test_old*", test=f"{TEST} && false").code == 1
+
+
+@pytest.mark.parametrize("also", [[], ["receipt"]])
+def test_a_flaky_test_that_stops_the_run_hides_no_clash(project, also):
+    shop.start(project, "total", "receipt")
+    once = f"os.path.exists({str(project.folder / 'once')!r})"
+    project.commit({"test_a.py": a_test(once, True, "os")})
+    test = f"trap 'touch {project.folder}/once' EXIT; {TEST} test_a && {TEST}"
+    ran = land("total", *also, test=test)
+    assert reasons(ran) == dict.fromkeys(also, ("tests_fail", ["total"]))
+    assert ran.code == len(also) and ran.json["flaky"] == ["test_a::T.test"]
 
 
 def test_a_clone_lands_the_remotes_branches_onto_the_newer_main(project):

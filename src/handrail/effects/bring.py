@@ -6,15 +6,13 @@ from handrail.effects.changes import examine
 from handrail.effects.context import Done, RunContext, redacted_record, redacted_texts
 from handrail.proof import verdict
 from handrail.proof.chains import goes_on_after_tests
-from handrail.proof.clashes import Failures, sort_out
+from handrail.proof.clashes import NOT_RUN, Failures, sort_out
 from handrail.proof.lab import CannotStart, Lab
 from handrail.proof.stages.checks import is_new_failure
 from handrail.records.effects import Bring
 from handrail.records.inputs import Brought, Change
 from handrail.records.proof_effects import Land
 from handrail.records.revisions import CHECKPOINT, Landing
-
-_NOT_RUN = "what a known failure keeps from running"
 
 
 def bring(context: RunContext, effect: Bring) -> Done:
@@ -68,10 +66,9 @@ class _Branches:
         failed = verdict.failures(seen.run)
         names = frozenset(self._effect.demands.unknown(failed))
         may_stop = seen.run.incomplete or goes_on_after_tests(self._effect.suite.command.line)
-        if failed and may_stop and not (names or only):
-            names = frozenset([_NOT_RUN])
         names |= frozenset(() if only else self._failing_checks(tree))
-        return Failures(names, self._lab.can_pick(names))
+        hidden = [NOT_RUN] if failed and may_stop and not only else []
+        return Failures(names.union(hidden), self._lab.can_pick(names))
 
     def _failing_checks(self, tree: str) -> Iterator[str]:
         lab, base = self._lab, self._history[CHECKPOINT].tree

@@ -17,6 +17,9 @@ _REPEATS = 4
 _FEWEST_FAILURES = 3
 _USUAL_RUNS = 12  # whole runs for one culprit; repeats use up what its bisection leaves of these
 
+# Among the failures of a whole run that may have stopped at one of them.
+NOT_RUN = "what a failure keeps from running"
+
 
 class Failures(NamedTuple):
     names: frozenset[str]
@@ -48,7 +51,7 @@ class _Search:
         self._flaky: dict[str, set[str]] = defaultdict(set)  # by the tree where they also passed
         self._failing: set[str] = set()  # on the base too
         self._passed: set[str] = set()  # on some tree, so the base need not be asked
-        self._whole: dict[str, Failures] = {}  # by tree, its first whole run
+        self._whole: dict[str, Failures] = {}  # by tree, the whole run that speaks for it
         self._runs = self._failures_seen = 0  # in the search for the present culprit
 
     def run(self) -> tuple[str, Landing]:
@@ -57,14 +60,18 @@ class _Search:
             tree, landed, left_out = self._merge_the_rest()
             self._runs, self._failures_seen = 0, 1
             found = self._whole_run(tree) if landed else Failures(frozenset())
-            if not (tests := set(found.names) - self._flaky[tree] - self._failing):
+            unexplained = set(found.names) - self._flaky[tree] - self._failing
+            if tests := unexplained - {NOT_RUN}:
+                self._explain(tree, landed, tests, found.can_narrow)
+            elif unexplained and self._failing.isdisjoint(found.names):
+                self._explain(tree, landed, unexplained, can_narrow=False)
+            else:
                 break
-            self._explain(tree, landed, tests, found.can_narrow)
         return tree, Landing(
             landed=tuple(landed),
             left_out=tuple(left_out[branch] for branch in self._wanted if branch in left_out),
             failing=tuple(sorted(self._failing & found.names)),
-            flaky=tuple(sorted(set().union(*self._flaky.values()))),
+            flaky=tuple(sorted(set().union(*self._flaky.values()) - {NOT_RUN})),
         )
 
     def _merge_the_rest(self) -> tuple[str, list[str], dict[str, LeftOut]]:
@@ -139,7 +146,10 @@ class _Search:
         steady = set(tests)
         for _ in range(times):
             if steady:
-                steady &= self._branches.failures(tree, steady if narrowed else ()).names
+                found = self._branches.failures(tree, steady if narrowed else ())
+                steady &= found.names
+                if not narrowed and NOT_RUN in self._whole[tree].names:
+                    self._whole[tree] = found  # a flaky test may have hidden a real failure
         if not narrowed:
             self._flaky[tree] |= tests - steady
         return steady

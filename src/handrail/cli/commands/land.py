@@ -2,6 +2,7 @@
 
 import json
 from argparse import Namespace
+from pathlib import Path
 
 from msgspec import to_builtins
 
@@ -26,7 +27,7 @@ def flags(add: Flags) -> None:
 def main(args: Namespace) -> int:
     view, landing = branches.land(args.branches, options_of(args))
     onto, made = view.start.inputs["onto"], args.branch if landing.landed else None
-    commands = {each.branch: mending(each, onto, made) for each in landing.left_out}
+    commands = {each.branch: mending(each, onto, made, _shared(args)) for each in landing.left_out}
     if args.json:
         result = {"run": view.id, "onto": onto, "branch": made, **to_builtins(landing)}
         result["left_out"] = [e | {"command": commands[e["branch"]]} for e in result["left_out"]]
@@ -34,6 +35,19 @@ def main(args: Namespace) -> int:
     else:
         print("\n".join(_lines(landing, onto, made, list(filter(None, commands.values())))))
     return 0 if landing.ok else 1
+
+
+def _shared(args: Namespace) -> list[str]:
+    """The flags that `revise` needs too, to run the same tests."""
+    given = {
+        "--repo": [str(args.repo)] * (Path(args.repo).resolve() != Path.cwd()),
+        "--test": [args.test] * bool(args.test),
+        "--known-failure": args.known_failures,
+        "--copy": args.copy,
+        "--setup": args.setup,
+        "--pass-env": args.pass_env,
+    }
+    return [word for flag, values in given.items() for value in values for word in (flag, value)]
 
 
 def _lines(landing: Landing, onto: str, made: str | None, commands: list[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Which branches or lanes passed together, and why each other one was left out, in words."""
 
 import shlex
+from collections.abc import Sequence
 
 from handrail.records.revisions import Landing, LeftOut
 from handrail.records.words import a_few
@@ -33,9 +34,9 @@ def clashes(landing: Landing) -> list[str]:
     return [*together, *lines, *blameless_failures(landing, START)]
 
 
-def mending(left_out: LeftOut, onto: str, made: str | None) -> str | None:
+def mending(left_out: LeftOut, onto: str, made: str | None, flags: Sequence[str]) -> str | None:
     """It must meet what it clashes with. A stacked branch needs only the one below it mended."""
     if left_out.reason == "stacked":
         return None
     target = (made or left_out.with_[-1]) if left_out.with_ else onto
-    return shlex.join(["handrail", "revise", left_out.branch, "--onto", target])
+    return shlex.join(["handrail", "revise", left_out.branch, "--onto", target, *flags])
