@@ -61,6 +61,25 @@ def test_a_stacked_branch_may_rewrite_the_lines_of_the_one_below(project):
     assert project.git("show", "next:later.txt")
 
 
+def test_a_stacked_branch_lands_after_the_one_below_was_squashed(project):
+    shop.start(project, "upper")
+    twice = {"shop.py": SHOP.replace("return name", "return name.upper().strip()")}
+    shop.branch(project, "twice", twice | {"test_s.py": CHANGES["strip"]["test_strip.py"]}, "upper")
+    shop.branch(project, "notes", {"notes.txt": "x"})
+    project.git("merge", "-q", "--squash", "upper")
+    project.git("commit", "-qm", "Shout")
+    objects = project.git("count-objects")
+    ran = land("twice")
+    assert ran.code == 0 and "git alone" in ran.err and project.git("count-objects") == objects
+
+    assert land("twice", "notes", "--branch", "next").code == 0
+    for commit in ("next", "next^"):
+        assert project.git("show", f"{commit}:shop.py") == twice["shop.py"]
+    ran = shop.revise(project, "twice", "--onto", "main", "--apply")
+    assert ran.json["proof"]["verdict"] == "proved" and not project.calls()
+    project.git("merge", "-q", "--ff-only", "twice")
+
+
 def test_a_red_main_blames_no_branch_and_is_no_success(project):
     shop.start(project, "total")
     project.commit({"test_old.py": a_test("1", 2)})

@@ -23,6 +23,8 @@ def land_job(request: Request, names: Sequence[str]) -> BranchJob:
     workflow, inputs = request.load(_contract(request), branches.commit(onto))
     what = f"`{inputs['test']}` on {onto} with {a_few(names)}"
     remarks = [remark for name in names if (remark := branches.staleness(name))]
+    if new is None:
+        remarks += filter(None, (branches.false_conflict(name, onto) for name in names))
     return BranchJob(workflow, inputs | {"branches": names, "onto": onto}, what, remarks)
 
 

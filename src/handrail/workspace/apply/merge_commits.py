@@ -12,6 +12,7 @@ from handrail.workspace.files import parents
 from handrail.workspace.git import trees
 from handrail.workspace.git.process import Git, GitError, split
 from handrail.workspace.git.revisions import snapshot_near
+from handrail.workspace.git.squashes import squashed_part
 from handrail.workspace.git.user_repo import UserRepo
 
 
@@ -37,7 +38,8 @@ class MergeCommits:
         for name, commit in others.items():
             if not self.holds(tip, commit):
                 above, flags = [tip, commit], ("--write-tree", "-z", "--no-messages")
-                tree = split(self._user("merge-tree", *flags, *above, ok=(0, 1)))[0].decode()
+                sides = (self._as_tested(tip, commit), commit)
+                tree = split(self._user("merge-tree", *flags, *sides, ok=(0, 1)))[0].decode()
                 tip = write_commit(self._user, tree, above, f"Merge {name}")
         merged = snapshot_near(self._source, self._git, tip, self._start)
         if merged.tree == result and tip == first:
@@ -49,6 +51,13 @@ class MergeCommits:
             )
         tree = Branches(self._source, self._git, merged).tree_with(result)
         return write_commit(self._user, tree, above, message)
+
+    def _as_tested(self, tip: str, commit: str) -> str:
+        """`tip`, made to descend from the part of `commit` that the base has as a copy."""
+        assert self._start.head
+        if not (part := squashed_part(self._user, self._start.head, commit)):
+            return tip
+        return write_commit(self._user, f"{tip}^{{tree}}", [tip, part], "Squashed")
 
     def move_forward(self, branch: str, old: str, new: str) -> None:
         """Only from `old`, and with the files of a working tree that has the branch checked out."""

@@ -15,6 +15,7 @@ from handrail.records.revisions import WORKING_TREE, Revision
 from handrail.system.text import readable
 from handrail.workspace.git import trees
 from handrail.workspace.git.process import Git
+from handrail.workspace.git.squashes import squashed_part
 from handrail.workspace.git.user_branches import UserBranches
 from handrail.workspace.git.user_repo import UserRepo
 
@@ -36,7 +37,10 @@ def with_revisions(
             _refuse_unseen_submodules(source, start, None if is_disk else id)
         return _with_sparse_files(source, git, files, start) if is_disk else files.tree
 
-    graph = skeleton(source.git, list(dict.fromkeys([start.head, *ids.values()])))
+    tips = ("HEAD" if id == WORKING_TREE else id for id in ids.values())
+    squashed = [part for tip in tips if (part := squashed_part(source.git, start.head, tip))]
+    graph = skeleton(source.git, list(dict.fromkeys([start.head, *ids.values(), *squashed])))
+    graph[start.head] += tuple(dict.fromkeys(squashed))
     history = {id: Revision(tree_of(id), parents) for id, parents in graph.items()}
     return structs.replace(start, revisions=ids, history=history)
 

@@ -9,6 +9,7 @@ from handrail.records.failures import HandrailError
 from handrail.system.text import readable
 from handrail.workspace.git import trees
 from handrail.workspace.git.process import Git, split
+from handrail.workspace.git.squashes import squashed_part
 from handrail.workspace.git.user_repo import find_repository
 
 _HEADS, _REMOTES = "refs/heads/", "refs/remotes/"
@@ -87,6 +88,15 @@ class UserBranches:
         if remote and self.ahead(remote, of=self.commit(branch)):
             return f"warning: {branch} is behind origin/{branch}, whose newer commits are left out"
         return None
+
+    def false_conflict(self, name: str, base: str) -> str | None:
+        """A warning, if only our merge sees that the base has the start of this branch."""
+        if not squashed_part(self._git, self.commit(base), self.commit(name)):
+            return None
+        return (
+            f"warning: {name} is stacked on work that {base} has as a copy, so git alone finds a "
+            f"conflict. Merge it with land --branch, or first revise it --onto {base}"
+        )
 
     def current(self) -> str:
         return self._git.line("branch", "--show-current")
