@@ -87,17 +87,17 @@ class ChangedCode:
         return [path for path in files if not paths.looks_like_a_test(path)]
 
     def _read(self, path: str, old: bytes, new: bytes) -> ChangedFile | None:
-        if len(self.files) == _MOST_FILES or not _is_parsed(path, max(old, new, key=len)):
+        if len(self.files) == _MOST_FILES or not is_parsed(path, max(old, new, key=len)):
             return None
         file = ChangedFile(path, old, new)
         return file if file.old.code.is_readable() and file.new.code.is_readable() else None
 
     def parsed(self, tree: str, wanted: Collection[str]) -> list[Code]:
         files = self._trees.read(tree, list(filter(languages.is_known, wanted))[:_MOST_FILES])
-        return [languages.read(p, data) for p, data in files.items() if _is_parsed(p, data)]
+        return [languages.read(p, data) for p, data in files.items() if is_parsed(p, data)]
 
 
-def _is_parsed(path: str, data: bytes) -> bool:
+def is_parsed(path: str, data: bytes | str) -> bool:
     return languages.is_known(path) and len(data) <= _MOST_BYTES
 
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from handrail.proof import languages
 from handrail.proof.change import paths
-from handrail.proof.change.mentions import texts
+from handrail.proof.change.mentions import Mentions, texts
 from handrail.proof.change.reading import GraftingTrees
-from handrail.proof.changed_code import ChangedCode
+from handrail.proof.changed_code import ChangedCode, is_parsed
 from handrail.records.globs import matches
 from handrail.records.proof import ChangeReading
 from handrail.system import manifests
@@ -16,7 +16,8 @@ from handrail.system.text import encode
 
 _DOCUMENTS = """
     README* CHANGELOG* CHANGES* NEWS HISTORY AUTHORS* CONTRIBUT* LICEN[CS]E* COPYING* NOTICE*
-    CITATION* /doc/ /docs/ /changelog*/ /.changeset/ mkdocs.y*ml .readthedocs.y*ml
+    CITATION* INSTALL INSTALL.txt TODO TODO.txt
+    /doc/ /docs/ /changelog*/ /.changeset/ mkdocs.y*ml .readthedocs.y*ml
 """
 _MAY_BE_DOCUMENTS = "*.md *.mdx *.rst *.adoc *.1 *.png *.jpg *.gif *.svg"  # unless code reads them
 _UPKEEP = """
@@ -53,7 +54,7 @@ def parts_of(
             return parts.upkeep if is_same else parts.manifests
         if path in old and path in new and _says_the_same(path, old[path], new[path]):
             return parts.comments
-        if _is_a_document(path, code, tree):
+        if _is_a_document(path, trees, tree):
             return parts.documents
         if path in change.settings or _is(_UPKEEP, path):
             return parts.upkeep
@@ -79,22 +80,22 @@ def _wanted(path: str, text: str) -> object:
 
 
 def _says_the_same(path: str, *versions: str) -> bool:
-    if not languages.is_known(path):
+    if not is_parsed(path, max(versions, key=len)):
         return False
     old, new = (languages.read(path, encode(text)) for text in versions)
     return old.is_readable() and new.is_readable() and old.tokens(old.root) == new.tokens(new.root)
 
 
-def _is_a_document(path: str, code: ChangedCode, tree: str) -> bool:
+def _is_a_document(path: str, trees: GraftingTrees, tree: str) -> bool:
     if paths.is_code(path):
         return _is("/doc*/**/conf.py", path)  # Sphinx's settings
     if paths.looks_like_a_test(path) and "/" in path and not _is("/doc/ /docs/ README*", path):
         return False
     if _is(_DOCUMENTS, path):
         return True
-    return _is(_MAY_BE_DOCUMENTS, path) and not any(
-        map(paths.is_code, code.source_naming(posixpath.basename(path), tree))
-    )
+    name = posixpath.basename(path)
+    mentions = Mentions(trees, tree, [name], paths.looks_like_a_test)
+    return _is(_MAY_BE_DOCUMENTS, path) and not mentions.users(name).source
 
 
 def _is(globs: str, path: str) -> bool:

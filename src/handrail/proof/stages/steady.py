@@ -9,6 +9,7 @@ from itertools import count
 from math import comb
 from typing import NamedTuple
 
+from handrail.proof import verdict
 from handrail.proof.emptying import without_source
 from handrail.proof.stages.new_tests import written_tests
 from handrail.proof.trial import Trial, gap
@@ -50,6 +51,9 @@ def _gaps(trial: Trial) -> Iterator[Doubt]:
     parts = trial.parts
     if not (parts.source or parts.tests or parts.manifests or trial.change.settings):
         yield gap("only comments or documents changed")
+        return
+    if not passes(trial.runs.candidate):
+        yield gap(verdict.failing_words(failures(trial.runs.candidate), trial.runs.candidate))
         return
     edited = written_tests(trial)[1]
     before = _see_it_fail(trial, edited)
