@@ -47,7 +47,9 @@ class _Calling:
         self._until_frozen = ExitStack()
 
     def outcome(self) -> Done:
-        answer, set_aside = self._kept.find() or (None, False)
+        # A call that was lost has ended its attempt, so nothing is kept for a step's first.
+        found = None if self._effect.attempt == 1 else self._kept.find()
+        answer, set_aside = found or (None, False)
         if answer and not set_aside:
             return answer
         for tries_left in reversed(range(_FREEZES)):

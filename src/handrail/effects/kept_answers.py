@@ -14,6 +14,7 @@ import hashlib
 import os
 import shutil
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -41,12 +42,11 @@ class KeptAnswer:
 
     def __init__(self, context: RunContext, effect: Call) -> None:
         self._context, self._effect = context, effect
-        name = hashlib.sha256(storable(str(effect.step)).encode()).hexdigest()[:24]
-        self._name = f"answers/{name}.json"
 
-    @property
+    @cached_property
     def _path(self) -> Path:
-        return self._context.folder / self._name
+        name = hashlib.sha256(storable(str(self._effect.step)).encode()).hexdigest()[:24]
+        return self._context.folder / f"answers/{name}.json"
 
     @property
     def mark(self) -> str:
@@ -58,9 +58,7 @@ class KeptAnswer:
 
     def find(self) -> tuple[Done, bool] | None:
         """The answer to this request, unless it was judged; and whether it is yet to be frozen."""
-        # Nearly always there is none, and this is the cheapest way to learn that.
-        is_there = os.access(f"{self._context.folder}/{self._name}", os.F_OK)
-        kept = _read(self._path) if is_there else None
+        kept = _read(self._path)
         if not kept or kept.request != self._request():
             return None
         if kept.checkout and not self.files.exists():

@@ -12,7 +12,7 @@ from handrail.records.effects import Effect
 from handrail.records.events import Entry
 from handrail.records.failures import HandrailError
 from handrail.records.inputs import AnyInput, RunStarted
-from handrail.store.decoding import Newer, check_rules, decode, encode
+from handrail.store.decoding import Newer, check_rules, decode_all, encode
 from handrail.system.text import readable
 
 FORMAT = 1
@@ -36,7 +36,6 @@ _INDEXES = (
     "inbox_by_run ON inbox (run)",
 )
 _PAGE = 5_000
-_ENTRY, _INPUT = msgspec.json.Decoder(Entry), msgspec.json.Decoder(AnyInput)
 
 Evidence = dict[str, dict[str, str]]  # by effect, then by name; already redacted
 
@@ -247,9 +246,9 @@ class Store(ABC):
                 return entry.event, entry.time
         raise StoreError(f"{self.name}: the log of run {run} is damaged: it has no start")
 
-    def _decoded(self, run: str, rows: list[tuple[Any, ...]], decoder: Any = _ENTRY) -> list[Any]:
+    def _decoded(self, run: str, rows: list[tuple[Any, ...]], type: Any = Entry) -> list[Any]:
         with self._reading(run):
-            return [decode(body, decoder) for (body,) in rows]
+            return decode_all([body for (body,) in rows], type)
 
     @contextmanager
     def _reading(self, run: str) -> Iterator[None]:
@@ -369,7 +368,7 @@ class Store(ABC):
 
     def inbox(self, run: str) -> list[tuple[int, AnyInput]]:
         rows = self._query("SELECT id, body FROM inbox WHERE run = ? ORDER BY id", run)
-        letters = self._decoded(run, [row[1:] for row in rows], _INPUT)
+        letters = self._decoded(run, [row[1:] for row in rows], AnyInput)
         return [(row[0], letter) for row, letter in zip(rows, letters, strict=True)]
 
     def once(self, key: str) -> OnceRow | None:

@@ -4,13 +4,16 @@ A field that is unknown here may have changed what the run decided, so it is nev
 """
 
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import msgspec
+from msgspec.json import Decoder
 
 from handrail.records import rules
 
 encode = msgspec.json.Encoder().encode
+_decoder = cache(Decoder)
 _UNKNOWN_WORD = ("Invalid value '", "Invalid enum value '")  # msgspec's words for a tag, a literal
 
 
@@ -36,7 +39,16 @@ def check_rules(first_entry: bytes) -> None:
             raise Newer(f"rules {stamp.rules}{version}")
 
 
-def decode(body: bytes, decoder: "msgspec.json.Decoder[Any]") -> Any:
+def decode_all(bodies: list[bytes], type: Any) -> list[Any]:
+    """In one call, unless some record needs a closer look."""
+    with suppress(msgspec.DecodeError, TypeError, UnicodeError):
+        records: list[Any] = _decoder(list[type]).decode(joined := b"[%b]" % b",".join(bodies))
+        if len(records) == len(bodies) and encode(records) == joined:
+            return records
+    return [_decode(body, _decoder(type)) for body in bodies]
+
+
+def _decode(body: bytes, decoder: "Decoder[Any]") -> Any:
     try:
         record = decoder.decode(body)
     except msgspec.ValidationError as error:
