@@ -38,7 +38,8 @@ def next_commands(view: RunView) -> list[str]:
     steps = dict.fromkeys(map(step_of, [*view.dead_letters][:1] + causes[-1:]))
     looks = [command(view, "show", step) for step in steps]
     retry = [] if dismissal(view) or only_judges(view.start) else [command(view, "retry")]
-    ready = any(_is_ready(view, lane) and str(lane.address) not in applied for lane in view.lanes())
+    apart = (lane for s in view.steps.values() if s.separate for lane in (s.lanes or {}).values())
+    ready = any(_is_ready(view, lane) and str(lane.address) not in applied for lane in apart)
     branches = [command(view, "apply", "--branches", "handrail")] if ready else []
     diff = [command(view, "diff")] if has_changes(view) else []
     may_apply = has_changes(view) and "" not in applied and not only_judges(view.start)

@@ -69,6 +69,7 @@ class StepView:
     not_repeated: bool = False  # a `once` command, whose recorded outcome was taken
     lanes: dict[str, LaneView] | None = None
     separate: bool = False  # each of its lanes is a result of its own
+    has_lane_trees: bool = False  # as rivals have, before one is picked
     picked: events.LanePicked | None = None
     landing: Landing | None = None  # what it brought in, or how its unmerged lanes go together
     _address: Address | None = field(default=None, init=False, repr=False, compare=False)
@@ -94,9 +95,7 @@ class StepView:
     @property
     def has_results(self) -> bool:
         """Whether its lanes are results to look at one by one, as tickets and rivals are."""
-        if self.separate or self.picked:
-            return True
-        return self.lanes is not None and any(lane.tree for lane in self.lanes.values())
+        return self.separate or self.has_lane_trees or self.picked is not None
 
 
 def text_output(steps: Iterable[StepView], name: str) -> str:
@@ -261,14 +260,15 @@ class RunView:
     def _take(self, entry: Entry) -> None:
         self.seq, self.updated, self.state_version = entry.seq, entry.time, entry.state_version
         event, address = entry.event, entry.step
-        if isinstance(event, _STARTS_AN_EFFECT):
-            self.in_flight[event.effect] = entry
-        elif isinstance(event, inputs.Outcome):
-            self.in_flight.pop(event.effect, None)
+        if effect := getattr(event, "effect", None):  # far quicker than to ask for its class
+            if isinstance(event, _STARTS_AN_EFFECT):
+                self.in_flight[effect] = entry
+            elif isinstance(event, inputs.Outcome):
+                self.in_flight.pop(effect, None)
         elif address is None and isinstance(event, inputs.Resumed):
             for effect in event.lost:
                 self.in_flight.pop(effect, None)
-        if isinstance(event, events.Committed):
+        if type(event) is events.Committed:
             self.tree = event.tree or self.tree
             self.state = event.state_after(self.state)
         elif address is None:
@@ -297,6 +297,7 @@ class RunView:
                 lane.status, lane.error = event.status, event.error
                 lane.proof, lane.commit = event.proof, event.commit
                 lane.base, lane.tree, lane.diff = event.base, event.tree, event.diff
+                step.has_lane_trees |= event.tree is not None
             case events.CallStarted():
                 step.status = "running"
                 step.calls += 1
@@ -386,6 +387,7 @@ class RunView:
         pairs = zip(plan.keys, plan.items, strict=True)
         step.lanes = {k: LaneView(step.id, k, item, plan.needs.get(k, ())) for k, item in pairs}
         step.separate, step.picked, step.landing = plan.separate, None, None
+        step.has_lane_trees = False
 
     def _charge(self, step: StepView, call: inputs.CallFinished) -> None:
         totals = self.totals
