@@ -222,3 +222,23 @@ def test_head_stands_for_the_branch_that_is_checked_out(project):
     project.git("-C", clone, "checkout", "-q", "upper")
     assert revise(project, "HEAD", "--onto", "main", "--apply", "--repo", clone).code == 0
     assert (clone / "later.txt").exists() and not project.git("-C", clone, "branch", "-l", "HEAD")
+
+
+def test_a_conflict_in_a_binary_file_cannot_be_passed_over(project):
+    shop.start(project)
+    project.commit({"logo.png": "old\0"})
+    shop.branch(project, "upper", CHANGES["upper"] | {"logo.png": "upper\0"})
+    project.commit(CHANGES["strip"] | {"logo.png": "strip\0"})
+    edits = [BOTH, {"logo.png": "both\0"}]
+    assert revise(project, "upper", "--onto", "main", "--apply", edits=edits).code == 0
+    assert project.git("show", "upper:logo.png") == "both\0"
+
+
+def test_prove_names_the_mend_of_a_conflict_and_revise_the_edits_that_it_lacks(project):
+    shop.start(project, "upper")
+    project.commit(CHANGES["strip"])
+    project.git("checkout", "-q", "upper")
+    ran = handrail("prove", "--onto", "main", "--test", TEST)
+    assert ran.code == 1 and "shop.py" in ran.out and "revise HEAD --onto main" in ran.out
+    (project.repo / "test_shop.py").write_text("# mine\n")
+    assert "uncommitted" in revise(project, "HEAD", "--onto", "main", edits=[BOTH]).err

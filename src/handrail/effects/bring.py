@@ -12,12 +12,15 @@ from handrail.proof.stages.checks import is_new_failure
 from handrail.records.effects import Bring
 from handrail.records.inputs import Brought, Change
 from handrail.records.proof_effects import Land
-from handrail.records.revisions import CHECKPOINT, Landing
+from handrail.records.revisions import CHECKPOINT, History, Landing
+from handrail.workspace import Workspace
 
 
 def bring(context: RunContext, effect: Bring) -> Done:
     base, ids = effect.history[CHECKPOINT].tree, (CHECKPOINT, *effect.wanted.values())
     tree, conflicts = context.workspace.merge_in_order(effect.history, ids, keep_conflicts=True)
+    for id, paths in conflicts.items():
+        tree = _with_markers(context.workspace, effect.history, tree, id, paths)
     change, patch = examine(context, effect.step, base, tree, context.redactor)
     files = sorted(set().union(*conflicts.values()))
     ours, *theirs = (
@@ -31,6 +34,23 @@ def bring(context: RunContext, effect: Bring) -> Done:
     )
     evidence = redacted_texts(context.redactor, patch=patch)
     return Done(Brought(effect.id, landing, change), evidence)
+
+
+def _with_markers(
+    workspace: Workspace, history: History, tree: str, id: str, paths: Sequence[str]
+) -> str:
+    """Of a binary file, git keeps the base's version with no sign that the other is lost."""
+    base, branch = history[CHECKPOINT], history[id]
+    merged, ours, theirs = (workspace.read(each, paths) for each in (tree, base.tree, branch.tree))
+    text = (
+        f"<<<<<<< {base.tree}\nBoth sides changed this file, and git cannot merge it. Make it "
+        f"anew, or take it from one of the commits {', '.join([*base.parents, id])}.\n"
+        f">>>>>>> {branch.tree}\n"
+    )
+    lost = [
+        path for path in theirs if path in ours and theirs[path] != ours[path] == merged.get(path)
+    ]
+    return workspace.graft(tree, branch.tree, dict.fromkeys(lost, text.encode())) if lost else tree
 
 
 def land(context: RunContext, lab: Lab, effect: Land) -> Done:

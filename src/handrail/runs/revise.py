@@ -34,4 +34,5 @@ def revise_job(request: Request, name: str) -> BranchJob:
     }
     inputs |= {key: value for key, value in (("note", note), ("onto", onto)) if value}
     what = f"{branch} merged with {onto}" if onto else f"{branch} since {base[:12]}"
-    return BranchJob(workflow, inputs, what, list(filter(None, [branches.staleness(branch)])))
+    remarks = filter(None, [branches.staleness(branch), branches.unseen_edits(branch)])
+    return BranchJob(workflow, inputs, what, list(remarks))

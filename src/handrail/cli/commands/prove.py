@@ -1,6 +1,7 @@
 """`handrail prove`: the `tests` gate on a change that is already there."""
 
 import json
+import shlex
 from argparse import Namespace
 
 from msgspec import to_builtins
@@ -17,7 +18,7 @@ from handrail.report.model.view import RunView
 from handrail.report.terminal.proof import proof_markdown, proof_text
 from handrail.report.terminal.summary import summary
 from handrail.runs.prove import STEP, judgement_of
-from handrail.system.text import printable, safe_json
+from handrail.system.text import one_line, printable, safe_json
 
 _MOST_LINES = 50
 _FORMS = ("json", "markdown", "hook", "github")
@@ -54,7 +55,12 @@ def main(args: Namespace) -> int:
 
 def _report(args: Namespace, view: RunView) -> int:
     proof, feedback, code = judgement_of(view)
-    if not proof:
+    error = view.announced.error
+    if args.onto and error and error.code == "merge_conflict" and not args.json:
+        mend = shlex.join(["handrail", "revise", "HEAD", "--onto", args.onto])
+        print(one_line(f"No proof: the change conflicts in {error.fields['files']}."))
+        print(one_line(f"To have an agent resolve that, commit your work and run: {mend}"))
+    elif not proof:
         print(result_json(view) if args.json else summary(view))
     elif args.json:
         assert view.start.snapshot

@@ -75,7 +75,10 @@ class MergeCommits:
                 flags = ("--no-write-fetch-head", "--no-tags", "--no-recurse-submodules", "-q")
                 self._user("fetch", *flags, ".", f"{new}:{ref}")
         except GitError as error:
-            raise HandrailError(f"{branch} is left as it is: {error.said.strip()}") from None
+            raise HandrailError(
+                f"{branch} is left as it is, for git says:\n{error.said.strip()}\nThe work is "
+                "kept. Clear the way without a commit, as by git stash, and apply again."
+            ) from None
 
     def holds(self, commit: str, ancestor: str) -> bool:
         return not self._user("rev-list", "-1", ancestor, f"^{commit}", "--")

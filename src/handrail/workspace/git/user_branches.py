@@ -98,6 +98,12 @@ class UserBranches:
             f"conflict. Merge it with land --branch, or first revise it --onto {base}"
         )
 
+    def unseen_edits(self, branch: str) -> str | None:
+        """A warning, if that branch is checked out here with changes that it does not hold."""
+        if branch == self.current() and self._git("status", "--porcelain", "-uno"):
+            return f"warning: your uncommitted changes are no part of {branch}, and are left out"
+        return None
+
     def current(self) -> str:
         return self._git.line("branch", "--show-current")
 
