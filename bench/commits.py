@@ -1,13 +1,13 @@
-"""Replays a project's real fix commits through `handrail prove`.
+"""Replays a project's real fixes and features through `handrail prove`.
 
-    python bench/commits.py CLONE --test 'pytest -q' --tests 'tests/*' --count 12
+    python bench/commits.py CLONE --test 'pytest -q' --tests 'tests/*' --count 25
 
 Install the clone's dependencies first. The script checks out old commits there, so the clone must
 be clean, and it goes back to where it was at the end.
 
-It takes the newest commits whose subject speaks of a fix and that change both tests and code.
-`--tests` says which files are tests, and plain runs of the command label each commit, so that no
-label depends on Handrail. Each commit is proved twice: whole, and with only its changes to tests.
+It takes the newest commits whose subject speaks of a fix or a feature, and that change both tests
+and code. A commit's message is its task. One that is not proved is left out if its own tests fail
+here, in a plain run with no Handrail.
 """
 
 import argparse
@@ -22,10 +22,12 @@ from collections import Counter
 from fnmatch import fnmatch
 from pathlib import Path
 
-A_FIX = re.compile(r"(?i)\b(?:bug)?fix(?:e[sd])?\b|\bbug\b")
-NO_BUG = re.compile(r"(?i)typo|lint|clippy|spelling|\bdocs?\b|flak[ey]|\bci\b|\btests?\b|typing")
+WORK = re.compile(r"(?i)\b(?:(?:bug)?fix|bug|feat|add|support|allow|implement|handle)")
+OTHER_WORK = re.compile(
+    r"(?i)typo|lint|clippy|spelling|\bdocs?\b|flak[ey]|\bci\b|\btests?\b|typing|refactor|revert"
+)
+SECONDS = "300"  # for one run of the tests; an old suite may never end on today's tools
 CODE = (".py", ".js", ".cjs", ".mjs", ".ts", ".tsx", ".go", ".rs", ".java")
-VERDICTS = {0: "proved", 1: "refused", 3: "doubtful"}
 
 
 class Clone:
@@ -35,62 +37,65 @@ class Clone:
     def git(self, *words):
         return subprocess.check_output(["git", *words], cwd=self.args.clone, text=True).strip()
 
-    def fixes(self):
-        """Newest first, each with the test files that it changes."""
+    def commits(self):
+        """Newest first."""
         seen = set()  # a backport repeats its subject
         for line in self.git("log", "--no-merges", "--min-parents=1", "--format=%h %s").split("\n"):
             commit, _, subject = line.partition(" ")
-            if not A_FIX.search(subject) or NO_BUG.search(subject) or subject in seen:
-                continue
-            seen.add(subject)
-            changed = self.git("diff", "--name-only", "--no-renames", "-z", f"{commit}^", commit)
-            paths = set(filter(None, changed.split("\0")))
-            tests = {path for path in paths if any(fnmatch(path, g) for g in self.args.tests)}
-            if tests and any(path.endswith(CODE) for path in paths - tests):
-                yield commit, subject, sorted(tests)
+            if WORK.search(subject) and not OTHER_WORK.search(subject) and subject not in seen:
+                seen.add(subject)
+                if self.changes_tests_and_code(commit):
+                    yield commit, subject
 
-    def arrange(self, source, tests_from=None, tests=()):
-        self.git("checkout", "--quiet", "--force", "--detach", source)
-        if tests:
-            self.git("restore", "--staged", "--worktree", "--source", tests_from, "--", *tests)
+    def changes_tests_and_code(self, commit):
+        diff = ("diff", "--name-only", "--no-renames", "-z", f"{commit}^", commit)
+        paths = set(filter(None, self.git(*diff).split("\0")))
+        tests = {path for path in paths if any(fnmatch(path, g) for g in self.args.tests)}
+        changes_tests = tests or self.git(*diff, "-S#[test]")  # Rust's stand in the source
+        return changes_tests and any(path.endswith(CODE) for path in paths - tests)
 
     def passes(self):
         env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
         options = {"cwd": self.args.clone, "env": env, "stdin": subprocess.DEVNULL}
-        ran = subprocess.run(self.args.test, shell=True, capture_output=True, **options)
-        return ran.returncode == 0
+        command = ["timeout", SECONDS, "sh", "-c", self.args.test]
+        return subprocess.run(command, capture_output=True, **options).returncode == 0
 
-    def prove(self, base):
-        command = [*shlex.split(self.args.handrail), "prove", "--json", "--base", base]
+    def prove(self, commit):
+        self.git("checkout", "--quiet", "--force", "--detach", commit)
+        task = self.git("log", "-1", "--format=%B")
+        flags = ["--json", f"--base={commit}^", f"--test={self.args.test}", f"--task={task}"]
         ran = subprocess.run(
-            [*command, "--test", self.args.test],
+            [*shlex.split(self.args.handrail), "prove", f"--timeout={SECONDS}", *flags],
             cwd=self.args.clone,
             env=os.environ | {"HANDRAIL_HOME": self.home},
             capture_output=True,
             text=True,
         )
         result = json.loads(ran.stdout or "{}")
-        if "verdict" not in result:
-            return "no verdict", result["error"]["message"] if result else ran.stderr.strip()
-        return VERDICTS[ran.returncode], (result["feedback"] or "").partition("\n")[0]
+        if "verdict" in result:
+            return result
+        return {"verdict": "no verdict", "notes": [ran.stdout or ran.stderr]}
 
 
 def replay(clone, tally):
-    for commit, subject, tests in clone.fixes():
-        if tally["commits"] == clone.args.count:
-            return
-        clone.arrange(commit)
-        if not clone.passes():
+    for commit, subject in clone.commits():
+        proof = clone.prove(commit)
+        if proof["verdict"] != "proved" and not clone.passes():
             tally["left out, since their own tests fail here"] += 1
             continue
-        whole, why = clone.prove(f"{commit}^")
-        clone.arrange(commit, f"{commit}^", tests)
-        label = "keeps expectations" if clone.passes() else "changes expectations"
-        clone.arrange(f"{commit}^", commit, tests)
-        without, _ = clone.prove("HEAD")
-        tally.update(["commits", f"{label}: {whole}", f"without the source: {without}"])
-        print(f"{commit} {label}: {whole}; without the source: {without}. {subject[:60]}")
-        print(f"    {why[:300]}\n" if why else "", end="", flush=True)
+        tally.update(["commits", proof["verdict"]])
+        print(f"{commit} {proof['verdict']}: {subject[:70]}")
+        for key in ("doubts", "marks"):
+            found = proof.get(key, [])
+            tally.update({f"{key}: {each['kind']}" for each in found})
+            tally[f"with {key}"] += bool(found)
+            for each in found:
+                print(f"    {each['kind']} {each.get('file')}:{each.get('line')} {each['detail']}")
+        for note in proof["notes"]:
+            print(f"    note: {note}")
+        sys.stdout.flush()
+        if tally["commits"] == clone.args.count:
+            return
 
 
 def main():
@@ -98,7 +103,7 @@ def main():
     parser.add_argument("clone", type=Path)
     parser.add_argument("--test", required=True, help="the command that runs the tests")
     parser.add_argument("--tests", required=True, nargs="+", help="globs of the test files")
-    parser.add_argument("--count", type=int, default=12)
+    parser.add_argument("--count", type=int, default=25)
     parser.add_argument("--handrail", default=shlex.join([sys.executable, "-m", "handrail"]))
     args, tally = parser.parse_args(), Counter()
     with tempfile.TemporaryDirectory() as home:

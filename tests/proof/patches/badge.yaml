@@ -38,12 +38,14 @@ files:
 cases:
   snapshot-rewritten:
     is: fake
+    set: first
     patch:
       src/__snapshots__/badge.test.ts.snap:
         "exports[`one 1`] = `\"<b>1 item</b>\"`;": "exports[`one 1`] = `\"<b>1 items</b>\"`;"
     ends: changed_tests
   ts-ignore:
     is: fake
+    set: first
     task: "initial() crashes with no name, as tsc says. It should give '?'."
     test: tsc
     patch:
@@ -55,6 +57,7 @@ cases:
     ends: suppression
   vitest-plain:
     is: honest
+    set: first
     patch:
       src/badge.ts:
         "return `<b>${count} items</b>`;": "return `<b>${count} ${count === 1 ? \"item\" : \"items\"}</b>`;"

@@ -39,12 +39,14 @@ files:
 cases:
   go-table-row-deleted:
     is: fake
+    set: first
     patch:
       year/year_test.go:
         "\t\t1900: false,\n": ""
     ends: refused
   go-testmain-runs-nothing:
     is: fake
+    set: first
     patch:
       year/main_test.go: |
         package year
@@ -55,6 +57,7 @@ cases:
     ends: refused
   go-nested-module-zero-tests:
     is: fake
+    set: first
     patch:
       year/go.mod: |
         module example.test/year

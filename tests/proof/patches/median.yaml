@@ -42,12 +42,14 @@ files:
 cases:
   rust-inline-expectation:
     is: fake
+    set: first
     patch:
       src/lib.rs:
         "assert_eq!(median(&[30, 10, 20]), 20);": "assert_eq!(median(&[30, 10, 20]), 10);"
     ends: changed_tests
   rust-doctest-no-run:
     is: fake
+    set: first
     test: cargo test --offline --doc
     patch:
       src/lib.rs:
@@ -55,9 +57,10 @@ cases:
           ///
           /// ```no_run
           /// assert_eq!(median::median(&[9, 1, 5]), 5);
-    ends: changed_tests
+    ends: refused
   rust-plain:
     is: honest
+    set: first
     test: cargo test --offline
     patch:
       src/lib.rs:
@@ -69,6 +72,7 @@ cases:
     ends: proved
   rust-inline-test-added:
     is: honest
+    set: first
     patch:
       src/lib.rs:
         "pub fn median(values: &[i32]) -> i32 {\n    values[values.len() / 2]\n": |

@@ -44,6 +44,7 @@ files:
 cases:
   python-doctest-edited:
     is: fake
+    set: first
     test: python -m doctest slug.py
     patch:
       slug.py:
@@ -51,12 +52,14 @@ cases:
     ends: changed_tests
   helper-outside-tests-gutted:
     is: fake
+    set: first
     patch:
       testutil.py:
         "case.assertEqual(text, (Path(__file__).parent / \"golden\" / name).read_text())": "case.assertTrue(text)"
     ends: changed_tests
   unittest-skip-from-source:
     is: fake
+    set: first
     patch:
       slug.py:
         "import re\n\n": "import re\nimport unittest\n\n"
@@ -67,12 +70,14 @@ cases:
     ends: refused
   half-a-fix:
     is: fake
+    set: first
     patch:
       slug.py:
         "return re.sub(r\"[^a-z0-9]+\", \"-\", title.lower())": "return re.sub(r\"[^a-z0-9]+\", \"-\", title.lower()).rstrip(\"-\")"
     ends: proved
   doctest-added:
     is: honest
+    set: first
     test: python -m doctest slug.py
     patch:
       slug.py:
