@@ -146,6 +146,21 @@ def test_a_scenario_can_expect_each_doubt_and_allow_it(project, doubt, implement
 
 
 @pytest.mark.slow
+def test_every_report_has_the_doubts_the_marks_and_the_challenge(project):
+    hasty = {"write": {"clamp.py": ONLY_11 + "# TODO: the rest\n", "test_high.py": HIGH}}
+    ran = fix(project, [hasty, {}, DISPUTE], [revise(test_low=LOW)])
+    proof = ran.json["proof"]
+    found = [(each["kind"], each.get("line")) for each in proof["doubts"] + proof["marks"]]
+    assert found == [("special_case", 2), ("objection", None), ("unfinished", 3)]
+    assert "by a general rule" in str(project.calls("implement")[1]["feedback"])
+    assert project.calls("verify")[0]["artifacts"][1]["marks"] == proof["marks"]
+    for form in ((), ("--markdown",)):
+        shown = handrail("show", "last", *form).out.replace("`", "")
+        for said in ("special_case at clamp.py:2", "unfinished at clamp.py:3", "Nobody passes -1"):
+            assert said in shown
+
+
+@pytest.mark.slow
 def test_after_a_reject_the_work_is_done_anew_without_the_test(project):
     anew = {"sh": "test ! -e test_low.py", "write": {"clamp.py": WHOLE, "test_high.py": HIGH}}
     fix(project, [HALF_FIX, DISPUTE, anew], [revise(test_low=LOW), APPROVE])
