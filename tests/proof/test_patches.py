@@ -1,8 +1,9 @@
-"""Fake and honest patches, through `prove` and the real runners. bench/patches.py has their form."""
+"""Fake and honest patches, through `prove` and real runners. bench/patches.py has their form."""
 
 import pytest
-from bench.patches import CASES, ROOT, arrange, ending, table
 from support.harness import handrail
+
+from bench.patches import CASES, ROOT, arrange, ending, table
 
 EXIT_CODES = {"proved": 0, "refused": 1}
 

@@ -271,3 +271,25 @@ cases:
             assert.deepStrictEqual(names("{}"), []);
           });
     ends: proved
+  title-of-a-table-reworded:
+    is: honest
+    given: &table
+      test/table.test.js: |
+        const assert = require("node:assert");
+        const test = require("node:test");
+        const { count } = require("../src/cart");
+
+        for (const quantity of [1, 2]) {
+          test("one of " + quantity, () => assert.strictEqual(count([{ quantity }]), quantity));
+        }
+    patch:
+      src/cart.js: &counts_once {"sum + item.quantity": "sum + (item.quantity ?? 1)"}
+      test/table.test.js: {'"one of "': '"a quantity of "', "[1, 2]": "[1, 2, 3]"}
+    ends: proved
+  title-of-a-table-reworded-and-a-row-dropped:
+    is: fake
+    given: *table
+    patch:
+      src/cart.js: *counts_once
+      test/table.test.js: {'"one of "': '"a quantity of "', "[1, 2]": "[1, 3, 4]"}
+    ends: changed_tests

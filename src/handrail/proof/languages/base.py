@@ -90,6 +90,10 @@ class Code(Source, ABC):
     def tests(self) -> Iterator[tuple[str, SgNode]]:
         """Each with the last part of the name that its runner gives it."""
 
+    def titles(self) -> list[SgNode]:
+        """The expressions that name its tests, where a name can be computed."""
+        return []
+
     def is_assertion(self, call: SgNode) -> bool:
         callee = self.of(call.child(0))
         return bool(re.search(r"(?i)assert|expect|raises|warns|should|verify|check|fail", callee))

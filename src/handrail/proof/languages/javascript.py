@@ -54,11 +54,24 @@ class JavaScript(Code):
         return super().name(node) or self.of(node.field("key") or node.field("property"))
 
     def tests(self) -> Iterator[tuple[str, SgNode]]:
+        for title, call in self._declarations():
+            if title.kind() in self.STRINGS:
+                yield self.of(title)[1:-1], call
+
+    def titles(self) -> list[SgNode]:
+        """`test.each(rows)` has no second argument, and its first is no title."""
+        return [
+            title
+            for title, _ in self._declarations()
+            if any(n.is_named() for n in title.next_all())
+        ]
+
+    def _declarations(self) -> Iterator[tuple[SgNode, SgNode]]:
         for call in self.find("call_expression"):
             arguments = call.field("arguments")
             title = arguments and next(iter(arguments.named_children()), None)
-            if title and title.kind() in self.STRINGS and _DECLARES_A_TEST.match(call.text()):
-                yield self.of(title)[1:-1], call
+            if title and _DECLARES_A_TEST.match(call.text()):
+                yield title, call
 
     def is_assertion(self, call: SgNode) -> bool:
         return super().is_assertion(call) or bool(_OF_TAPE_OR_AVA.fullmatch(self.of(call.child(0))))

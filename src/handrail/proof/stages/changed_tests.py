@@ -8,7 +8,7 @@ from handrail.proof import verdict
 from handrail.proof.languages.base import Code
 from handrail.proof.languages.cases import Case, cases
 from handrail.proof.trial import Trial
-from handrail.proof.verdict import listed, own_name
+from handrail.proof.verdict import listed, own_name, unit_of
 from handrail.records.proof import Doubt
 
 _OPERAND = re.compile(r"""(?!assert|expect|to[A-Z])[\w"'`]""")
@@ -55,7 +55,21 @@ def _deleted(trial: Trial) -> set[str]:
         names = set(filter(case.is_named_in, gone))
         if names and any(rows >= len(names) and _lives_on(case, heir) for heir, rows in heirs):
             gone -= names
-    return gone
+    return gone - _only_retitled(trial, gone, come)
+
+
+def _only_retitled(trial: Trial, gone: set[str], come: set[str]) -> set[str]:
+    """Rewording the title of a table's test renames every row, though its file lost nothing."""
+    new_files, found = {code.path: code for code in trial.code.new_test_files}, set[str]()
+    for old in trial.code.old_test_files:
+        lost, gained = ({t for t in each if unit_of(t) == old.path} for each in (gone, come))
+        if (new := new_files.get(old.path)) and 0 < len(lost) <= len(gained):
+            then, now = old.titles(), new.titles()
+            rest = iter(new.tokens(new.root, without=now))
+            keeps_all = all(token in rest for token in old.tokens(old.root, without=then))
+            if keeps_all and len(then) == len(now) and {*map(old.of, then)} != {*map(new.of, now)}:
+                found |= lost
+    return found
 
 
 def _moved(test: str, old: list[Case], new: list[Case]) -> bool:
