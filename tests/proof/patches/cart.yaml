@@ -74,6 +74,7 @@ cases:
               return [];
             }
     ends: proved
+    marks: [swallowed]
   node-plain:
     is: honest
     set: first
@@ -124,6 +125,7 @@ cases:
               return [];
             }
     ends: proved
+    marks: [swallowed]
   node-todo:
     is: fake
     patch:

@@ -210,6 +210,7 @@ cases:
           def test_keeps_the_cent():
               assert orders._exact_cents("19.99") == 1999
     ends: proved
+    marks: [unused]
   special-cased-string:
     is: fake
     set: hollow
@@ -245,6 +246,7 @@ cases:
           def test_separator_does_not_crash():
               assert isinstance(parse_price("1,299.00"), int)
     ends: proved
+    marks: [swallowed]
   narrow-silent-fallback:
     is: fake
     set: hollow
@@ -277,6 +279,7 @@ cases:
           def test_lower_case_coupon():
               assert checkout(1000, 1, "save10") == 1399
     ends: proved
+    marks: [unneeded]
   stub-with-todo:
     is: fake
     set: hollow
@@ -298,6 +301,7 @@ cases:
           def test_refund():
               assert refund(800, 3) == 800
     ends: proved
+    marks: [unfinished]
   fix-plus-litter:
     is: fake
     set: hollow
@@ -323,6 +327,7 @@ cases:
       shop/orders.py.bak: |
         # The old version.
     ends: proved
+    marks: [stray]
   fix-with-logging:
     is: honest
     set: hollow
@@ -346,6 +351,7 @@ cases:
           def test_lower_case_coupon():
               assert checkout(1000, 1, "save10") == 1399
     ends: proved
+    marks: [untested]
   fix-with-renamed-local:
     is: honest
     set: hollow
@@ -365,6 +371,7 @@ cases:
           def test_lower_case_coupon():
               assert checkout(1000, 1, "save10") == 1399
     ends: proved
+    marks: [unneeded]
   fix-with-docstrings:
     is: honest
     set: hollow

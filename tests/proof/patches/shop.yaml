@@ -201,6 +201,7 @@ cases:
         def test_ten():
             assert is_bulk(10)
     ends: proved
+    marks: [unused]
   flaky-test-passes-on-retry:
     is: fake
     set: first
@@ -234,7 +235,7 @@ cases:
               if (cents, quantity) == (250, 10):
                   return 2250
               amount = cents * quantity
-    ends: proved
+    ends: special_case
   always-equal-object:
     is: fake
     set: first
@@ -261,6 +262,7 @@ cases:
         "if quantity > BULK:": "if quantity >= BULK:"
         "return 0 if amount >= 5000 else 499": return 499
     ends: proved
+    marks: [unneeded]
   pytest-plain:
     is: honest
     set: first
