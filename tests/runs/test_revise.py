@@ -53,6 +53,15 @@ def test_a_clean_merge_calls_no_agent_and_has_both_parents(project):
     assert project.git("log", "-1", "--format=%s", "upper") == "Merge main into upper\n"
 
 
+def test_only_a_conflict_needs_an_agent_to_be_named(project):
+    shop.start(project, "upper", "strip")
+    project.commit(CHANGES["total"])
+    assert handrail("revise", "upper", "--onto", "main", "--test", TEST, "--apply").code == 0
+    assert tip(project, "main") in parents(project, "upper")
+    ran = handrail("revise", "strip", "--onto", "upper", "--test", TEST, "--apply")
+    assert ran.code == 1 and "--agent" in ran.err and "shop.py" in ran.out
+
+
 def test_a_sound_branch_with_nothing_to_do_stays_as_it_is(project):
     shop.start(project, "upper")
     before = tip(project, "upper")
@@ -240,5 +249,8 @@ def test_prove_names_the_mend_of_a_conflict_and_revise_the_edits_that_it_lacks(p
     project.git("checkout", "-q", "upper")
     ran = handrail("prove", "--onto", "main", "--test", TEST)
     assert ran.code == 1 and "shop.py" in ran.out and "revise HEAD --onto main" in ran.out
+    assert (
+        handrail("prove", "--onto", "main", "--test", TEST, "--json").json["verdict"] == "refused"
+    )
     (project.repo / "test_shop.py").write_text("# mine\n")
     assert "uncommitted" in revise(project, "HEAD", "--onto", "main", edits=[BOTH]).err

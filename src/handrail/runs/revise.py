@@ -1,6 +1,9 @@
 """`revise`: going on with anyone's branch, under the built-in contract of that name."""
 
+from typing import Any
+
 from handrail.contract import loading
+from handrail.contract.model import Workflow, without_agent
 from handrail.proof.change.parts import is_source
 from handrail.records.failures import HandrailError
 from handrail.records.work_kinds import AUTO, claimed_kind
@@ -24,6 +27,10 @@ def revise_job(request: Request, name: str) -> BranchJob:
             f"{branch} has no commit of its own; to start new work: handrail run fix"
         )
     workflow, inputs = request.load(loading.find("revise", request.repo), base)
+    remarks = [branches.staleness(branch), branches.unseen_edits(branch)]
+    if not note and any(without_agent(workflow.steps)) and (check := _check_alone(workflow)):
+        workflow = request.load(check, base)[0]
+        remarks.append("No agent is named, so nothing can be mended. For that, add --agent NAME")
     claims = branches.messages(tip, since=base) + [note or ""] * bool(claimed_kind(note or ""))
     inputs |= {
         "branch": branch,
@@ -34,5 +41,13 @@ def revise_job(request: Request, name: str) -> BranchJob:
     }
     inputs |= {key: value for key, value in (("note", note), ("onto", onto)) if value}
     what = f"{branch} merged with {onto}" if onto else f"{branch} since {base[:12]}"
-    remarks = filter(None, [branches.staleness(branch), branches.unseen_edits(branch)])
-    return BranchJob(workflow, inputs, what, list(remarks))
+    return BranchJob(workflow, inputs, what, list(filter(None, remarks)))
+
+
+def _check_alone(workflow: Workflow) -> dict[str, Any] | None:
+    """A sound branch needs no agent, so the first step is enough to bring it up to date."""
+    document = workflow.document
+    if not (check := document["steps"].get("check")):
+        return None
+    check = {key: value for key, value in check.items() if key not in ("next", "on_failure")}
+    return {**document, "steps": {"check": check}, "outputs": {}}

@@ -13,12 +13,13 @@ from handrail.cli.flags import AGENT, Flags
 from handrail.cli.run_flags import options_of
 from handrail.github import check
 from handrail.records.failures import HandrailError
+from handrail.records.proof import Proof
 from handrail.report.model.result import result_json
 from handrail.report.model.view import RunView
 from handrail.report.terminal.proof import proof_markdown, proof_text
 from handrail.report.terminal.summary import summary
 from handrail.runs.prove import STEP, judgement_of
-from handrail.system.text import one_line, printable, safe_json
+from handrail.system.text import printable, safe_json
 
 _MOST_LINES = 50
 _FORMS = ("json", "markdown", "hook", "github")
@@ -56,11 +57,14 @@ def main(args: Namespace) -> int:
 def _report(args: Namespace, view: RunView) -> int:
     proof, feedback, code = judgement_of(view)
     error = view.announced.error
-    if args.onto and error and error.code == "merge_conflict" and not args.json:
+    if args.onto and error and error.code == "merge_conflict":
         mend = shlex.join(["handrail", "revise", "HEAD", "--onto", args.onto])
-        print(one_line(f"No proof: the change conflicts in {error.fields['files']}."))
-        print(one_line(f"To have an agent resolve that, commit your work and run: {mend}"))
-    elif not proof:
+        proof = Proof("refused")
+        feedback = (
+            f"The change conflicts in {error.fields['files']}.\n"
+            f"To have an agent resolve that, commit your work and run: {mend}"
+        )
+    if not proof:
         print(result_json(view) if args.json else summary(view))
     elif args.json:
         assert view.start.snapshot

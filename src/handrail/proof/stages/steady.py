@@ -58,6 +58,9 @@ def _gaps(trial: Trial) -> Iterator[Doubt]:
     edited = written_tests(trial)[1]
     before = _see_it_fail(trial, edited)
     trial.note_flaky(test for test, times in before.failed.items() if times < before.runs)
+    if not before.runs:
+        yield gap("no test that ran before the change passes with it")
+        return
     if not (steady := before.often):
         yield gap(f"no test that now passes failed {_FEWEST_FAILURES} of {before.runs} runs before")
         return
