@@ -15,6 +15,14 @@ SAMPLES = {  # a value that fits, and one that nearly does
     "number": (0.9, "0.9"),
     "boolean": (False, 0),
     "proof.doubt": ("flaky", "unsure"),
+    "proof.kind": ("docs", "doc"),
+    "revision": ("main", 1),
+    "handrail.ticket": (
+        {"id": "a", "task": "Go", "text_hash": "", "finished": False}
+        | dict.fromkeys(("kind", "test", "closes"))
+        | {name: [] for name in ("allow", "depends_on", "stacked_on")},
+        {"id": "a"},
+    ),
     "date": ("2024-02-29", "2023-02-29"),
     "datetime": ("2024-02-29T10:00:00Z", "2024-02-29"),
     "uuid": ("123e4567-e89b-12d3-a456-426614174000", "123e4567"),

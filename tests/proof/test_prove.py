@@ -61,7 +61,7 @@ def test_a_runner_that_is_not_known_is_read_from_its_report(project):
         ([], "--test"),
         (["--test", " "], "must give a command"),
         ([*TEST, "--base", "nowhere"], "is not a commit"),
-        ([*TEST, "--allow", "all"], "it takes changed_tests"),
+        ([*TEST, "--allow", "all"], "changed_tests, suppression"),
         ([*TEST, "--json", "--markdown"], "cannot stand beside"),
     ],
 )

@@ -108,6 +108,7 @@ def test_the_rules_and_the_manual_name_the_metrics_that_exist():
     assert set(re.findall(r"handrail_\w+", (DOCS / "monitoring.md").read_text())) == printed
 
 
+@pytest.mark.system_tool
 def test_the_manuals_finally_delivers_an_alert(project, monkeypatch):
     posted = []
 
