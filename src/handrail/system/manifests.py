@@ -15,7 +15,7 @@ _NODE = r"(?:package|package-lock|npm-shrinkwrap)\.json|yarn\.lock|pnpm-(?:lock|
 _PYTHON = r"pyproject\.toml|setup\.(?:py|cfg)|Pipfile|(?:Pipfile|poetry|uv|pdm)\.lock"
 _LISTS = r"[\w.-]*(?:requirements|constraints)[\w.-]*\.txt|requirements/[^/]+\.txt"
 _MANIFEST = re.compile(rf"(?:^|/)(?:(?P<node>{_NODE}|bun\.lockb?)|{_PYTHON}|{_LISTS})$")
-_ENDINGS = (".json", ".txt", ".toml", ".lock", ".lockb", ".yaml", "setup.py", ".cfg", "Pipfile")
+ENDINGS = (".json", ".txt", ".toml", ".lock", ".lockb", ".yaml", "setup.py", ".cfg", "Pipfile")
 # Below these, a manifest is not the project's own.
 _ELSEWHERE = re.compile(
     r"(?:^|/)(?:_*fixtures_*|testdata|examples|node_modules|vendor|third_party)/|^(?:docs?|bench\w*)/"
@@ -25,7 +25,7 @@ _NAME = re.compile(r"\s*([A-Za-z0-9][\w.-]*)")
 
 
 def is_installed_from(path: str) -> bool:
-    return path.endswith(_ENDINGS) and bool(_MANIFEST.search(path))
+    return path.endswith(ENDINGS) and bool(_MANIFEST.search(path))
 
 
 def is_for_node(path: str) -> bool:

@@ -52,17 +52,29 @@ class Manifests:
         return self._unmet[tree]
 
     def _read(self, git: Git, tree: str) -> dict[str, str]:
+        """Only the first tree is listed whole, since that is slow in a large one."""
         if tree not in self._of_tree:
-            entries = (entry.partition(b"\t") for entry in split(git("ls-tree", "-r", "-z", tree)))
-            ids = {
-                readable(path): facts.split()[2]
-                for facts, _, path in entries
-                if facts.startswith(b"100") and _counts(readable(path))
-            }
+            found = dict(self._read(git, first)) if (first := self._start or tree) != tree else {}
+            ids = {}
+            for path, mode, oid in self._candidates(git, tree):
+                found.pop(name := readable(path), None)
+                if mode.startswith(b"100") and _counts(name):
+                    ids[name] = oid
             unread = [oid for oid in ids.values() if oid not in self._texts]
             self._texts |= zip(unread, map(file_text, trees.blobs(git, unread)), strict=True)
-            self._of_tree[tree] = {path: self._texts[oid] for path, oid in ids.items()}
+            self._of_tree[tree] = found | {path: self._texts[oid] for path, oid in ids.items()}
         return self._of_tree[tree]
+
+    def _candidates(self, git: Git, tree: str) -> list[tuple[bytes, bytes, bytes]]:
+        """The path, mode and id of each file that may be a manifest and is not known yet."""
+        if self._start and tree != self._start:
+            return [
+                (path, mode, oid) for path, _, mode, oid in trees.changes(git, self._start, tree)
+            ]
+        endings = tuple(map(str.encode, manifests.ENDINGS))
+        listed = split(git("ls-tree", "-r", "-z", tree))
+        entries = (entry.split(b"\t", 1) for entry in listed if entry.endswith(endings))
+        return [(path, facts.split()[0], facts.split()[2]) for facts, path in entries]
 
     def _on_disk(self, path: str) -> list[str]:
         """Nothing on a worker, which does not have the user's folder."""

@@ -11,6 +11,7 @@ import shlex
 import shutil
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from handrail.system.manifests import is_the_projects_own
@@ -105,13 +106,14 @@ def _thin_venv(venv: Path, work: Path, repo: Path) -> None:
 def _write_hook(work: Path, repo: Path, files: Collection[bytes], spare: Path) -> None:
     code = Path(__file__).with_name("redirect.py").read_text("utf-8")
     facts = {"REPO": str(repo), "CHECKOUT": str(work), "SPARE": str(spare)}
-    code += f"globals().update({facts!a}, ROOTS={_import_roots(files)!a})"
+    code += f"globals().update({facts!a}, ROOTS={_import_roots(frozenset(files))!a})"
     modules = {"_handrail.py": code, "sitecustomize.py": _SITECUSTOMIZE}
     hook = {name: unmeasured(source, "handrail redirect") for name, source in modules.items()}
     write_all(work / _OURS / "hook", hook)
 
 
-def _import_roots(files: Collection[bytes]) -> dict[str, str]:
+@lru_cache(2)  # most steps add no file, and a large tree takes a while
+def _import_roots(files: frozenset[bytes]) -> dict[str, str]:
     """Each package and module that the project could install, with the folder that holds it."""
     nested = (path for path in files if path.endswith(_PYTHON_MANIFESTS))
     projects = {
