@@ -1,5 +1,6 @@
 """Links, litter, spaces and moved folders."""
 
+import codecs
 import os
 import shutil
 import tempfile
@@ -86,6 +87,7 @@ def as_plain_user(bench, monkeypatch):
     if os.geteuid():
         yield lambda act: act()
         return
+    codecs.lookup("ascii")  # Python's own files may be closed to others too
     folder = Path(tempfile.mkdtemp())  # pytest's own folders are closed to others
     bench.__init__(folder)
     shutil.copy(Path.home() / ".gitconfig", folder)
