@@ -181,3 +181,10 @@ def test_a_step_that_has_no_attempt_with_files_names_the_one_that_has(project, s
     project.run("steps:\n  each: {for_each: [a], steps: {work: {run: touch made}}}")
     ran = handrail("apply", "last", "--step", step)
     assert (ran.code, '"each[a].work"' in ran.err) == (2, True)
+
+
+def test_a_new_file_that_git_ignores_is_named(project):
+    project.commit({".gitignore": "*.sql\n__pycache__\n"})
+    files = {"a.py": "A = 1\n", "db/2.sql": "-- new\n", "__pycache__/a.pyc": ""}
+    project.run("steps:\n  a: {goal: Go, tools: [write]}\n", script={"a": [{"write": files}]})
+    assert "Left out, since git ignores it: db/2.sql\n" in handrail("show", "last").out

@@ -35,6 +35,7 @@ class Candidate:
     taken: Sequence[Lane] = ()  # the lanes whose work it holds
     doubted: tuple[ProofFinished, ...] = ()  # by each `tests` gate that has doubts
     hits: tuple[Hit, ...] = ()  # the lines of its agent's that break a policy
+    not_kept: tuple[str, ...] = ()  # files that were written, but git ignores
     objection: Objection | None = None  # that its agent raised
     challenged: Proof | None = None  # the lane's, if this step has a part in a challenge
 

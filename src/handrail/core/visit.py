@@ -80,6 +80,7 @@ class Visit:
                 unchecked=unchecked,
                 patch=candidate.diff.effect if candidate else None,
                 warnings=self.warnings,
+                not_kept=candidate.not_kept if candidate else (),
                 proof=candidate.proof if candidate else None,
             )
         )
@@ -98,7 +99,8 @@ class Visit:
     def candidate_of(self, change: Change | None, effect: str) -> Candidate:
         if change is None:
             return Candidate(self.tree)
-        return Candidate(change.tree, diff=DiffView(change.diff, effect, self.run.fetch))
+        diff = DiffView(change.diff, effect, self.run.fetch)
+        return Candidate(change.tree, diff=diff, not_kept=change.not_kept)
 
     def timeout(self, own: float | None) -> float:
         """Cut short by the deadline of any fan-out that the step is in."""

@@ -28,7 +28,10 @@ def freeze(
     if not workdir.checkout or not base:
         return None, ""
     change, patch = examine(context, step, base, workdir.checkout.freeze(), redactor)
-    return change and structs.replace(change, merged=workdir.checkout.merged_in()), patch
+    if change:
+        not_kept = tuple(map(redactor.redact, workdir.checkout.not_kept[:_MOST_HITS]))
+        change = structs.replace(change, merged=workdir.checkout.merged_in(), not_kept=not_kept)
+    return change, patch
 
 
 def examine(

@@ -145,6 +145,7 @@ class AttemptFinished(Event, frozen=True, tag="attempt_finished"):
     unchecked: tuple[str, ...] = ()  # criteria in prose that no gate covers
     patch: str | None = None  # the effect whose evidence holds the candidate's patch
     warnings: tuple[str, ...] = ()  # tool calls outside the role that did no harm
+    not_kept: tuple[str, ...] = ()  # files that it wrote, but git ignores
     proof: Proof | None = None
 
 

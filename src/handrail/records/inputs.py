@@ -107,6 +107,7 @@ class Change(Struct, frozen=True, omit_defaults=True):
     diff: Diff
     hits: tuple[Hit, ...] = ()
     merged: str | None = None  # a commit of the user's that the program merged in by itself
+    not_kept: tuple[str, ...] = ()  # files that it wrote, but git ignores
 
 
 class Outcome(Input, frozen=True):

@@ -96,6 +96,13 @@ class Review:
         return [(step, each) for step in self._own_steps() for each in step.evals if each.name]
 
     @property
+    def not_kept(self) -> str | None:
+        """Names the files that its accepted steps wrote, and that the result lacks."""
+        accepted = (step for step in self._own_steps() if step.status == "succeeded")
+        paths = sorted({path for step in accepted for path in step.not_kept})
+        return f"Left out, since git ignores it: {a_few(paths)}" if paths else None
+
+    @property
     def warnings(self) -> list[tuple[StepView, str]]:
         return [(step, warning) for step in self._own_steps() for warning in step.warnings]
 

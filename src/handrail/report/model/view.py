@@ -65,6 +65,7 @@ class StepView:
     summary: str | None = None  # the agent's own
     evals: tuple[events.Eval, ...] = ()  # of its last attempt
     warnings: tuple[str, ...] = ()  # likewise
+    not_kept: tuple[str, ...] = ()  # likewise
     reused_from: str | None = None  # the run that paid for its last call
     not_repeated: bool = False  # a `once` command, whose recorded outcome was taken
     lanes: dict[str, LaneView] | None = None
@@ -408,7 +409,7 @@ class RunView:
 def _judged(step: StepView, verdict: events.AttemptFinished) -> None:
     if step.status != "succeeded":
         step.proof, step.warnings = verdict.proof, verdict.warnings
-        step.evals = _shared(verdict.evals)
+        step.evals, step.not_kept = _shared(verdict.evals), verdict.not_kept
         return
     # Some of its gates ran again, on a later tree: after a mended merge, or under `always`.
     again = {each.name for each in verdict.evals}

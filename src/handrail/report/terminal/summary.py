@@ -59,6 +59,8 @@ def summary(view: RunView, *, applied: bool = False) -> str:
     parts += running_text(view)
     if review.proof:
         parts.append(proof_text(review.proof))
+    if review.not_kept:
+        parts.append(one_line(review.not_kept))
     if view.announced.outputs:
         outputs = json.dumps(view.redactor.redact_data(view.announced.outputs), ensure_ascii=False)
         parts.append(f"Outputs: {limits.trim(outputs, _DETAIL_CHARS)}")
@@ -89,6 +91,8 @@ def lane_summary(review: Review) -> str:
     ]
     if review.proof:
         parts.append(proof_text(review.proof))
+    if review.not_kept:
+        parts.append(one_line(review.not_kept))
     parts += _questions(view, review)
     if commands := review.commands:
         parts.append("Next:\n" + indent("\n".join(commands), "  "))
