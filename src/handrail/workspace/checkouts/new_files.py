@@ -18,8 +18,8 @@ _NOBODY_MISSES = (b"__pycache__", b"_cache", b".pyc", b".DS_Store", b".idea", b"
 
 
 def without_caches(new: set[bytes], known: set[bytes]) -> set[bytes]:
-    tags = (path for path in new if path.endswith(b"/CACHEDIR.TAG"))
-    shut = {os.path.dirname(tag) for tag in tags} - parents(known)
+    tagged = {os.path.dirname(path) for path in new if path.endswith(b"/CACHEDIR.TAG")}
+    shut = tagged and tagged - parents(known)
     return {path for path in new if b"__pycache__/" not in path and not parents([path]) & shut}
 
 
