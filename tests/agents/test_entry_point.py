@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from agents import test_conformance as conformance
-from support.agent_docs import table
+from support.agent_docs import outcomes
 from support.harness import handrail
 
 from handrail.agents.registry import provider_named
@@ -41,7 +41,7 @@ def installed(site_packages, monkeypatch):
 @pytest.mark.real_cli  # the suite's contract declares every real agent
 @pytest.mark.parametrize("case", BASIC.split(", "))
 def test_conformance(trial_on, case):
-    trial = trial_on("api-openai", table("Case")[case]["api-openai"])
+    trial = trial_on("api-openai", outcomes()[case]["api-openai"])
     trial.prepare = lambda agent: agent.entry.update(provider="tiny")
     getattr(conformance, f"test_{case.replace(' ', '_')}")(trial)
     assert trial.evidence()[0].version == "1"
