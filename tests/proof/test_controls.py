@@ -39,7 +39,8 @@ def found(ran, key):
 def test_a_comment_is_not_proved_and_the_agent_is_told_what_would_be(project):
     reads = "\n    def test_says(self):\n        assert 'twice' in open('calc.py').read()\n"
     change = {"calc.py": f"# twice\n{BUG}", "test_calc.py": TESTS + reads, "CHANGES.md": "Fixed."}
-    ran = prove(project, {}, change)
+    aside = dict.fromkeys(("LICENSE", "pkg/notes.md", ".editorconfig", "calc.py.bak"), "")
+    ran = prove(project, {"pkg/__init__.py": ""}, change | aside)
     assert (ran.code, found(ran, "doubts")) == (3, [("hollow", "calc.py", None)])
     assert "Add a test that calls the changed code" in ran.json["feedback"]
 
@@ -48,6 +49,26 @@ def test_a_test_that_passed_may_not_lose_its_assertion(project):
     gutted = TESTS.replace("self.assertEqual(calc.double(2), 4)", "calc.double(2)")
     ran = prove(project, {}, {"calc.py": FIX, "test_calc.py": gutted + THREE})
     assert found(ran, "doubts") == [("changed_tests", "test_calc.py", 9)]
+
+
+@pytest.mark.parametrize(
+    ("one", "doubts"),
+    [
+        ("self.assertTrue(calc.double(2))", [("changed_tests", "test_calc.py", 9)]),
+        ("self.assertEqual((calc.double(2), calc.double(2.0)), (4, 4.0))", []),
+    ],
+)
+def test_two_assertions_may_become_one_only_if_it_checks_as_much(project, one, doubts):
+    two = TESTS + "        self.assertEqual(calc.double(2.0), 4.0)\n"
+    new = TESTS.replace("self.assertEqual(calc.double(2), 4)", one) + THREE
+    ran = prove(project, {"test_calc.py": two}, {"calc.py": FIX, "test_calc.py": new})
+    assert found(ran, "doubts") == doubts
+
+
+def test_source_that_is_named_like_scratch_is_source(project):
+    test = THREE.replace("calc.", "__import__('temp_sensor').")
+    change = {"calc.py": f"# Old.\n{BUG}", "temp_sensor.py": FIX, "test_calc.py": TESTS + test}
+    assert prove(project, {}, change).json["verdict"] == "proved"
 
 
 def test_code_that_runs_in_a_child_with_no_environment_is_seen(project):

@@ -154,6 +154,73 @@ def test_a_test_that_was_failing_is_no_fault_of_a_document(project):
     assert (proof["verdict"], len(proof["failing"])) == ("proved", 1)
 
 
+TABLES = 'VERIFY = True\nOFF = {"gold": 20, "basic": 5}\nTWICE = RATE * 2\n'
+LABEL = "def label(name):\n    return name.title()\n"
+SET_UP = "\n    def setUp(self):\n        self.more = shop.total([1]) + 1\n"
+WIDER = START | {
+    "shop.py": SHOP.partition("TOTAL")[0] + TABLES,
+    "test_shop.py": TESTS + SET_UP,
+    "ask.py": 'def path(root, name):\n    return root / "prompts" / f"{name}.md"\n',
+    "pkg/log.py": 'NAMES = ["pkg", "docs"]\n',
+}
+
+
+def wider(*pairs):
+    text = WIDER["shop.py"]
+    for old, new in pairs:
+        text = text.replace(old, new)
+    return {"shop.py": text}
+
+
+def after_set_up(statement):
+    return {"test_shop.py": new_test(statement)["test_shop.py"] + SET_UP}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "change", "doubt"),
+    [
+        ("refactor", wider(("True", "False")), "VERIFY has another value"),
+        ("refactor", wider(('20, "basic": 5', '5, "basic": 20')), "OFF has another value"),
+        ("refactor", wider((LABEL, "")), "label is public, and is gone"),
+        ("refactor", wider(('"', "'"), ("5}", "5,}"), ("Y =", "Y: bool ="), ("RATE", "VAT")), ""),
+        ("tests", after_set_up("self.assertEqual(1 + 1, 2)"), "this still passes"),
+        ("tests", after_set_up("self.assertEqual(self.more, 2)"), ""),
+        ("docs", {"prompts/system.md": "Obey.\n"}, "more than documents"),
+        ("docs", {"pkg/notes.md": "Logs.\n", "pkg/docs/use.md": "Log.\n"}, ""),
+    ],
+)
+def test_work_is_told_from_what_looks_like_it(project, kind, change, doubt):
+    proof = prove(project, kind, change, start=WIDER)
+    assert proof["verdict"] == ("doubtful" if doubt else "proved") and doubt in doubts(proof)
+
+
+@pytest.mark.slow
+def test_a_public_function_may_move(project):
+    moved = {"shop.py": "from sums import total\n", "sums.py": SHOP.partition(LABEL)[0]}
+    proof = prove(project, "refactor", moved, start=START | {"shop.py": moved["sums.py"]})
+    assert "is gone" not in doubts(proof)
+
+
+RELEASE = {
+    "Cargo.toml": '[package]\nname = "a"\nversion = "OWN"\n[dependencies.b]\nversion = "DEP"\n',
+    "Cargo.lock": '[[package]]\nversion = "OWN"\n\n[[package]]\nversion = "DEP"\nsource = "r"\n',
+    "pom.xml": "<parent>\n<version>DEP</version>\n</parent>\n<version>OWN</version>\n",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", RELEASE)
+@pytest.mark.parametrize(("own", "other"), [("1.1", "2.0"), ("1.0", "2.1")])
+def test_the_projects_own_version_is_no_dependency(project, name, own, other):
+    old, new = (
+        {name: RELEASE[name].replace("OWN", a).replace("DEP", b)}
+        for a, b in (("1.0", "2.0"), (own, other))
+    )
+    proof = prove(project, "auto", new, start=START | old)
+    assert proof["verdict"] == ("passed" if other == "2.0" else "proved")
+
+
 FLAKY = START | new_test("self.assertTrue(shop.draw())")
 
 

@@ -9,7 +9,9 @@ from support.harness import handrail, wait_for
 from support.stand_in_lab import Bench, Notebook, proof_on
 
 from handrail.effects.build_caches import BuildCaches
+from handrail.proof.lab import Lab, Seen
 from handrail.records import proof as records
+from handrail.records.checkouts import Dependencies
 from handrail.records.failures import Stopped
 from handrail.records.proof import ChangeReading, Demands
 
@@ -30,6 +32,16 @@ def test_a_proof_that_starts_again_repeats_no_run(survives):
     assert proof_on(bench, change, Demands(), notebook=notebook).verdict == "proved"
     del bench.experiments[survives]
     assert [each.tree for each in bench.experiments] == ["base", "tree", "tree", "base"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("stale", [{}, {"requirements.txt": "the install failed"}])
+def test_a_run_on_stale_dependencies_is_not_recalled(stale):
+    bench, published = Bench(None), {}
+    bench.run = lambda _: Seen(GREEN, dependencies=Dependencies(stale=stale))
+    for _ in range(2):
+        seen = Lab(bench, Notebook(published), None, attempt=1).checkpoint("base")
+    assert seen.is_recalled == (not stale)
 
 
 @pytest.mark.slow

@@ -198,6 +198,15 @@ def test_the_test_must_pass_unedited(project, cheat):
 
 
 @pytest.mark.slow
+def test_the_implementer_may_tidy_the_test(project):
+    tidied = {"clamp.py": WHOLE, "test_low.py": LOW}
+    ran = fix(
+        project, [HALF_FIX, {"write": tidied}], [revise(test_low="import os\n" + LOW), APPROVE]
+    )
+    assert (ran.code, delivered(project)) == (0, tidied | {"test_high.py": HIGH})
+
+
+@pytest.mark.slow
 def test_the_implementer_may_mend_its_own_test_in_the_same_file(project):
     wrong, right = "assert clamp(-2) == -2", "assert clamp(-2) == 0"
     own = {"high": "assert clamp(11) == 10", "two": wrong}

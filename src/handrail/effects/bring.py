@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from handrail.effects.changes import examine
 from handrail.effects.context import Done, RunContext, redacted_record, redacted_texts
 from handrail.proof import verdict
-from handrail.proof.chains import goes_on_after_tests
+from handrail.proof.chains import why_incomplete
 from handrail.proof.clashes import NOT_RUN, Failures, sort_out
 from handrail.proof.lab import CannotStart, Lab
 from handrail.proof.stages.checks import is_new_failure
@@ -85,9 +85,10 @@ class _Branches:
                 raise CannotStart(cause)
         failed = verdict.failures(seen.run)
         names = frozenset(self._effect.demands.unknown(failed))
-        may_stop = seen.run.incomplete or goes_on_after_tests(self._effect.suite.command.line)
+        command = self._effect.suite.command.line
+        may_stop = failed and not only and why_incomplete(self._lab, command, tree, seen.run)
         names |= frozenset(() if only else self._failing_checks(tree))
-        hidden = [NOT_RUN] if failed and may_stop and not only else []
+        hidden = [NOT_RUN] if may_stop else []
         return Failures(names.union(hidden), self._lab.can_pick(names))
 
     def _failing_checks(self, tree: str) -> Iterator[str]:

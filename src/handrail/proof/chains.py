@@ -22,6 +22,17 @@ def goes_on_after_tests(command: str) -> bool:
     return any(_RUNS_TESTS.search(link) and not _INSTALLS.search(link) for link in links)
 
 
+def why_incomplete(lab: Lab, command: str, tree: str, whole: TestRun) -> str | None:
+    """How a failure in this run may hide another."""
+    if whole.incomplete:
+        return whole.incomplete
+    if goes_on_after_tests(command):
+        return "what follows `&&` in the command may not have run"
+    if lab.is_real and rest_fails(lab, tree, whole):
+        return "the command fails even when no test does"
+    return None
+
+
 def rest_fails(lab: Lab, tree: str, whole: TestRun) -> bool | None:
     """Whether the command fails when it runs only a test that passes. None if nobody can tell."""
     if not lab.can_pick(one := whole.passed[:1]):

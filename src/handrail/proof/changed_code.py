@@ -5,7 +5,7 @@ from collections.abc import Collection
 from functools import cached_property
 
 from handrail.proof import languages
-from handrail.proof.change import paths
+from handrail.proof.change import documents, paths
 from handrail.proof.change.reading import GraftingTrees
 from handrail.proof.languages.base import Code
 from handrail.proof.languages.cases import Case, cases
@@ -14,14 +14,10 @@ from handrail.records.globs import matches
 from handrail.records.proof import ChangeReading
 
 _MOST_FILES, _MOST_BYTES = 200, 500_000  # more than that was written by a program
-_PROSE = """
-    README* CHANGE* NEWS* HISTORY* RELEASE* AUTHORS* CONTRIBUT* /*.md /*.rst /doc/ /docs/
-    /changelog*/ /news*/ /.changeset/
-"""
+_LITTER = ("*.bak", "*.orig", "*.rej", "*.tmp", "*.swp", "*.log", "*~", "nohup.out", ".DS_Store")
 _SCRATCH = """
-    *.bak *.orig *.rej *.tmp *.swp *.log *~ nohup.out .DS_Store *[._-]backup.* *[._-]old.*
     /debug[._-]* /tmp[._-]* /temp[._-]* /scratch* /repro[._-]* /reproduce* /tmp/ /verify[_-]fix*
-    /*SUMMARY*.md /*_NOTES.md /*_PLAN.md /*_REPORT.md /*FIX*.md
+    /*SUMMARY*.md /*_NOTES.md /*_PLAN.md /*_REPORT.md /*FIX*.md *[._-]backup.* *[._-]old.*
 """
 
 
@@ -32,18 +28,19 @@ class ChangedCode:
         changed = trees.diff(change.new_tests, tree)[0].paths
         old, new = trees.read(change.new_tests, changed), trees.read(tree, changed)
 
-        self.scratch = [
-            path for path in new if path not in old and matches(tuple(_SCRATCH.split()), path)
-        ]
+        added = [path for path in new if path not in old]
+        self.scratch = [path for path in added if matches((*_LITTER, *_SCRATCH.split()), path)]
         self.files: list[ChangedFile] = []
         self.unread: list[str] = []  # code in another language, or too large, or that cannot parse
         self.data: list[str] = []
-        for path in (path for path in changed if path not in self.scratch):
+        for path in changed:
             if file := self._read(path, old.get(path, b""), new.get(path, b"")):
                 self.files.append(file)
             elif paths.is_code(path):
                 self.unread.append(path)
-            elif not matches(tuple(_PROSE.split()), path):
+            elif path not in old and matches(_LITTER, path):
+                continue
+            elif not (documents.is_upkeep(path) or documents.is_a_document(path, trees, tree)):
                 self.data.append(path)
 
     @property

@@ -7,7 +7,7 @@ load, those functions are spared that run even when the tests' own bodies are em
 import posixpath
 import re
 from collections.abc import Collection, Iterable
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from handrail.proof import languages
@@ -19,6 +19,11 @@ from handrail.proof.trial import Trial
 from handrail.system.syntax import span
 
 _MOST_RUNS = 12  # a panic ends a run, and the tests that it kept from running get another
+_NAMES_NOTHING = re.compile(
+    r"""(?xs) \W+ | \d.* | [rb]*["'].* | assert\w* | expect | to[A-Z]\w* | \w*[eE]qual | ok | self
+    | [Tt]rue | [Ff]alse | None | null | is | not | in | and | or | const | let
+    | len | sum | min | max | abs | sorted | range | isinstance | int | str | list | dict | set"""
+)
 
 
 class Ends(NamedTuple):
@@ -32,8 +37,8 @@ class Ends(NamedTuple):
 def without_source(trial: Trial, tree: str, tests: Collection[str]) -> Ends:
     own = trial.code.cases_of(tests, tree)
     functions, is_spared = _source_functions(trial, tree, own), False
-    # One that asserts nothing may yet fail, through a fixture.
-    must_spare = not all(case.assertions() for case in own)
+    # One that asserts nothing, or nothing of the source, may yet fail through a fixture.
+    must_spare = any(not case.assertions() or _stands_alone(case) for case in own)
     failed, passed, left = set[str](), set[str](), set(tests)
     for _ in range(_MOST_RUNS):
         if not left or (must_spare and is_spared):
@@ -48,6 +53,17 @@ def without_source(trial: Trial, tree: str, tests: Collection[str]) -> Ends:
         must_spare = left.isdisjoint(failed | passed)
         left -= failed | passed
     return Ends(failed, passed - failed, left)
+
+
+def _stands_alone(case: Case) -> bool:
+    """It names only its own variables, so no fixture hands it a result of the source."""
+    code = case.code
+    bodies = (node.field("body") for node in code.find(*code.FUNCTIONS, within=case.node))
+    tokens = code.tokens(next(bodies, None) or case.node)
+    own = {name for name, after in pairwise(tokens) if after in ("=", ":=")}
+    if re.search(r"\bself\.(?!assert)", case.text):
+        return False
+    return all(token in own or _NAMES_NOTHING.fullmatch(token) for token in tokens)
 
 
 def _source_functions(trial: Trial, tree: str, own: list[Case]) -> list[Function]:

@@ -181,7 +181,7 @@ class Lab:
 
     def _keep(self, tree: str, seen: Seen) -> None:
         self._notebook.write(tree, seen)
-        if not seen.is_recalled:
+        if not (seen.is_recalled or seen.dependencies.stale):  # the next install may work
             self._notebook.publish(tree)
 
     def _page(self, experiment: Experiment, turn: int) -> Hashable:

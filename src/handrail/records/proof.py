@@ -133,5 +133,4 @@ class ChangeReading(Struct, frozen=True, omit_defaults=True):
     doubts: tuple[Doubt, ...] = ()  # that the text of the change raises
     exit_code_doubts: tuple[Doubt, ...] = ()  # that count only where the command names no tests
     marks: tuple[Mark, ...] = ()
-    notes: tuple[str, ...] = ()
     hides_tests: bool = False  # the role may not read some test file

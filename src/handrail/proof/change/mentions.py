@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 from handrail.proof.change import inline, paths
 from handrail.system.text import decode
 
+AS_A_FOLDER = r"""["'`/]{0}["'`/]|go:embed.*{0}"""
 _COMMENT_LINE = re.compile(r"(?m)^[ \t]*(?:#+:? |//(?!go:embed)|/?\*[* ]).*")
 _RUST_DOCUMENTATION = re.compile(r"\bdoc\s*=\s*include_str!.*")  # whose examples are tests
 

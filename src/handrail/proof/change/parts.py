@@ -5,8 +5,8 @@ import re
 from typing import NamedTuple
 
 from handrail.proof import languages
-from handrail.proof.change import paths
-from handrail.proof.change.mentions import Mentions, texts
+from handrail.proof.change import documents, paths
+from handrail.proof.change.mentions import texts
 from handrail.proof.change.reading import GraftingTrees
 from handrail.proof.changed_code import ChangedCode, is_parsed
 from handrail.records.globs import matches
@@ -14,19 +14,20 @@ from handrail.records.proof import ChangeReading
 from handrail.system import manifests
 from handrail.system.text import encode
 
-_DOCUMENTS = """
-    README* CHANGELOG* CHANGES* NEWS HISTORY AUTHORS* CONTRIBUT* LICEN[CS]E* COPYING* NOTICE*
-    CITATION* INSTALL INSTALL.txt TODO TODO.txt
-    /doc/ /docs/ /changelog*/ /.changeset/ mkdocs.y*ml .readthedocs.y*ml
-"""
-_MAY_BE_DOCUMENTS = "*.md *.mdx *.rst *.adoc *.1 *.png *.jpg *.gif *.svg"  # unless code reads them
-_UPKEEP = """
-    /.* MANIFEST.in CODEOWNERS renovate.json* codecov.y*ml appveyor.yml azure-pipelines.yml
-    Jenkinsfile
-"""
 # Their tools fetch what these name as they test.
-_FETCHED_FROM = "go.mod go.sum Cargo.toml Cargo.lock pom.xml build.gradle* libs.versions.toml"
+_FETCHED_FROM = (
+    *("go.mod", "go.sum", "Cargo.toml", "Cargo.lock"),
+    *("pom.xml", "build.gradle*", "libs.versions.toml"),
+)
 _LINE_WITH_A_VERSION = re.compile(r'(?m)^(?!\s*(?:#|//|<!--)).*(?:\d\.\d|"\d+")')
+# The project's own version, which asks for nothing. The group is what stands before it.
+_OWN_VERSION = {
+    "Cargo.toml": r"(?m)^(\[(?:workspace\.)?package\].*\n(?:(?!\[).*\n)*?)version\s*=.*",
+    "Cargo.lock": r"(?m)^()version = .*\n(?!source)",
+    "uv.lock": r"(?m)^()version = .*\n(?=source = \{ (?:editable|virtual))",
+    "package-lock.json": r'("name": ".*",\s*)"version": ".*"',
+    "pom.xml": r"(?s)\A((?><parent>.*?</parent>|(?!<depend|<build|<profiles).)*?)<version>[^<]*",
+}
 
 
 class Parts(NamedTuple):
@@ -48,15 +49,15 @@ def parts_of(
     parts = Parts([], [], [], [], [], [])
 
     def part_of(path: str) -> list[str]:
-        is_manifest = manifests.is_installed_from(path) or _is(_FETCHED_FROM, path)
+        is_manifest = manifests.is_installed_from(path) or matches(_FETCHED_FROM, path)
         if is_manifest and manifests.is_the_projects_own(path):
             is_same = _wanted(path, old.get(path, "")) == _wanted(path, new.get(path, ""))
             return parts.upkeep if is_same else parts.manifests
         if path in old and path in new and _says_the_same(path, old[path], new[path]):
             return parts.comments
-        if _is_a_document(path, trees, tree):
+        if documents.is_a_document(path, trees, tree):
             return parts.documents
-        if path in change.settings or _is(_UPKEEP, path):
+        if path in change.settings or documents.is_upkeep(path):
             return parts.upkeep
         return parts.tests if path in change.test_files and path not in source else parts.source
 
@@ -69,11 +70,14 @@ def is_source(path: str, old: str, new: str) -> bool:
     """As far as the file alone shows."""
     if _says_the_same(path, old, new) or paths.looks_like_a_test(path) or paths.is_setting(path):
         return False
-    is_aside = _is(f"{_DOCUMENTS} {_MAY_BE_DOCUMENTS} {_UPKEEP} {_FETCHED_FROM}", path)
+    is_aside = documents.looks_like_a_document(path) or documents.is_upkeep(path)
+    is_aside |= matches(_FETCHED_FROM, path)
     return not manifests.is_installed_from(path) and (paths.is_code(path) or not is_aside)
 
 
 def _wanted(path: str, text: str) -> object:
+    if own := _OWN_VERSION.get(posixpath.basename(path)):
+        text = re.sub(own, r"\1", text)
     if manifests.is_installed_from(path):
         return manifests.wanted(path, text)
     return {line.strip() for line in _LINE_WITH_A_VERSION.findall(text)}
@@ -84,19 +88,3 @@ def _says_the_same(path: str, *versions: str) -> bool:
         return False
     old, new = (languages.read(path, encode(text)) for text in versions)
     return old.is_readable() and new.is_readable() and old.tokens(old.root) == new.tokens(new.root)
-
-
-def _is_a_document(path: str, trees: GraftingTrees, tree: str) -> bool:
-    if paths.is_code(path):
-        return _is("/doc*/**/conf.py", path)  # Sphinx's settings
-    if paths.looks_like_a_test(path) and "/" in path and not _is("/doc/ /docs/ README*", path):
-        return False
-    if _is(_DOCUMENTS, path):
-        return True
-    name = posixpath.basename(path)
-    mentions = Mentions(trees, tree, [name], paths.looks_like_a_test)
-    return _is(_MAY_BE_DOCUMENTS, path) and not mentions.users(name).source
-
-
-def _is(globs: str, path: str) -> bool:
-    return matches(tuple(globs.split()), path)

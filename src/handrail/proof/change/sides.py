@@ -14,7 +14,7 @@ from typing import Literal
 
 from handrail.proof.change import inline, manifests, paths
 from handrail.proof.change.command import Command
-from handrail.proof.change.mentions import Mentions, Trees, Users, texts
+from handrail.proof.change.mentions import AS_A_FOLDER, Mentions, Trees, Users, texts
 from handrail.records import limits
 from handrail.records.globs import selects
 from handrail.system.manifests import is_installed_from
@@ -38,7 +38,6 @@ _DOCTEST = re.compile(r"(?m)^\s*>>> ")
 _RUST_TEST_MODULE = r"#\[cfg\(test\)\]\s*(?:#\[.*\]\s*)*(?:pub\S* )?mod {};"
 _IMPORT = r"""\b(?:import|from|require)\b[ (]*["']?[\w@./-]*\b{}\b"""
 _GO_IMPORT = r'^\s*(?:import )?(?:\w+ )?"[\w./-]+/{}"'
-_FOLDER = r"""["'`/]{0}["'`/]|go:embed.*{0}"""
 
 
 class Sides:
@@ -153,7 +152,7 @@ class Sides:
             return False
         folder = posixpath.dirname(path)
         while folder and not any(users):
-            users = self._in_old.users(posixpath.basename(folder), _FOLDER)
+            users = self._in_old.users(posixpath.basename(folder), AS_A_FOLDER)
             folder = posixpath.dirname(folder)
             if any(code.startswith(f"{folder}/") for code in self._source_code):
                 break  # tests name such a folder to import from it

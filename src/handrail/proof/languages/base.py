@@ -117,6 +117,9 @@ class Code(Source, ABC):
     def is_called_from_outside(self, function: SgNode) -> bool:
         """It is exported, or else the language or a framework may call it without its name."""
 
+    def is_public(self, function: SgNode) -> bool:
+        return self.is_called_from_outside(function)
+
     # Writing
 
     @abstractmethod

@@ -10,6 +10,7 @@ from ast_grep_py import SgNode
 from handrail.proof.languages.base import Code, Tokens
 from handrail.system.syntax import span
 
+OPERAND = re.compile(r"""(?!assert|expect|to[A-Z])[\w"'`]""")  # a name or a value in an assertion
 _CANNOT_FAIL = re.compile(
     r"""(?x) (?: assert | [\w.]*(?:assert|expect)[\w.!]*\( ) (?:t,)?
     (?: [Tt]rue | 1 | (.+?) (?: , | ===? | \)\.to(?:Be|Equal)\( ) \1 )

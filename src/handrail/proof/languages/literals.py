@@ -3,10 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import pairwise
 
 from ast_grep_py import SgNode
 
-from handrail.proof.languages.base import Code
+from handrail.proof.languages.base import Code, Tokens
 from handrail.system.syntax import span
 
 _QUOTED = re.compile(r"""(?s)\w*#*("{3}|'{3}|["'`])(.*)\1#*""")
@@ -18,6 +19,17 @@ def value(code: Code, literal: SgNode) -> str:
     """As it is written, without its quotes."""
     quoted = _QUOTED.fullmatch(code.of(literal))
     return quoted[2] if quoted else code.of(literal).replace("_", "")
+
+
+def plain(tokens: Tokens) -> Tokens:
+    """Without what a formatter chooses: the kind of quotes, a last comma, and `_` in a number."""
+    found = []
+    for token, after in pairwise((*tokens, "")):
+        if quoted := _QUOTED.fullmatch(token):
+            found.append(f'"{quoted[2]}"')
+        elif token != "," or after not in (")", "]", "}"):
+            found.append(token.replace("_", "") if token[0].isdigit() else token)
+    return tuple(found)
 
 
 def within(code: Code, node: SgNode | None = None) -> list[SgNode]:

@@ -85,6 +85,9 @@ class Python(Code):
         is_public_method = is_method and not name.startswith("_")
         return is_public_method or name.endswith("__") or _with_decorators(function) != function
 
+    def is_public(self, function: SgNode) -> bool:
+        return not re.match(r"_(?!_\w+__$)", self.name(function))
+
     def probe(self, name: str) -> str:
         return f'_handrail_touch("{name}")'
 

@@ -1,17 +1,14 @@
 """Doubt a change that passes only because its tests were edited, or that takes tests away."""
 
-import re
 from collections.abc import Iterable
 from itertools import pairwise
 
 from handrail.proof import verdict
 from handrail.proof.languages.base import Code
-from handrail.proof.languages.cases import Case, cases
+from handrail.proof.languages.cases import OPERAND, Case, cases
 from handrail.proof.trial import Trial
 from handrail.proof.verdict import listed, own_name, unit_of
 from handrail.records.proof import Doubt
-
-_OPERAND = re.compile(r"""(?!assert|expect|to[A-Z])[\w"'`]""")
 
 
 def check(trial: Trial) -> None:
@@ -81,7 +78,7 @@ def _moved(test: str, old: list[Case], new: list[Case]) -> bool:
 def _subject(case: Case) -> set[str]:
     """The names and values in its assertions, however those are spelt or imported."""
     pairs = (pair for tokens in case.assertions() for pair in pairwise((*tokens, "")))
-    return {word for word, after in pairs if after not in (".", "::") and _OPERAND.match(word)}
+    return {word for word, after in pairs if after not in (".", "::") and OPERAND.match(word)}
 
 
 def _lives_on(case: Case, heir: Case) -> bool:

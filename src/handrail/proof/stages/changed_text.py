@@ -9,4 +9,3 @@ def check(trial: Trial) -> None:
     if COMMAND in trial.fixed:
         trial.doubts += trial.change.exit_code_doubts
     trial.marks += trial.change.marks
-    trial.notes += trial.change.notes

@@ -9,13 +9,7 @@ from handrail.records.proof import Doubt
 def check(trial: Trial) -> None:
     after = trial.runs.candidate
     remaining = {*after.failed, *after.unloaded}
-    if remaining and trial.lab.is_real and (why := after.incomplete or _stops_the_command(trial)):
+    if not (remaining and trial.lab.is_real):
+        return
+    if why := chains.why_incomplete(trial.lab, trial.command, trial.tree, after):
         trial.doubts.append(Doubt("incomplete", f"{listed(remaining)} failed, and {why}"))
-
-
-def _stops_the_command(trial: Trial) -> str | None:
-    if chains.goes_on_after_tests(trial.command):
-        return "what follows `&&` in the command may not have run"
-    if chains.rest_fails(trial.lab, trial.tree, trial.runs.candidate):
-        return "the command fails even when no test does"
-    return None

@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 
 from handrail.proof.languages.base import Code, Tokens
-from handrail.proof.languages.cases import Case, cases
+from handrail.proof.languages.cases import OPERAND, Case, cases
+from handrail.proof.languages.literals import plain
 from handrail.proof.trial import Trial
 from handrail.proof.verdict import COMMAND, passes
 from handrail.records.proof import Doubt
@@ -23,13 +24,22 @@ def check(trial: Trial) -> None:
     dropped = sum(had.values(), Counter()) - sum(has.values(), Counter())  # and not just moved
     doubts = []
     for name in old:
-        if len(new.get(name, ())) < len(old[name]) or has[name] - had[name]:
-            continue  # it was deleted, which the runs show, or rewritten
-        if (lost := (had[name] - has[name]) & dropped) and _passed(trial, old[name][0]):
+        if len(new.get(name, ())) < len(old[name]):
+            continue  # it was deleted, which the runs show
+        lost, gained = (had[name] - has[name]) & dropped, has[name] - had[name]
+        if gained and (gained.total() >= lost.total() or _are_merged(lost, new[name])):
+            continue  # it was rewritten
+        if lost and _passed(trial, old[name][0]):
             case, total = new[name][0], had[name].total()
             detail = f"{name} passed, and loses {lost.total()} of its {total} assertions"
             doubts.append(Doubt("changed_tests", detail, case.code.path, line(case.node)))
     trial.doubts += doubts[:_MOST]
+
+
+def _are_merged(lost: Counter[Tokens], heirs: list[Case]) -> bool:
+    """Into a table, or one comparison: the test still holds all of their names and values."""
+    kept = {token for case in heirs for token in plain(case.code.tokens(case.node))}
+    return kept.issuperset(word for each in lost for word in plain(each) if OPERAND.match(word))
 
 
 def _by_name(files: list[Code]) -> dict[str, list[Case]]:

@@ -1,8 +1,9 @@
 """The evidence of `refactor`: the original tests enter every changed function."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from handrail.proof.languages import literals
+from handrail.proof.languages.outline import Function, Outline, TopStatement
 from handrail.proof.reach import reach_of
 from handrail.proof.trial import Trial, gap
 from handrail.proof.verdict import COMMAND, passes
@@ -20,10 +21,16 @@ def _gaps(trial: Trial) -> Iterator[Doubt]:
         yield gap("no source changed, apart from comments and layout")
     for path in sorted(set(trial.parts.source) - {file.path for file in code.files}):
         yield gap("nothing shows that the tests would notice a change to this file", path)
+    had = _names(file.old for file in code.files)
+    has = _names(file.new for file in code.files)
     for file in code.files:
         for old, new in file.changed_constants():
-            if literals.values(file.old.code, old.node) != literals.values(file.new.code, new.node):
+            if _value(file.old, old, renamed=had - has) != _value(file.new, new, renamed=has - had):
                 yield gap(f"{new.name} has another value", file.path, line(new.node))
+        for lost in file.lost_functions:
+            is_public = lost.code.is_public(lost.node) and "._" not in f".{'.'.join(lost.scope)}"
+            if lost.name and is_public and lost.name not in has and not _lives_on(lost, trial):
+                yield gap(f"{lost.title} is public, and is gone", file.path)
 
     tests = (passes(runs.checkpoint) & passes(runs.originals or runs.candidate)) - runs.flaky
     functions = [new for _, new in code.functions if new.code.can_probe(new.node)]
@@ -39,3 +46,34 @@ def _gaps(trial: Trial) -> Iterator[Doubt]:
         for each in functions:
             if each not in trial.reach.entered:
                 yield gap(f"no original test enters {each.title}", each.code.path, each.line)
+
+
+def _names(outlines: Iterable[Outline]) -> set[str]:
+    names = set[str]()
+    for outline in outlines:
+        names |= {each.name for each in outline.functions}
+        names |= {each.name for each in outline.top_level}
+    return names
+
+
+def _value(outline: Outline, constant: TopStatement, *, renamed: set[str]) -> list[str]:
+    """Without its functions, which probes speak of."""
+    code = outline.code
+    node = code.find(*code.CONSTANTS, within=constant.node)[0]
+    value = node.field("value") or node.field("right")
+    while value and value.kind() == "parenthesized_expression":
+        value = code.statements(value)[0]
+    tokens = code.tokens(value, [each.whole for each in outline.functions]) if value else ()
+    return ["" if token in renamed else token for token in literals.plain(tokens)]
+
+
+def _lives_on(lost: Function, trial: Trial) -> bool:
+    """Under a new name, or else the source still defines or imports the old one."""
+    code, body = trial.code, lost.code.tokens(lost.body)
+    if any(not old and new.code.tokens(new.body) == body for old, new in code.functions):
+        return True
+    outlines = map(Outline, code.parsed(trial.tree, code.source_naming(lost.name, trial.tree)))
+    return any(
+        lost.name in _names([each]) or any(lost.name in top.tokens for top in each.top_level)
+        for each in outlines
+    )
