@@ -182,6 +182,52 @@ def test_a_question_is_answered_on_another_machine(project, site, folder):
     assert site[2]["labels"] == [{"name": "handrail:accept:changed_tests"}]
     assert site.git("show", "handrail/1:shop.py") == DOUBTFUL["shop.py"]
     assert "No run needs attention" in site.machine.summary
+    assert "accepted by writer" in site[2]["body"]
+
+
+@pytest.mark.parametrize("cause", ["note", "red"])
+def test_an_accepted_doubt_is_labelled_and_covers_no_later_work(project, opened, cause):
+    site = opened
+    site.say(2, "/handrail Give None for no prices")
+    assert site.night(DOUBTFUL) == []
+    site.say(2, "/handrail accept")
+    assert site.night() == [] and site[2]["labels"] == [{"name": "handrail:accept:changed_tests"}]
+    tip, edit = site.git("rev-parse", "handrail/1"), {"test_bang.py": a_test("shop.label(1)", 1)}
+    if cause == "note":
+        site.say(2, "/handrail Tidy up")
+    else:
+        with site.editing() as state:
+            state["threads"]["2"]["statusCheckRollup"] = [{"name": "ci", "conclusion": "FAILURE"}]
+        calls = project.calls()
+        assert site.night() == [] and project.calls() == calls, "the branch itself is accepted"
+        project.commit({"test_more.py": a_test("shop.total([5])", 0)})
+        project.git("push", "-q", "origin", "main")
+        site.say(2, "/handrail")
+        edit = {"test_more.py": a_test("shop.total([5])", 5)}
+    assert site.night(edit) == [] and "`/handrail accept`" in site.last_said(2)
+    assert site.git("rev-parse", "handrail/1") == tip
+
+
+def test_each_reply_to_an_open_question_reaches_the_agent(project, site):
+    site.issue(1, "Count the first price")
+    asks = {"answer": {"status": "needs_input", "clarification_request": {"question": "Which?"}}}
+    project.script(shop.fixing() | {"*implement": [asks, {"write": CHANGES["total"]}]})
+    assert site.night() == [] and "YOUR REPLY" in site.last_said(1)
+    site.say(1, "/handrail The one at index 0")
+    site.say(1, "/handrail And keep the name")
+    assert site.night() == [] and site[2]
+    assert "index 0" in (told := str(project.calls()[-2])) and "keep the name" in told
+
+
+def test_a_spent_budget_is_a_failure(project, site, monkeypatch):
+    (work,) = (step for step in JOB["steps"] if step.get("id") == "work")
+    monkeypatch.setitem(work, "run", work["run"].replace("calls=20", "calls=1"))
+    site.issue(1, "Count the first price")
+    assert site.night(CHANGES["total"]) == [] and "budget" in site.last_said(1)
+    assert "No run needs attention" in site.machine.summary
+    assert site.night() == [] and len(site[1]["comments"]) == len(project.calls()) == 1
+    site.say(1, "/handrail")
+    assert site.night() == [] and len(project.calls()) == 2
 
 
 def test_a_night_that_could_not_post_is_finished_by_the_next_for_nothing(project, site):

@@ -130,10 +130,17 @@ class Client:
         requests.resume(self.store, row, budget)
         return self.drive(row.id, journal)
 
-    def answer(self, run: str, reply: str, step: str | None, note: str | None = None) -> RunView:
+    def answer(
+        self,
+        run: str,
+        reply: str,
+        step: str | None,
+        note: str | None = None,
+        who: str | None = None,
+    ) -> RunView:
         view = RunView.of(self.store, run)
         journal = self._checked(self.store.find(view.id))
-        if not requests.answer(view, reply, step, note):
+        if not requests.answer(view, reply, step, note, who):
             self._tell("That reply was given already.")
         return self.drive(view.id, journal)
 

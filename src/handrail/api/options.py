@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
-from handrail.contract.building.values import seconds
+from handrail.contract.building.values import seconds, several
 from handrail.records.failures import HandrailError
 from handrail.records.inputs import RunFlags
 
@@ -98,18 +98,14 @@ def refuse_unknown(function: str, options: Mapping[str, Any], known: Any) -> Non
 
 
 def flags_from(options: Mapping[str, Any]) -> RunFlags:
-    def several(name: str) -> tuple[str, ...]:
-        given = options.get(name) or ()
-        return (given,) if isinstance(given, str) else tuple(given)
-
-    for name in several("pass_env"):
+    for name in several(options.get("pass_env")):
         if "=" in name or not name:
             raise HandrailError("--pass-env takes a variable's name, and reads its value itself")
     return RunFlags(
-        copy=several("copy"),
-        setup=several("setup"),
+        copy=several(options.get("copy")),
+        setup=several(options.get("setup")),
         from_=options.get("from_"),
-        pass_env=several("pass_env"),
+        pass_env=several(options.get("pass_env")),
         budget=checked_limits(options.get("budget") or {}),
     )
 

@@ -1,7 +1,7 @@
 """`github read`: the issues and pull requests on which something is asked of Handrail.
 
 Only a label, a red check or the words of someone who may push can ask. So nobody else can start
-a paid call, by a comment or by editing an issue.
+a paid call. But an issue is read as it then stands, and its author may have edited it.
 """
 
 import re
@@ -61,6 +61,7 @@ class Request(Struct):
     id: str
     text: str = ""
     is_reply: bool = False  # a command that came after our last comment
+    by: str | None = None  # the login of whoever gave that command
 
 
 class Thread(Struct):
@@ -127,7 +128,8 @@ def _thread(
             for request in requests:
                 request.is_reply = False
         elif (command := _COMMAND.match(body)) and is_trusted(comment):
-            requests.append(Request(f"comment-{comment.id}", body[command.end() :].strip(), True))
+            text, by = body[command.end() :].strip(), comment.user.login if comment.user else None
+            requests.append(Request(f"comment-{comment.id}", text, True, by))
     return Thread(subject, [each for each in requests if each.id not in handled], last)
 
 

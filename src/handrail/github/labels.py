@@ -19,8 +19,10 @@ def accepting(doubts: Iterable[str]) -> list[str]:
     return [f"{_ACCEPT}{kind}" for kind in dict.fromkeys(doubts)]
 
 
-def labels_for(proof: Proof) -> list[str]:
+def labels_for(proof: Proof | None) -> list[str]:
     """So that the check does not ask what a person has already said."""
+    if not proof:
+        return []
     kind = [f"{_OURS}{proof.kind}"] if proof.kind != "fix" else []
     return kind + accepting(doubt.kind for doubt in proof.doubts if proof.accepted_by)
 

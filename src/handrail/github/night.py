@@ -19,6 +19,7 @@ from handrail.github.outbox import NewPull, Post
 from handrail.github.receipts import Receipt
 from handrail.records.failures import HandrailError
 from handrail.report.markdown.escapes import code, fenced, literal
+from handrail.report.model.causes import in_words
 from handrail.report.model.review import Review, review_of
 from handrail.report.model.view import RunView
 from handrail.report.terminal.skipped import skipped_lines
@@ -55,6 +56,7 @@ class _Night:
             # The checks ran on the branch merged with its base, so that is where they are red.
             options["onto" if subject.troubles else "base"] = f"origin/{subject.base_ref_name}"
             options = labels.with_labels(options, subject.labels) | {"note": note or None}
+            options["accepted"] = options.pop("allow")  # nobody has seen what an agent will add
             view = branches.revise(self._with(options), subject.head_ref_name, options)
             return self._outcome(view)
         if UserBranches(self._repo).is_pushed(branch := f"{PREFIX}/{subject.number}"):
@@ -76,9 +78,11 @@ class _Night:
         view = RunView.of(self._client.store, run)
         if last.question not in view.questions:  # a night that was cut off has given the reply
             return self._outcome(self._client.resume(run))
-        (step, asked), text = view.questions[last.question], self._requests[-1].text
+        step, asked = view.questions[last.question]
+        replies = self._requests[-1:] if asked.options else self._requests
+        text = "\n\n".join(each.text for each in replies if each.text)
         try:
-            view = self._client.answer(run, text, step)
+            view = self._client.answer(run, text, step, who=replies[-1].by)
         except HandrailError as error:
             said = literal(view.redactor.redact(str(error)))
             return self._post(f"That reply is unused: {said}", run, asked.id)
@@ -88,6 +92,10 @@ class _Night:
         review = review_of(view, next(iter(view.lanes()), None))
         if view.status == "needs_input":
             return self._question(review)
+        if view.status == "paused" and (why := view.announced.error) and why.kind == "budget_error":
+            self._client.cancel(view.id)  # the next night would have the same budget
+            said = literal(in_words(why, view.redactor))
+            return self._post(f"The run was cancelled: {said}\n\n{_AGAIN}", view.id)
         if view.status not in ("succeeded", "failed", "cancelled"):
             raise HandrailError(f"run {view.id} is {view.status}: {review.reason}")
         if review.status != "succeeded":
@@ -123,8 +131,8 @@ class _Night:
         post = self._post(self._report(review), view.id)
         if made.branch and made.commit:
             title = users.messages(made.commit, since=f"{made.commit}^")[0].partition("\n")[0]
-            said = labels.labels_for(review.proof) if review.proof else []
-            post.branch, post.pull = made.branch, NewPull(title, users.current(), said)
+            post.branch, post.pull = made.branch, NewPull(title, users.current())
+            post.labels = labels.labels_for(review.proof)
         return post
 
     def _revised(self, review: Review, pull: Pull) -> Post:
@@ -133,6 +141,7 @@ class _Night:
             raise HandrailError("the branch has moved since the run began")
         post = self._post(self._report(review), review.view.id)
         post.branch = made.branch if made.commit else None
+        post.labels = labels.labels_for(review.proof)
         if pull.troubles and not review.view.totals.calls:
             post.body = (
                 f"Merged with its base, this passes the tests here. GitHub reported "

@@ -13,7 +13,6 @@ from handrail.workspace.git.user_branches import UserBranches
 class NewPull(Struct):
     title: str
     base: str
-    labels: list[str]
 
 
 class Post(Struct):
@@ -22,6 +21,7 @@ class Post(Struct):
     body: str
     branch: str | None = None  # which must have been pushed
     pull: NewPull | None = None  # then the body is its, and the comment points to it
+    labels: list[str] = []  # for the pull request, new or not
 
 
 class _Opened(Struct):
@@ -31,12 +31,15 @@ class _Opened(Struct):
 
 def send(post: Post, repo: Path) -> None:
     """The receipt goes last. Without it the next night tries again, from the stored run."""
-    body = post.body
+    body, pull = post.body, post.number
     if post.branch:
         if not UserBranches(repo).is_pushed(post.branch):
             raise HandrailError(f"{post.branch} was not pushed")
         if post.pull:
-            body = f"The work is in #{_opened(post.branch, post.pull, body)}."
+            pull = _opened(post.branch, post.pull, body)
+            body = f"The work is in #{pull}."
+    if post.labels:
+        gh.post(f"issues/{pull}/labels", labels=post.labels)
     gh.post(f"issues/{post.number}/comments", body=f"{post.receipt.line()}\n{body}")
 
 
@@ -46,6 +49,4 @@ def _opened(branch: str, pull: NewPull, body: str) -> int:
         next((each.number for each in there if not each.isCrossRepository), None)
         or gh.post("pulls", head=branch, base=pull.base, title=pull.title, body=body)["number"]
     )
-    if pull.labels:
-        gh.post(f"issues/{number}/labels", labels=pull.labels)
     return number

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
+from handrail.contract.building.values import several
 from handrail.contract.loading import ContractSource
 from handrail.contract.model import Workflow
 from handrail.contract.settings import load_with_settings
@@ -36,7 +37,7 @@ class Request(NamedTuple):
         flags = structs.replace(self.flags, from_=base)
         inputs = {
             "test": test_command(self.options.get("test"), team),
-            "known_failures": self.several("known_failures"),
+            "known_failures": list(several(self.options.get("known_failures"))),
         }
         agent = self.options.get("agent")
         return load_with_settings(contract, agent=agent, repo=team, flags=flags), inputs
@@ -48,12 +49,13 @@ class Request(NamedTuple):
             "tests": ["sh", "-c", "{{ inputs.test }}"],
             "known_failures": ["{{ inputs.known_failures }}"],
             "checks": "auto",
-            "report": self.several("report"),
+            "report": list(several(self.options.get("report"))),
             **({"timeout": timeout} if timeout else {}),
         }
 
-    def allowed_doubts(self) -> list[str]:
-        allow = [kind.strip() for each in self.several("allow") for kind in each.split(",")]
+    def allowed_doubts(self, option: str = "allow") -> list[str]:
+        given = several(self.options.get(option))
+        allow = [kind.strip() for each in given for kind in each.split(",")]
         for kind in allow:
             if kind not in doubts.KINDS:
                 raise HandrailError(f'--allow "{kind}": it takes {", ".join(doubts.KINDS)}')
@@ -66,7 +68,3 @@ class Request(NamedTuple):
             raise HandrailError(f'--kind "{kind}": it takes {", ".join(WORK_KINDS)}, {AUTO}')
         by_words = claimed_kind(self.options.get("task") or "") or kind_of_commits(messages)
         return {"kind": kind, "claimed": (by_words or "") if kind == AUTO else kind}
-
-    def several(self, name: str) -> list[str]:
-        given = self.options.get(name) or ()
-        return [given] if isinstance(given, str) else list(given)

@@ -64,7 +64,9 @@ def cancel(store: Store, row: RunRow) -> None:
     store.send(row.id, inputs.CancelRequested(_who()))
 
 
-def answer(view: RunView, text: str, step: str | None, note: str | None = None) -> bool:
+def answer(
+    view: RunView, text: str, step: str | None, note: str | None = None, who: str | None = None
+) -> bool:
     """False if that reply was given already."""
     waiting = dict(view.questions.values())
     if step is None and len(waiting) > 1:
@@ -84,7 +86,9 @@ def answer(view: RunView, text: str, step: str | None, note: str | None = None) 
             raise HandrailError(f"{sent.who} has just given another reply, so this is not used")
     if asked.expires and asked.expires <= time.time():
         say("warning: the question has expired, so this reply is not used")
-    view.store.send(view.id, inputs.Answered(asked.id, value, _who(), _stored_note(view, note)))
+    view.store.send(
+        view.id, inputs.Answered(asked.id, value, who or _who(), _stored_note(view, note))
+    )
     return True
 
 

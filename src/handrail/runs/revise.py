@@ -15,8 +15,6 @@ def revise_job(request: Request, name: str) -> BranchJob:
     """The run starts from the branch's base, so that all of the branch is proved and shown."""
     options, branches = request.options, UserBranches(request.repo)
     onto, other, note = options.get("onto"), options.get("base"), options.get("note")
-    if other and onto:
-        raise HandrailError("--onto cannot stand beside --base")
     if note is not None and not note.strip():
         raise HandrailError("the note is empty; leave -m out to mend whatever is red")
     branch = branches.local_name(name)
@@ -39,7 +37,8 @@ def revise_job(request: Request, name: str) -> BranchJob:
         "has_source": any(is_source(*edit) for edit in branches.edits(tip, since=base)),
         **request.kind(AUTO, claims),
     }
-    inputs |= {key: value for key, value in (("note", note), ("onto", onto)) if value}
+    optional = {"note": note, "onto": onto, "accepted": request.allowed_doubts("accepted")}
+    inputs |= {key: value for key, value in optional.items() if value}
     what = f"{branch} merged with {onto}" if onto else f"{branch} since {base[:12]}"
     return BranchJob(workflow, inputs, what, list(filter(None, remarks)))
 

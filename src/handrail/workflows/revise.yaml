@@ -13,6 +13,7 @@ inputs:
   test: {type: string, pattern: '\S', description: The shell command that runs the tests}
   known_failures: {type: list(string), default: []}
   allow: {type: list(string), default: []}
+  accepted: {type: list(string), default: [], description: "Doubts allowed in the branch as it stands, and in no new work"}
 
 updates: branch
 
@@ -28,7 +29,7 @@ steps:
         tests: [sh, -c, "{{ inputs.test }}"]
         kind: "{{ inputs.kind }}"
         claimed: "{{ inputs.claimed }}"
-        allow: "{{ inputs.allow }}"
+        allow: ["{{ inputs.allow }}", "{{ inputs.accepted }}"]
         known_failures: "{{ inputs.known_failures }}"
         checks: auto
     next: end

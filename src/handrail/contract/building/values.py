@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from handrail.contract.document import CommandDoc, listed
@@ -137,3 +138,8 @@ class Values:
             if not name or "=" in name or "\0" in name:
                 self.source.error((*where, "env", name), f'"{name}" cannot name a variable')
         return {k: self.template(v, (*where, "env", k)) for k, v in written.items()}
+
+
+def several(given: str | Iterable[str] | None) -> tuple[str, ...]:
+    """One text counts as a list of one."""
+    return (given,) if given and isinstance(given, str) else tuple(given or ())
