@@ -2,6 +2,8 @@
 
 import io
 import json
+import time
+from datetime import UTC, datetime
 
 import pytest
 from support.harness import handrail
@@ -20,11 +22,11 @@ def stop(project, monkeypatch):
     for name in ("CLAUDE_PROJECT_DIR", "HANDRAIL_RUN"):
         monkeypatch.delenv(name, raising=False)
 
-    def send(data=None, **fields):
+    def send(data=None, flags=(), **fields):
         event = {"cwd": str(project.repo / "sub"), "session_id": "s", **fields}
         stdin = io.TextIOWrapper(io.BytesIO(data or json.dumps(event).encode()))
         monkeypatch.setattr("sys.stdin", stdin)
-        ran = handrail("prove", "--hook")
+        ran = handrail("prove", "--hook", *flags)
         assert ran.code == 0, ran.err
         return ran.json if ran.out else None
 
@@ -95,6 +97,45 @@ def test_the_project_is_judged_wherever_the_agent_went(project, stop, monkeypatc
     assert stop(cwd=str(worktree / "sub"))["decision"] == "block"
     (project.repo / "value.txt").write_text("3\n")
     assert stop(cwd=str(elsewhere))["decision"] == "block"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("act", ["edit", "delete", "commit"])
+def test_edits_from_before_the_conversation_are_not_the_agents(project, stop, act):
+    (project.repo / "value.txt").write_text("3\n")
+    (project.repo / "sub/other.txt").unlink()
+    time.sleep(1.1)  # a ctime cannot be set
+    transcript = project.folder / "transcript.jsonl"
+    transcript.write_text(json.dumps({"timestamp": datetime.now(UTC).isoformat()}))
+    assert stop(transcript_path=str(transcript)) is None and runs() == 0
+    if act == "commit":
+        time.sleep(1.1)
+        project.git("commit", "-qam", "Go on")
+    elif act == "edit":
+        (project.repo / "value.txt").write_text("4\n")
+    else:
+        (project.repo / "value.txt").unlink()
+    assert stop(transcript_path=str(transcript))["decision"] == "block"
+
+
+@pytest.mark.slow
+def test_its_runs_are_not_last_and_no_proof_is_applied(project, stop):
+    (value := project.repo / "value.txt").write_text("2\n")
+    own = handrail("prove", "--repo", project.repo, "--json").json["run"]
+    assert stop(flags=("--onto", "main", "--allow", "unproved")) is None and runs() == 2
+    project.git("stash", "-q")
+    ran = handrail("apply", "last", "--partial", "--repo", project.repo)
+    assert ran.code == 2 and f"{own} only proved" in ran.err and value.read_text() == "1\n"
+
+
+@pytest.mark.slow
+def test_a_verifier_that_fails_is_no_fault_of_the_agents(project, stop):
+    (project.repo / "value.txt").write_text("2\n")
+    project.script({"verify": [{"answer": "no JSON"}]})
+    asks = ("--challenge", "--task", "Two", "--agent", project.agent, "--allow", "unproved")
+    reply = stop(flags=asks)
+    assert reply.keys() == {"systemMessage"} and "no verdict" in reply["systemMessage"]
+    assert project.calls("verify")
 
 
 def test_with_no_verdict_the_agent_may_stop_and_the_user_is_told(project, stop):

@@ -233,6 +233,17 @@ def test_head_stands_for_the_branch_that_is_checked_out(project):
     assert (clone / "later.txt").exists() and not project.git("-C", clone, "branch", "-l", "HEAD")
 
 
+@pytest.mark.slow
+def test_a_branch_that_was_rewound_on_the_remote_does_not_get_its_commit_back(project):
+    shop.start(project, "upper")
+    project.commit({"later.txt": "main moves on"})
+    project.git("clone", "-q", ".", clone := project.folder / "clone")
+    assert revise(project, "upper", "--onto", "main", "--repo", clone).code == 0
+    project.git("-C", clone, "update-ref", "refs/remotes/origin/upper", "origin/upper^")
+    ran = handrail("apply", "last", "--repo", clone)
+    assert "has moved" in ran.err and not project.git("-C", clone, "branch", "-l", "upper")
+
+
 def test_a_conflict_in_a_binary_file_cannot_be_passed_over(project):
     shop.start(project)
     project.commit({"logo.png": "old\0"})

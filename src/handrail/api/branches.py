@@ -11,11 +11,20 @@ from handrail.records.revisions import Landing
 from handrail.report.model.causes import in_words
 from handrail.report.model.view import RunView
 from handrail.runs.branch_jobs import Request
-from handrail.runs.prove import prove_job
+from handrail.runs.prove import Judgement, judgement_of, prove_job
 
 
 def prove(client: Client, options: Mapping[str, Any]) -> RunView:
     return client.run_job(prove_job(_request(options)))
+
+
+def judge(options: Mapping[str, Any]) -> Judgement:
+    """Raises unless the change itself is to blame for a failure."""
+    with connect(options) as client:
+        judgement = judgement_of(view := prove(client, options))
+    if judgement.exit_code == 2 or (judgement.exit_code and view.status != "failed"):
+        raise no_verdict(view)
+    return judgement
 
 
 def revise(client: Client, branch: str, options: Mapping[str, Any]) -> RunView:
@@ -46,4 +55,6 @@ def no_verdict(view: RunView) -> HandrailError:
 
 
 def _request(options: Mapping[str, Any]) -> Request:
+    if options.get("base") and options.get("onto"):
+        raise HandrailError("--onto cannot stand beside --base")
     return Request(Path(options.get("repo", ".")).resolve(), options, flags_from(options))

@@ -18,13 +18,12 @@ import msgspec
 from msgspec import Struct
 
 from handrail.api import branches
-from handrail.api.client import connect
 from handrail.cli.hook_settings import HOOK_FILES
 from handrail.contract.settings import REPO_FILE
 from handrail.records.failures import HandrailError
 from handrail.records.work_kinds import AUTO
-from handrail.runs.prove import judgement_of
 from handrail.runs.settings import settings_from
+from handrail.store.last import HOOK_KEY
 from handrail.system.redaction import Redactor
 from handrail.system.text import encode, printable, say
 from handrail.workspace.git import recent_work
@@ -67,16 +66,19 @@ def _reply(event: _Event, options: dict[str, Any]) -> dict[str, str] | None:
     repo = (_project(cwd) / options["repo"]).resolve()
     if not recent_work.top_level(repo):
         return None
-    base = recent_work.base_of(repo, options.get("base"), _session_start(event))
+    base = recent_work.base_of(repo, options.get("base"), began := _session_start(event))
     if not (changed := [path for path in recent_work.changed_files(repo, base) if _is_work(path)]):
         return None
+    if began and recent_work.is_untouched(repo, changed, since=began):
+        return None  # the user's own edits, which may be half done
     note = home / "hook" / hashlib.sha256(os.fsencode(repo)).hexdigest()[:16]
     session, state = _digest(event.session_id), _digest(base, *map(_stamp, changed))
     last = note.read_text("ascii").split() if event.session_id and note.exists() else []
     if last == [session, state] or (event.stop_hook_active and session not in last):
         return None
     kind = options.get("kind") or AUTO  # or an edit to the README would be asked for a test
-    reason = _objection({**options, "repo": repo, "base": base, "kind": kind})
+    against = {} if options.get("onto") else {"base": base}
+    reason = _objection({**options, **against, "repo": repo, "kind": kind})
     note.parent.mkdir(parents=True, exist_ok=True)
     note.write_text(f"{session} {state}", "ascii")
     if not reason:
@@ -87,10 +89,7 @@ def _reply(event: _Event, options: dict[str, Any]) -> dict[str, str] | None:
 
 
 def _objection(options: dict[str, Any]) -> str | None:
-    with connect(options) as client:
-        _, feedback, code = judgement_of(view := branches.prove(client, options))
-    if code and view.status != "failed":
-        raise branches.no_verdict(view)
+    _, feedback, code = branches.judge({**options, "key": HOOK_KEY + os.urandom(8).hex()})
     return printable(f"Handrail's proof of this change failed.\n\n{feedback}") if code else None
 
 

@@ -9,13 +9,11 @@ import msgspec
 from msgspec import Struct
 
 from handrail.api import branches
-from handrail.api.client import connect
 from handrail.github.labels import Label, accepting, with_labels
 from handrail.records.failures import HandrailError
 from handrail.records.proof import Proof
 from handrail.report.markdown.escapes import code, fenced
 from handrail.report.terminal.proof import meaning, proof_markdown
-from handrail.runs.prove import judgement_of
 from handrail.system.redaction import Redactor
 from handrail.system.text import encode, printable
 from handrail.workspace.git.user_branches import UserBranches
@@ -38,10 +36,7 @@ class _Event(Struct):
 
 def judge(given: Mapping[str, Any]) -> int:
     try:
-        with connect(options := _options(given)) as client:
-            proof, feedback, status = judgement_of(view := branches.prove(client, options))
-        if status and view.status != "failed":
-            raise branches.no_verdict(view)
+        proof, feedback, status = branches.judge(_options(given))
     except HandrailError as error:
         proof, feedback, status = None, Redactor.from_environment().redact(str(error)), 2
     if proof:

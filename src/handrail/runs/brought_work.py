@@ -29,9 +29,3 @@ def _is_within(view: RunView, step: StepView, work: Work) -> bool:
             if not is_ours and not (fan_out.picked and fan_out.picked.key == key):
                 return False
     return True
-
-
-def updated_branch(view: RunView) -> str | None:
-    """The branch that `apply` adds to, where the contract has `updates`."""
-    name = view.start.document.get("updates")
-    return view.start.inputs[name] if name else None

@@ -11,7 +11,6 @@ from handrail.report.model.revisions import revision_asked
 from handrail.report.model.tasks import closed_issues
 from handrail.report.model.view import RunView, StepView, text_output
 from handrail.report.terminal.proof import proof_lines
-from handrail.runs.brought_work import updated_branch
 from handrail.runs.selection import Work
 from handrail.system.text import one_line, printable
 
@@ -108,7 +107,7 @@ def _inert(text: str) -> str:
 
 def _task(view: RunView, work: Work) -> str:
     """A ticket's own words, or else the run's task."""
-    if branch := updated_branch(view):
+    if branch := view.updated_branch:
         return revision_asked(view.start.inputs, branch)
     fields = work.item if isinstance(work.item, dict) else {}
     for words in (fields.get("task"), fields.get("title"), view.start.inputs.get("task")):

@@ -45,8 +45,6 @@ def judgement_of(view: RunView) -> Judgement:
 def prove_job(request: Request) -> BranchJob:
     """The run starts from the base, and its step brings in the files as they are now."""
     other, onto = request.options.get("base"), request.options.get("onto")
-    if other and onto:
-        raise HandrailError("--onto cannot stand beside --base")
     if not request.options.get("challenge") and request.options.get("agent"):
         raise HandrailError("--agent needs --challenge, without which no agent is called")
     allow, branches, remarks = request.allowed_doubts(), UserBranches(request.repo), []

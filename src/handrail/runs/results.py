@@ -13,8 +13,8 @@ from handrail.records.checkouts import Snapshot, WorkspaceSpec
 from handrail.records.facts import Diff
 from handrail.records.failures import Failed, HandrailError
 from handrail.records.settings import Settings
-from handrail.report.model.view import RunView
-from handrail.runs.brought_work import commits_in, updated_branch
+from handrail.report.model.view import RunView, only_judges
+from handrail.runs.brought_work import commits_in
 from handrail.runs.commit_message import commit_message, trailers
 from handrail.runs.result_commits import ResultCommits
 from handrail.runs.selection import Work, choose, of_lane
@@ -87,7 +87,9 @@ def apply(
     include_uncommitted: bool = False,
 ) -> Applied:
     """The files as they were gated, so with the work of the steps before a lane or an attempt."""
-    updated = updated_branch(view) if branch is None else None
+    if only_judges(view.start) and view.start.contract.name == "prove":
+        raise HandrailError(f"run {view.id} only proved your own change, so has nothing to apply")
+    updated = view.updated_branch if branch is None else None
     if branch is None and not updated and (message is not None or include_uncommitted):
         raise HandrailError("--message and --include-uncommitted need --branch or --branches")
     work = choose(view, lane=lane, step=step, attempt=attempt)
@@ -208,7 +210,7 @@ class _Taking:
         """Its first parent is the branch that it goes on with, or else the base."""
         assert self._start.head
         first, others = self._start.head, commits_in(self._view, work)
-        if (updated := updated_branch(self._view)) in others:
+        if (updated := self._view.updated_branch) in others:
             first, others = others.pop(updated), {self._start.head[:12]: first, **others}
         text = commit_message(self._view, work, message)
         return merges.commit(first, others, work.tree or self._start.tree, text)

@@ -13,8 +13,11 @@ from handrail.system.text import one_line
 if TYPE_CHECKING:
     from handrail.store.base import RunRow
 
+HOOK_KEY = "stop-hook:"  # begins the key of a run that the user did not start, and never saw
 
-def last_run(newest_first: Sequence["RunRow"], named: Path | None) -> "RunRow":
+
+def last_run(rows: Sequence["RunRow"], named: Path | None) -> "RunRow":
+    newest_first = [row for row in rows if not (row.key or "").startswith(HOOK_KEY)]
     if not newest_first:
         raise HandrailError('there is no run yet, so no "last"; list them with: handrail runs')
     for folder in filter(None, [Path(), named]):

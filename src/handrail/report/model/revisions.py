@@ -19,9 +19,7 @@ def branch_of(review: Review) -> str | None:
     """That this result is on, or that `apply` would add it to."""
     if review.applied and review.applied.startswith(_BRANCH):
         return review.applied.removeprefix(_BRANCH)
-    start = review.view.start
-    name = None if review.lane else start.document.get("updates")
-    return start.inputs[name] if name else None
+    return None if review.lane else review.view.updated_branch
 
 
 def revisions_of(review: Review) -> list[Revision]:

@@ -166,6 +166,12 @@ class RunView:
         for _ in self.follow():
             pass
 
+    @property
+    def updated_branch(self) -> str | None:
+        """The branch that `apply` adds to, where the contract has `updates`."""
+        name = self.start.document.get("updates")
+        return self.start.inputs[name] if name else None
+
     @cached_property
     def redactor(self) -> Redactor:
         """For what the log holds as it was given: inputs, replies, and what was made of them."""

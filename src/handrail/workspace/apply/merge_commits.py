@@ -62,7 +62,9 @@ class MergeCommits:
     def move_forward(self, branch: str, old: str, new: str) -> None:
         """Only from `old`, and with the files of a working tree that has the branch checked out."""
         ref = f"refs/heads/{branch}"
-        if (now := self._user.line("rev-parse", "-q", "--verify", ref, ok=(0, 1))) and now != old:
+        refs = (ref, f"refs/remotes/origin/{branch}")  # in a new clone there is only the second
+        tips = (self._user.line("rev-parse", "-q", "--verify", each, ok=(0, 1)) for each in refs)
+        if (now := next(filter(None, tips), old)) != old:
             raise HandrailError(
                 f"{branch} has moved since the run, from {old[:12]} to {now[:12]}, so it is left "
                 "as it is. Revise it again, or put this work on another branch with --branch NAME"

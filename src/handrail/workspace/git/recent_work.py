@@ -47,3 +47,11 @@ def changed_files(repo: Path, base: str) -> list[Path]:
     listed = split(git("status", "--porcelain", "-z", "--no-renames", "-uall", "--", "."))
     names = {*committed, *(entry[3:] for entry in listed)}
     return [top / os.fsdecode(name) for name in sorted(names)]
+
+
+def is_untouched(repo: Path, paths: list[Path], *, since: int) -> bool:
+    """Whether no commit and none of these changes is later. A deletion shows in its folder."""
+    there = (next(filter(os.path.lexists, (path, *path.parents))) for path in paths)
+    if any(path.lstat().st_ctime >= since for path in there):
+        return False
+    return base_of(repo, None, since) == UserBranches(repo).commit("HEAD")
