@@ -1,6 +1,7 @@
 """`handrail prove`: its base, its outputs and its exit codes."""
 
 import pytest
+from support import shop
 from support.harness import handrail
 
 TEST = ("--test", "grep -q 2 value.txt")
@@ -83,3 +84,10 @@ def test_an_old_failure_names_the_ignored_file_that_the_checkout_lacks(project):
         (project.repo / name).write_text("2\n")
     ran = prove(project, "--test", "cmp value.txt local.cfg")
     assert ran.code == 1 and "--copy local.cfg" in ran.out
+
+
+def test_a_default_agent_is_not_called(project, monkeypatch):
+    shop.start(project, "total")
+    project.git("checkout", "-q", "total")
+    monkeypatch.setenv("HANDRAIL_AGENT", project.agent)
+    assert handrail("prove", "--test", shop.TEST).code == 0 and not project.calls()

@@ -1,6 +1,7 @@
 """`handrail prove`: the `tests` gate on a change that is already there."""
 
 import json
+import os
 import shlex
 from argparse import Namespace
 
@@ -45,6 +46,8 @@ def flags(add: Flags) -> None:
 def main(args: Namespace) -> int:
     if len(forms := [name for name in _FORMS if getattr(args, name)]) > 1:
         raise HandrailError(f"--{forms[0]} cannot stand beside --{forms[1]}")
+    if not args.challenge and args.agent == os.environ.get("HANDRAIL_AGENT"):
+        args.agent = None  # the default for other commands is no request for a review
     options = options_of(args)
     if args.hook:
         return stop_hook.serve(options)

@@ -34,7 +34,9 @@ def clashes(landing: Landing) -> list[str]:
     return [*together, *lines, *blameless_failures(landing, START)]
 
 
-def mending(left_out: LeftOut, onto: str, made: str | None, flags: Sequence[str]) -> str | None:
+def mending(
+    left_out: LeftOut, onto: str, made: str | None, flags: Sequence[str] = ()
+) -> str | None:
     """It must meet what it clashes with. A stacked branch needs only the one below it mended."""
     if left_out.reason == "stacked":
         return None
