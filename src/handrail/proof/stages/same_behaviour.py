@@ -1,6 +1,7 @@
 """The evidence of `refactor`: the original tests enter every changed function."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from handrail.proof.languages import literals
 from handrail.proof.languages.outline import Function, Outline, TopStatement
@@ -25,7 +26,12 @@ def _gaps(trial: Trial) -> Iterator[Doubt]:
     has = _names(file.new for file in code.files)
     for file in code.files:
         for old, new in file.changed_constants():
-            if _value(file.old, old, renamed=had - has) != _value(file.new, new, renamed=has - had):
+            before = _value(file.old, old, renamed=had - has)
+            after = _value(file.new, new, renamed=has - had)
+            if _calls(before) and _calls(after):  # a migration swaps one call for another
+                before = sorted(map(str, literals.values(file.old.code, old.node)))
+                after = sorted(map(str, literals.values(file.new.code, new.node)))
+            if before != after:
                 yield gap(f"{new.name} has another value", file.path, line(new.node))
         for lost in file.lost_functions:
             is_public = lost.code.is_public(lost.node) and "._" not in f".{'.'.join(lost.scope)}"
@@ -65,6 +71,10 @@ def _value(outline: Outline, constant: TopStatement, *, renamed: set[str]) -> li
         value = code.statements(value)[0]
     tokens = code.tokens(value, [each.whole for each in outline.functions]) if value else ()
     return ["" if token in renamed else token for token in literals.plain(tokens)]
+
+
+def _calls(tokens: list[str]) -> bool:
+    return any(name.isidentifier() and after == "(" for name, after in pairwise(tokens))
 
 
 def _lives_on(lost: Function, trial: Trial) -> bool:
