@@ -56,7 +56,8 @@ def timed(*argv, home=None, path=None, cwd=None, code=0):
     env = {name: text for name, text in os.environ.items() if not name.startswith("HANDRAIL_")}
     with tempfile.TemporaryDirectory(dir=".") as fresh, tempfile.TemporaryFile() as log:
         env["HANDRAIL_HOME"] = os.path.abspath(home or fresh)
-        env["XDG_CONFIG_HOME"] = os.path.abspath(fresh)  # so that your settings do not count
+        # Your settings must not count. A new folder each time would keep any run from recall.
+        env["XDG_CONFIG_HOME"] = os.path.abspath("no-settings")
         if path:
             env["PYTHONPATH"] = str(path)
         argv = [str(each).replace("@FRESH@", fresh) for each in argv]
